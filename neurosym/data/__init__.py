@@ -1,0 +1,1 @@
+"""Facts, their files, and their splits."""

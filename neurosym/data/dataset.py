@@ -1,0 +1,88 @@
+"""A data set: facts that count once each, with the split and the rules that came with them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.facts import Facts, Mask, Vocabulary
+from neurosym.data.splits import VALID_FRACTION, Split, split_facts, stratified_shuffle
+from neurosym.errors import UserError, count
+from neurosym.settings import LogicSees, Splitting
+
+UNSPLIT = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    parts: Mapping[str, Facts]
+    """Either `all`, or `train` with any of `valid` and `test`."""
+    contradicted: Mapping[str, Facts]
+    """Per part, the facts given as both true and false. Only `deduce` and `explain` see them."""
+    notes: tuple[str, ...] = ()
+    """What was left out, and why."""
+    rules: tuple[str, ...] = ()
+    """The shipped rule files that apply when the user names none."""
+    declarations: str = ""
+    """Rule text that goes with `properties`."""
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return next(iter(self.parts.values())).vocabulary
+
+    @property
+    def is_split(self) -> bool:
+        return "test" in self.parts
+
+    @property
+    def facts(self) -> Facts:
+        return Facts.join(list(self.parts.values()))
+
+    def split(self, how: Splitting | None = None, seed: int = 0) -> Split:
+        """The data's own split, unless `how` asks for a new one. A missing valid part is carved from train."""
+        if how or not self.is_split:
+            return split_facts(self.facts, how or Splitting(), seed)
+        train, valid = self.parts["train"], self.parts.get("valid")
+        if valid is None or not len(valid):
+            shuffled, size = stratified_shuffle(train, seed), max(round(VALID_FRACTION * len(train)), 1)
+            train, valid = shuffled[size:], shuffled[:size]
+        split = Split(train.sorted(), valid.sorted(), self.parts["test"].sorted())
+        for name, part in split.parts().items():
+            if not len(part):
+                raise UserError(" ".join([f"{self.name}: no fact is left for {name}.", *self.notes]))
+        return split
+
+    def evidence(self, sees: LogicSees) -> Facts:
+        """Everything stated in the parts that logic may see, contradictions included."""
+        names = [name for name in (UNSPLIT, *sees.split("+")) if name in self.parts]
+        return Facts.join([source[name] for name in names for source in (self.parts, self.contradicted)])
+
+
+def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
+    """Encode the frames over one vocabulary, and leave out whatever would count twice."""
+    vocabulary = Vocabulary.of(*frames.values())
+    parts: dict[str, Facts] = {}
+    contradicted: dict[str, Facts] = {}
+    notes = []
+
+    def without(facts: Facts, unwanted: Mask, reason: str) -> Facts:
+        if unwanted.any():
+            subject, relation, object_, _ = facts[unwanted][:1].frame().iloc[0]
+            number = count(len(np.unique(facts.keys[unwanted])), "fact")
+            notes.append(f"{reason}: {number}, such as {relation}({subject}, {object_}).")
+        return facts[~unwanted]
+
+    # Test comes before valid, so that a fact in both is tested on and not tuned on.
+    for part in sorted(frames, key=[UNSPLIT, "train", "test", "valid"].index):
+        where = "" if part == UNSPLIT else f" in {part}"
+        facts = Facts.of(frames[part], vocabulary)
+        facts = without(facts, pd.Index(2 * facts.keys + facts.labels).duplicated(), f"Repeated{where}, counted once")
+        both = pd.Index(facts.keys).duplicated(keep=False)
+        contradicted[part] = facts[both]
+        facts = without(facts, both, f"Both true and false{where}, so neither trained nor tested on")
+        for earlier, seen in parts.items():
+            facts = without(facts, facts.among(seen), f"Left out of {part}, because also in {earlier}")
+        parts[part] = facts
+    return Dataset(name, {part: parts[part] for part in frames}, contradicted, tuple(notes))

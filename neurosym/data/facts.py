@@ -1,0 +1,135 @@
+"""Triples and labelled facts, as integer ids over a vocabulary of exact text labels."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Scores = NDArray[np.float64]
+
+COLUMNS = ["subject", "relation", "object"]
+
+
+def _labels(*columns: Iterable[str]) -> pd.Index:
+    return pd.Index(sorted(set().union(*columns)), dtype=object)
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """Entity and relation labels. They are sorted, so that ids do not depend on the order of a file."""
+
+    entities: pd.Index
+    relations: pd.Index
+
+    @classmethod
+    def of(cls, *frames: pd.DataFrame) -> Self:
+        entities = (frame[end].unique() for frame in frames for end in ("subject", "object"))
+        return cls(_labels(*entities), _labels(*(frame["relation"].unique() for frame in frames)))
+
+    def including(self, entities: Iterable[str] = (), relations: Iterable[str] = ()) -> Self:
+        return type(self)(_labels(self.entities, entities), _labels(self.relations, relations))
+
+    @property
+    def axes(self) -> tuple[pd.Index, pd.Index, pd.Index]:
+        return self.entities, self.relations, self.entities
+
+    def encode(self, frame: pd.DataFrame) -> Ids:
+        """The ids of a frame's triples, (n, 3); -1 stands for an unknown label."""
+        columns = [axis.get_indexer(pd.Index(frame[name])) for axis, name in zip(self.axes, COLUMNS, strict=True)]
+        return np.stack(columns, axis=1).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Triples:
+    """Statements without their truth. Predictors get these, so they cannot see a test label."""
+
+    vocabulary: Vocabulary
+    ids: Ids  # (n, 3): subject, relation, object
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def subjects(self) -> Ids:
+        return self.ids[:, 0]
+
+    @property
+    def relations(self) -> Ids:
+        return self.ids[:, 1]
+
+    @property
+    def objects(self) -> Ids:
+        return self.ids[:, 2]
+
+    @cached_property
+    def keys(self) -> Ids:
+        """One integer per triple, ordered by relation, subject and object."""
+        size = len(self.vocabulary.entities)
+        return (self.relations * size + self.subjects) * size + self.objects
+
+    def among(self, other: "Triples") -> Mask:
+        """Which of these are in `other`, which has the same vocabulary."""
+        return pd.Index(self.keys).isin(other.keys)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, ids=self.ids[rows])
+
+    def over(self, vocabulary: Vocabulary) -> Self:
+        """The same triples in another vocabulary, matched by label; -1 stands for a label that it lacks."""
+        if vocabulary is self.vocabulary:
+            return self
+        axes = zip(vocabulary.axes, self.vocabulary.axes, self.ids.T, strict=True)
+        ids = np.stack([new.get_indexer(old)[column] for new, old, column in axes], axis=1)
+        return replace(self, vocabulary=vocabulary, ids=ids.astype(np.int64))
+
+    def frame(self) -> pd.DataFrame:
+        axes = zip(COLUMNS, self.vocabulary.axes, self.ids.T, strict=True)
+        return pd.DataFrame({name: axis.astype(str).take(column) for name, axis, column in axes})
+
+
+@dataclass(frozen=True, eq=False)
+class Facts(Triples):
+    """Triples observed to be true or false. A triple that is absent is neither."""
+
+    labels: Mask
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, vocabulary: Vocabulary | None = None) -> Self:
+        vocabulary = vocabulary or Vocabulary.of(frame)
+        return cls(vocabulary, vocabulary.encode(frame), frame["label"].to_numpy(dtype=bool))
+
+    @classmethod
+    def join(cls, parts: Sequence["Facts"]) -> Self:
+        ids, labels = np.concatenate([p.ids for p in parts]), np.concatenate([p.labels for p in parts])
+        return cls(parts[0].vocabulary, ids, labels)
+
+    @property
+    def triples(self) -> Triples:
+        return Triples(self.vocabulary, self.ids)
+
+    @property
+    def has_false(self) -> bool:
+        return not self.labels.all()
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, ids=self.ids[rows], labels=self.labels[rows])
+
+    def sorted(self) -> Self:
+        return self[np.lexsort((self.labels, self.keys))]
+
+    def frame(self) -> pd.DataFrame:
+        return super().frame().assign(label=self.labels)
+
+    def digest(self) -> str:
+        """A SHA-256 of the labelled facts and their vocabulary, whatever their order."""
+        ordered = self.sorted()
+        names = json.dumps([list(self.vocabulary.entities), list(self.vocabulary.relations)]).encode()
+        return hashlib.sha256(names + ordered.keys.astype("<i8").tobytes() + ordered.labels.tobytes()).hexdigest()

@@ -1,0 +1,82 @@
+"""The random, evidence and family splits (Trouillon et al., section 5.1)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurosym.data.facts import Facts, Mask
+from neurosym.errors import UserError, count, unknown
+from neurosym.settings import LogicSees, Splitting
+
+MAIN_RELATIONS = ("mother", "father", "son", "daughter")
+VALID_FRACTION = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    train: Facts
+    valid: Facts
+    test: Facts
+
+    def parts(self) -> dict[str, Facts]:
+        return {"train": self.train, "valid": self.valid, "test": self.test}
+
+    def evidence(self, sees: LogicSees) -> Facts:
+        return self.train if sees == "train" else Facts.join([self.train, self.valid])
+
+
+def split_facts(facts: Facts, how: Splitting, seed: int) -> Split:
+    """Keep in train what the kind of split asks for, and divide the rest at random."""
+    kept = _kept_in_train(facts, how)
+    pool = facts[~kept]
+    train_size = math.ceil(round(how.train_fraction * len(pool), 6))
+    valid_size = min(round(VALID_FRACTION * len(pool)), (len(pool) - train_size) // 2)
+    shuffled = stratified_shuffle(pool, seed)
+    split = Split(
+        train=Facts.join([facts[kept], shuffled[valid_size : valid_size + train_size]]).sorted(),
+        valid=shuffled[:valid_size].sorted(),
+        test=shuffled[valid_size + train_size :].sorted(),
+    )
+    for name, part in split.parts().items():
+        if not len(part):
+            raise UserError(
+                f"the {how.kind} split of {count(len(pool), 'fact')} with --train-fraction "
+                f"{how.train_fraction:g} leaves none for {name}. Change the fraction, or give more facts."
+            )
+    return split
+
+
+def stratified_shuffle(facts: Facts, seed: int) -> Facts:
+    """A random order in which every stretch has the same share of true facts, to within one."""
+    shuffled = facts.sorted()[np.random.default_rng(seed).permutation(len(facts))]
+    position = np.empty(len(facts))
+    for stratum in (shuffled.labels, ~shuffled.labels):
+        position[stratum] = (np.arange(stratum.sum()) + 0.5) / max(stratum.sum(), 1)
+    return shuffled[np.argsort(position, kind="stable")]
+
+
+def _kept_in_train(facts: Facts, how: Splitting) -> Mask:
+    if how.kind == "random":
+        return np.zeros(len(facts), dtype=bool)
+    relations = facts.vocabulary.relations
+    for name in how.evidence:
+        if name not in relations:
+            raise UserError("--evidence: " + unknown("relation", name, relations))
+    if not how.evidence and not set(MAIN_RELATIONS) <= set(relations):
+        raise UserError(f"the {how.kind} split keeps some relations in train. Name each with --evidence.")
+    kept: Mask = relations.isin(how.evidence or MAIN_RELATIONS)[facts.relations]
+    return kept if how.kind == "evidence" else kept | ~_in_last_group(facts)
+
+
+def _in_last_group(facts: Facts) -> Mask:
+    from neurosym.data.groups import entity_groups
+
+    groups = entity_groups(facts)[facts.subjects]
+    held_out: Mask = groups == groups[-1]
+    if held_out.all():
+        raise UserError(
+            "the family split needs at least two groups of entities that no fact links, "
+            "but these facts are all connected. Use --split evidence or --split random."
+        )
+    return held_out

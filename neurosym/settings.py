@@ -1,0 +1,78 @@
+"""The settings that commands share. They import nothing heavy, so that the CLI starts at once."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from neurosym.errors import UserError, unknown
+
+SplitKind = Literal["random", "evidence", "family"]
+LogicSees = Literal["train", "train+valid"]
+Protocol = Literal["fast", "paper"]
+ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
+
+MAX_RANK = 4096
+
+
+def check_choice(kind: str, value: str, choices: object) -> None:
+    if value not in get_args(choices):
+        raise UserError(unknown(kind, str(value), get_args(choices)))
+
+
+def check_range(option: str, value: float, low: float, high: float = math.inf) -> None:
+    if not low <= value <= high or math.isinf(value):
+        allowed = f"at least {low:,}" if math.isinf(high) else f"from {low:,} to {high:,}"
+        raise UserError(f"{option} must be {allowed}, not {value}.")
+
+
+def check_seed(seed: int) -> None:
+    check_range("--seed", seed, 0, 2**32 - 1)
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """How facts are divided into train, valid and test."""
+
+    kind: SplitKind = "random"
+    train_fraction: float = 0.8
+    evidence: tuple[str, ...] = ()
+    """The relations that the evidence and family splits keep in train."""
+
+    def __post_init__(self) -> None:
+        check_choice("split", self.kind, SplitKind)
+        if not 0 <= self.train_fraction < 1:
+            raise UserError(f"--train-fraction must be at least 0 and below 1, not {self.train_fraction}.")
+        if self.evidence and self.kind == "random":
+            raise UserError("--evidence has no effect on the random split. Add --split evidence or family.")
+
+
+@dataclass(frozen=True)
+class Training:
+    """How models are trained."""
+
+    rank: int | None = None
+    """The embedding size K; each model has its own default."""
+    protocol: Protocol = "fast"
+    time_budget: float | None = None
+    """Seconds per model."""
+
+    def __post_init__(self) -> None:
+        check_choice("protocol", self.protocol, Protocol)
+        if self.rank is not None:
+            check_range("--rank", self.rank, 1, MAX_RANK)
+        if self.time_budget is not None:
+            check_range("--time-budget", self.time_budget, 0.001)
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """What logic sees, and what it may spend."""
+
+    sees: LogicSees = "train"
+    seconds: float = 300
+    megabytes: int = 4096
+
+    def __post_init__(self) -> None:
+        check_choice("--logic-sees", self.sees, LogicSees)
+        check_range("--logic-timeout", self.seconds, 0.001)
+        check_range("--logic-memory", self.megabytes, 1)
