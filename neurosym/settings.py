@@ -66,13 +66,18 @@ class Training:
 
 @dataclass(frozen=True)
 class Reasoning:
-    """What logic sees, and what it may spend."""
+    """What logic sees, what it may spend, and which weighted rules it trusts."""
 
     sees: LogicSees = "train"
     seconds: float = 300
     megabytes: int = 4096
+    min_confidence: float = 0.9
+    min_support: int = 2
+    """Rules that come with a confidence and a support are used if they reach both."""
 
     def __post_init__(self) -> None:
         check_choice("--logic-sees", self.sees, LogicSees)
         check_range("--logic-timeout", self.seconds, 0.001)
         check_range("--logic-memory", self.megabytes, 1)
+        check_range("--min-confidence", self.min_confidence, 0, 1)
+        check_range("--min-support", self.min_support, 0)

@@ -35,7 +35,8 @@ class Vocabulary:
         return cls(_labels(*entities), _labels(*(frame["relation"].unique() for frame in frames)))
 
     def including(self, entities: Iterable[str] = (), relations: Iterable[str] = ()) -> Self:
-        return type(self)(_labels(self.entities, entities), _labels(self.relations, relations))
+        larger = type(self)(_labels(self.entities.tolist(), entities), _labels(self.relations.tolist(), relations))
+        return self if list(map(len, larger.axes)) == list(map(len, self.axes)) else larger
 
     @property
     def axes(self) -> tuple[pd.Index, pd.Index, pd.Index]:

@@ -1,0 +1,83 @@
+"""Verdicts: what holds in every answer set of a theory with some evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosym.data.facts import Facts, Scores, Triples
+from neurosym.logic.answers import answered_facts
+from neurosym.logic.findings import Findings, clashes, conflicts_and_breaches
+from neurosym.logic.program import Program
+from neurosym.logic.solver import solve
+from neurosym.logic.theory import Theory
+from neurosym.logic.witnesses import witness_rule
+from neurosym.logic.worlds import solving_groups
+from neurosym.settings import Reasoning
+
+Verdicts = NDArray[np.str_]
+
+_SHOW_ASKED = "".join(f"#show {p}(S,R,O) : _question(S,R,O), {p}(S,R,O).\n" for p in ("fact", "_false"))
+_SHOW_CONFLICTS = "#show _conflict(S,R,O) : _false(S,R,O), fact(S,R,O).\n"
+_SHOW_DENIED = "#show _false(S,R,O) : _false(S,R,O), fact(S,R,O).\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Consequences:
+    """The evidence and what was deduced from it. As a predictor it scores 1, 0, or 0.5 where it cannot tell."""
+
+    facts: Facts
+    findings: Findings
+    by_worlds: bool
+    """The program has choices, so a verdict may have no proof by rules alone."""
+
+    def verdicts(self, questions: Triples) -> Verdicts:
+        asked = questions.over(self.facts.vocabulary)
+        true, false = (asked.among(self.facts[self.facts.labels == label]) for label in (True, False))
+        return np.array(["unknown", "true", "false", "conflict"])[true + 2 * false]
+
+    def score(self, triples: Triples) -> Scores:
+        verdicts = self.verdicts(triples)
+        return np.select([verdicts == "true", verdicts == "false"], [1.0, 0.0], 0.5)
+
+
+def decide(theory: Theory, evidence: Facts, questions: Triples, caps: Reasoning) -> Consequences:
+    """Enough consequences to give each of the questions its verdict."""
+    return _consequences(Program(theory, evidence), evidence, questions, _SHOW_ASKED, caps)
+
+
+def derive(theory: Theory, evidence: Facts, caps: Reasoning, false: bool = False) -> Consequences:
+    """Every true fact that follows and, on request, every false one."""
+    shows = "#show fact/3.\n" + ("#show _false/3.\n" if false else _SHOW_DENIED)
+    return _consequences(Program(theory, evidence, all_false=false), evidence, evidence.triples[:0], shows, caps)
+
+
+def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false: bool) -> Facts:
+    """The deduced facts that are neither observed nor in conflict, in order."""
+    facts = consequences.facts
+    true_ones, false_ones = facts[facts.labels], facts[~facts.labels]
+    settled = [true_ones[~true_ones.among(false_ones)], *[false_ones[~false_ones.among(true_ones)]] * false]
+    facts = Facts.join(settled)
+    auxiliary = facts.vocabulary.relations.isin(theory.auxiliary)[facts.relations]
+    return facts[~facts.among(evidence.over(facts.vocabulary)) & ~auxiliary].sorted()
+
+
+def _consequences(program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning) -> Consequences:
+    if not program.rules:
+        return Consequences(evidence, Findings(), by_worlds=False)
+    groups = solving_groups(program, evidence, questions)
+    inputs = [program.data(group.evidence, group.entities, group.questions) for group in groups]
+    by_worlds = program.theory.has_choices
+    if not by_worlds:
+        witnesses = [witness_rule(rule, number) for number, rule in enumerate(program.constraints)]
+        answers = solve("only_answer", program.code(False, witnesses) + shows + _SHOW_CONFLICTS, inputs, caps)
+        by_worlds = None in answers  # a loop through negation is a choice too
+    if by_worlds:
+        answers = solve("cautious", program.code(prune=True) + shows, inputs, caps)
+    answer = "".join(filter(None, answers))
+    if by_worlds:
+        findings = clashes(program, [g for g, found in zip(groups, answers, strict=True) if found is None], caps)
+    else:
+        findings = conflicts_and_breaches(program, evidence, answer, caps)
+    derived = answered_facts(answer, evidence.vocabulary)
+    return Consequences(Facts.join([evidence.over(derived.vocabulary), derived]), findings, by_worlds)

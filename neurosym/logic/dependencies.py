@@ -1,0 +1,40 @@
+"""Which rules can fire at all, judged by the names of what they read."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from neurosym.logic.rules import Atom, Rule, fact
+from neurosym.logic.terms import to_term
+
+BUILT_IN = {"entity/1"}
+
+Key = tuple[str, str | None, bool]  # signature, relation, truth
+
+
+def key(atom: Atom) -> Key:
+    return atom.signature, atom.relation, atom.true
+
+
+def relation_key(relation: str, true: bool) -> Key:
+    return key(fact("X", to_term(relation), "Y", true))
+
+
+def applicable(rules: Sequence[Rule], given: Iterable[Key]) -> list[Rule]:
+    """The rules whose premises are all given or derivable. A fact with a variable relation matches any."""
+    waiting: dict[Key, list[int]] = defaultdict(list)
+    missing = []
+    for number, rule in enumerate(rules):
+        needed = {key(a) for a in rule.premises if a.signature not in BUILT_IN and (a.relation or not a.is_fact)}
+        missing.append(len(needed))
+        for premise in needed:
+            waiting[premise].append(number)
+    found = [*given, *(key(atom) for n, rule in enumerate(rules) if not missing[n] for atom in rule.defines)]
+    while found:
+        signature, relation, true = new = found.pop()
+        any_relation = signature == "fact/3" and relation is None
+        for met in [other for other in waiting if other[::2] == (signature, true)] if any_relation else [new]:
+            for number in waiting.pop(met, []):
+                missing[number] -= 1
+                if not missing[number]:
+                    found += map(key, rules[number].defines)
+    return [rule for rule, lacking in zip(rules, missing, strict=True) if not lacking]

@@ -1,0 +1,94 @@
+"""Catch the slips in a user's rules that clingo would pass over in silence."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from neurosym.data.facts import Vocabulary
+from neurosym.errors import Place, UserError, closest, unknown
+from neurosym.logic.dependencies import BUILT_IN
+from neurosym.logic.loading import property_signatures
+from neurosym.logic.rules import Atom, Rule
+from neurosym.logic.terms import is_constant, is_variable, readable, to_label, variables
+
+DIRECTIVES = {"closed_relation/1", "auxiliary_relation/1", "independent_groups/0"}
+
+_NEAR = 0.8  # how alike two names are when one is taken for a slip of the other
+_MOST_SUGGESTIONS = 20  # each one searches every entity
+
+
+def _own(rules: Sequence[Rule]) -> Iterator[Rule]:
+    return (rule for rule in rules if rule.origin == "user")
+
+
+def check_predicates(rules: Sequence[Rule], relations: set[str]) -> None:
+    """Every helper predicate that is read is defined, and every declaration is understood."""
+    defined = {atom.signature for rule in rules for atom in rule.defines if not atom.is_fact} | BUILT_IN
+    read = {atom.signature for rule in rules for atom in rule.reads}
+    understood = property_signatures() | DIRECTIVES | (read - {"fact/3"})
+    read_relations = {atom.relation for rule in rules for atom in rule.reads} | relations
+    for rule in _own(rules):
+        for atom in rule.reads:
+            if not atom.is_fact and atom.signature not in defined | property_signatures():
+                known = [*sorted(defined), "fact/3", *(f"{name}/2" for name in sorted(relations))]
+                raise UserError(unknown("predicate", atom.signature, known), rule.place)
+        for atom in rule.defines:
+            signature = f"{atom.relation}/2" if atom.is_fact else atom.signature
+            unread = atom.relation not in read_relations if atom.is_fact else signature not in understood
+            if unread and not rule.body and (match := closest(signature, understood, _NEAR)):
+                raise UserError(f'no rule reads "{signature}". Did you mean "{match}"?', rule.place)
+            if not atom.is_fact and unread and atom.predicate in relations:
+                raise UserError(f'the relation "{atom.predicate}" takes a subject and an object.', rule.place)
+            if signature in DIRECTIVES and (rule.body or not all(map(is_constant, atom.terms))):
+                raise UserError(f"{atom.predicate} must be stated outright, with no body.", rule.place)
+        for atom in rule.defines + rule.reads:
+            _check_terms(atom, rule.place)
+
+
+def _check_terms(atom: Atom, place: Place) -> None:
+    for term in atom.terms if atom.is_fact else ():
+        plain = is_constant(term) or term == "_" or ".." in term
+        if not plain and (not variables(term) or re.match(r"[\w']+\(", term)):
+            raise UserError(f"{readable(term)} is not a label. Put the whole label in double quotes.", place)
+
+
+def check_relations(rules: Sequence[Rule], derivable: set[str]) -> None:
+    """A relation that a rule reads or denies is in the data, or can be derived from it."""
+    heads = {atom.relation for rule in rules for atom in rule.defines if atom.true}
+    suspects = [
+        (atom.relation in heads, atom.relation, rule.place)
+        for rule in _own(rules)
+        for atom in rule.reads + [head for head in rule.defines if not head.true]
+        if atom.relation and atom.relation not in derivable
+    ]
+    if suspects:
+        _, relation, place = min(suspects, key=lambda suspect: suspect[0])  # the cause, before what it starves
+        raise UserError(unknown("relation", relation, sorted(derivable)), place)
+
+
+def doubts(rules: Sequence[Rule], vocabulary: Vocabulary) -> list[str]:
+    """Warnings about names that are legal but probably not what was meant."""
+    entities, relations = set(vocabulary.entities), set(vocabulary.relations)
+    introduced = {to_label(term) for rule in rules for atom in rule.defines for term in _ends(atom)}
+    found: dict[tuple[str, str], str] = {}
+    for rule in _own(rules):
+        for atom in rule.defines + rule.reads:
+            if atom.relation and atom.relation not in relations and ("relation", atom.relation) not in found:
+                match = closest(atom.relation, relations, 0.85)
+                message = f'"{atom.relation}" is not a relation of the data. Did you mean "{match}"?'
+                found["relation", atom.relation] = rule.place.annotate(message) if match else ""
+            for term in _ends(atom):
+                label = to_label(term)
+                if ("entity", term) in found:
+                    continue
+                if is_constant(term) and label not in entities:
+                    message = unknown("entity", label, entities if len(found) < _MOST_SUGGESTIONS else ())
+                    effect = " The rules introduce it." if label in introduced else ""
+                    found["entity", term] = rule.place.annotate(message + effect)
+                elif is_variable(term) and len(term) > 1 and term in entities:
+                    message = f'{term} is a variable here and matches any entity. For the entity, write "{term}".'
+                    found["entity", term] = rule.place.annotate(message)
+    return [f"warning: {message}" for message in found.values() if message]
+
+
+def _ends(atom: Atom) -> tuple[str, ...]:
+    return atom.terms[::2] if atom.is_fact else ()

@@ -1,0 +1,99 @@
+"""A theory: the rules that apply to one data set, checked against its labels."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from neurosym.data.facts import Vocabulary
+from neurosym.errors import Place, count
+from neurosym.logic import spelling
+from neurosym.logic.declarations import as_facts, is_statement, specialised
+from neurosym.logic.dependencies import applicable, relation_key
+from neurosym.logic.library import RuleFile
+from neurosym.logic.loading import load_rules
+from neurosym.logic.rules import Rule
+from neurosym.logic.terms import to_label
+from neurosym.settings import Reasoning
+
+
+@dataclass(frozen=True)
+class Theory:
+    rules: tuple[Rule, ...]
+    closed: Mapping[str, Place] = field(default_factory=dict)
+    """Relations that hold exactly where the rules derive them, each with its declaration."""
+    auxiliary: frozenset[str] = frozenset()
+    """Relations that only serve other rules."""
+    independent_groups: bool = False
+    estimate: bool = False
+    """Some rules were chosen by confidence, and may be wrong."""
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 of each rule file's text."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def has_choices(self) -> bool:
+        return any(rule.is_choice for rule in self.rules)
+
+    @property
+    def relations(self) -> set[str]:
+        return {atom.relation for rule in self.rules for atom in rule.defines + rule.reads if atom.relation}
+
+    def monotone(self) -> "Theory":
+        """The rules whose conclusions hold in every world."""
+        return replace(self, rules=tuple(rule for rule in self.rules if rule.is_monotone), closed={})
+
+
+def build_theory(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning) -> Theory:
+    """Without a vocabulary, only what the files show by themselves is checked."""
+    loaded = load_rules(files, vocabulary, how)
+    relations = set(vocabulary.relations) if vocabulary else set()
+    rules = as_facts([rule for rule_set in loaded.values() for rule in rule_set.rules], relations)
+    spelling.check_predicates(rules, relations)
+    rules = specialised(rules)
+    notes = [note for rule_set in loaded.values() for note in rule_set.notes]
+    if vocabulary:
+        live = _live_rules(rules, relations)
+        derivable = {atom.relation for rule in live for atom in rule.defines if atom.relation and atom.true}
+        if not any(atom.is_fact and not atom.relation for rule in live for atom in rule.defines):
+            spelling.check_relations(rules, relations | derivable)
+        notes += spelling.doubts(rules, vocabulary) + _skipped(rules, live)
+        rules = live
+
+    def stated(predicate: str) -> dict[str, Place]:
+        statements = [(rule.defines[0], rule.place) for rule in rules if is_statement(rule)]
+        return {to_label("".join(atom.terms)): place for atom, place in statements if atom.predicate == predicate}
+
+    read = {atom.signature for rule in rules for atom in rule.reads} | {"fact/3"}
+    return Theory(
+        rules=tuple(rule for rule in rules if not is_statement(rule) or rule.defines[0].signature in read),
+        closed=stated("closed_relation"),
+        auxiliary=frozenset(stated("auxiliary_relation")) - relations,
+        independent_groups=bool(stated("independent_groups")),
+        estimate=any(rule_set.weighted for rule_set in loaded.values()),
+        digests={file.name: hashlib.sha256(file.text.encode()).hexdigest() for file in loaded},
+        notes=tuple(notes),
+    )
+
+
+def _live_rules(rules: Sequence[Rule], relations: set[str]) -> list[Rule]:
+    """Skip the rules that nothing feeds, and shipped files that have nothing to do with the data."""
+    related = relations | {a.relation for rule in rules if rule.origin != "shipped" for a in rule.defines + rule.reads}
+    fitting = {
+        rule.place.file
+        for rule in rules
+        if any(atom.is_fact and (not atom.relation or atom.relation in related) for atom in rule.defines + rule.reads)
+    }
+    candidates = [rule for rule in rules if rule.origin != "shipped" or rule.place.file in fitting]
+    return applicable(candidates, (relation_key(name, true) for name in relations for true in (True, False)))
+
+
+def _skipped(rules: Sequence[Rule], live: Sequence[Rule]) -> list[str]:
+    kept = set(map(id, live))
+    skipped: dict[str, list[Rule]] = {}
+    for rule in rules:
+        if id(rule) not in kept and not is_statement(rule):
+            skipped.setdefault(rule.place.file, []).append(rule)
+    return [
+        f"{file}: skipped {count(len(idle), 'rule')} that nothing in the data feeds, such as {idle[0]}"
+        for file, idle in skipped.items()
+    ]

@@ -1,0 +1,83 @@
+"""The process in which clingo runs: `python worker.py TASK FOLDER COUNT`.
+
+It solves `rules.lp` with each of `0.lp`, `1.lp`, … and writes `0.out`, `1.out`, … A program with no answer
+writes no file. It imports nothing of the package, so that it starts at once.
+"""
+
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import clingo
+
+SHOWN = ("fact", "_false", "_conflict", "_witness", "_given")
+
+
+def lines(symbols: list[clingo.Symbol]) -> str:
+    """A line `name,argument,…` for each symbol. Printing one tuple is far faster than printing each."""
+    text = ")," + str(clingo.Tuple_([*symbols, clingo.Number(0)]))[1:]
+    for name in SHOWN:
+        text = text.replace(f"),{name}(", f"\n{name},")
+    return text.removesuffix("),0)") + "\n" if symbols else ""
+
+
+def only_answer(control: clingo.Control) -> str | None:
+    """The shown atoms, if there is exactly one answer set."""
+    control.configuration.solve.models = 2  # type: ignore[union-attr]
+    answers: list[str] = []
+    control.solve(on_model=lambda model: answers.append(lines(list(model.symbols(shown=True)))))
+    return answers[0] if len(answers) == 1 else None
+
+
+def cautious(control: clingo.Control) -> str | None:
+    """The shown atoms that hold in every answer set."""
+    control.configuration.solve.models = 0  # type: ignore[union-attr]
+    control.configuration.solve.enum_mode = "cautious"  # type: ignore[union-attr]
+    answers: list[str] = []
+    result = control.solve(on_last=lambda model: answers.append(lines(list(model.symbols(shown=True)))))
+    return answers[0] if result.satisfiable and result.exhausted else None
+
+
+def core(control: clingo.Control) -> str | None:
+    """A minimal set of `_given(number, truth)` atoms that leaves no answer set, of true facts if it can be."""
+    given = {atom.literal: atom.symbol for atom in control.symbolic_atoms.by_signature("_given", 2)}
+
+    def refuted(assumed: list[int]) -> list[int] | None:
+        found: set[int] = set()
+        result = control.solve(assumptions=assumed, on_core=found.update)
+        return [literal for literal in assumed if literal in found] if result.unsatisfiable else None
+
+    true_first = sorted(given, key=lambda literal: (-given[literal].arguments[1].number, given[literal]))
+    needed = refuted([literal for literal in true_first if given[literal].arguments[1].number])
+    needed = refuted(true_first) if needed is None else needed
+    if needed is None:
+        return None
+    for literal in needed[::-1]:
+        if literal in needed and (smaller := refuted([other for other in needed if other != literal])) is not None:
+            needed = smaller
+    return lines([given[literal] for literal in needed])
+
+
+def solve(task: str, folder: Path, number: int) -> None:
+    control = clingo.Control(["--warn=none"])
+    control.load(str(folder / "rules.lp"))
+    control.load(str(folder / f"{number}.lp"))
+    control.ground([("base", [])])
+    answer = {"only_answer": only_answer, "cautious": cautious, "core": core}[task](control)
+    if answer is not None:
+        (folder / f"{number}.out").write_bytes(answer.encode())
+    if sys.argv[3] == "1":
+        os._exit(0)  # freeing a large program takes seconds
+
+
+def exit_with_parent() -> None:
+    os.read(0, 1)  # returns when the parent's end of the pipe closes, however the parent died
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        list(pool.map(lambda number: solve(sys.argv[1], Path(sys.argv[2]), number), range(int(sys.argv[3]))))
