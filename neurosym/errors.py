@@ -1,6 +1,6 @@
 """Mistakes that the user can mend, and the wording that helps to mend them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -49,4 +49,9 @@ def unknown(kind: str, word: str, known: Iterable[str]) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     """`1 fact` or `1,300 facts`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return f"{number:,} {noun if number == 1 else plural or noun + ('es' if noun.endswith('sh') else 's')}"
+
+
+def counts(totals: Mapping[str, int]) -> str:
+    """`2 conflicts, 1 clash`."""
+    return ", ".join(count(number, noun) for noun, number in totals.items())

@@ -1,6 +1,7 @@
 """The one way in for text files, and the one way out for every file."""
 
 import gzip
+import json
 import math
 import os
 import tempfile
@@ -9,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from neurosym.errors import UserError
 
@@ -31,6 +33,22 @@ def read_text(path: Path) -> str:
     if decoded is None or "\0" in str(decoded):
         raise UserError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
     return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_record(path: Path, kind: str, newest_format: int) -> dict[str, Any]:
+    """The JSON file that describes a run or model folder."""
+    if not path.is_file():
+        raise UserError(f"{path.parent} is not a {kind} folder: it has no {path.name}.")
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        is_newer = record["format"] > newest_format
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path}: damaged, or not written by neurosym.") from error
+    if is_newer:
+        raise UserError(
+            f"{path}: has format {record['format']}, but this version reads up to {newest_format}. Upgrade neurosym."
+        )
+    return record
 
 
 def plain_suffix(path: Path) -> str:
@@ -69,7 +87,9 @@ def check_free(path: Path, *, overwrite: bool, folder: bool) -> None:
         if path.exists() and not overwrite and (not folder or any(path.iterdir())):
             raise UserError(f"{path} already exists. Choose another --out, or add --overwrite.")
         whole = path.absolute()
-        nearest = next(place for place in (whole if folder else whole.parent, *whole.parents) if place.exists())
+        nearest = next(
+            place for place in (whole if folder else whole.parent, *whole.parents) if place.exists()
+        )
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise UserError(f"{path}: cannot be written: {error.strerror}. Choose another --out.") from error

@@ -55,6 +55,8 @@ class Training:
     protocol: Protocol = "fast"
     time_budget: float | None = None
     """Seconds per model."""
+    batches: int | None = None
+    """Batches per epoch under the paper protocol."""
 
     def __post_init__(self) -> None:
         check_choice("protocol", self.protocol, Protocol)
@@ -62,6 +64,8 @@ class Training:
             check_range("--rank", self.rank, 1, MAX_RANK)
         if self.time_budget is not None:
             check_range("--time-budget", self.time_budget, 0.001)
+        if self.batches is not None:
+            check_range("--batches", self.batches, 1)
 
 
 @dataclass(frozen=True)

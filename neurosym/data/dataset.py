@@ -1,7 +1,7 @@
 """A data set: facts that count once each, with the split and the rules that came with them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ class Dataset:
     """The shipped rule files that apply when the user names none."""
     declarations: str = ""
     """Rule text that goes with `properties`."""
+    paper_batches: int = 100
+    """Batches per epoch in Algorithm 1: the paper uses 100 for its families and 10 for its matrices."""
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -39,6 +41,9 @@ class Dataset:
     @property
     def facts(self) -> Facts:
         return Facts.join(list(self.parts.values()))
+
+    def with_properties(self, declarations: str) -> "Dataset":
+        return replace(self, rules=("properties",), declarations=declarations, paper_batches=10)
 
     def split(self, how: Splitting | None = None, seed: int = 0) -> Split:
         """The data's own split, unless `how` asks for a new one. A missing valid part is carved from train."""
@@ -78,7 +83,9 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
     for part in sorted(frames, key=[UNSPLIT, "train", "test", "valid"].index):
         where = "" if part == UNSPLIT else f" in {part}"
         facts = Facts.of(frames[part], vocabulary)
-        facts = without(facts, pd.Index(2 * facts.keys + facts.labels).duplicated(), f"Repeated{where}, counted once")
+        facts = without(
+            facts, pd.Index(2 * facts.keys + facts.labels).duplicated(), f"Repeated{where}, counted once"
+        )
         both = pd.Index(facts.keys).duplicated(keep=False)
         contradicted[part] = facts[both]
         facts = without(facts, both, f"Both true and false{where}, so neither trained nor tested on")

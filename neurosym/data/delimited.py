@@ -45,7 +45,9 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
     for line, cells in rows:
         if len(cells) < 3 or any(cells[4:]):
             found = f"{count(len(cells), 'cell')} between {_SEPARATORS[separator]}"
-            raise fault(line, f"found {found}. A fact has a subject, a relation, an object and an optional label.")
+            raise fault(
+                line, f"found {found}. A fact has a subject, a relation, an object and an optional label."
+            )
         if not (cells[0] and cells[1] and cells[2]):
             raise fault(line, f"the {COLUMNS[cells.index('')]} is empty. Fill it in, or remove the row.")
         label = default_label
@@ -61,7 +63,9 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
         objects.append(cells[2])
         labels.append(label)
     if first_blank_label and len(stated) == 2:
-        raise fault(first_blank_label, "the label is empty. Write 1 or -1, or remove the row if neither is known.")
+        raise fault(
+            first_blank_label, "the label is empty. Write 1 or -1, or remove the row if neither is known."
+        )
     names = pd.DataFrame(dict(zip(COLUMNS, (subjects, relations, objects), strict=True)), dtype=object)
     return names.assign(label=pd.Series(labels, dtype=bool))
 
@@ -94,7 +98,9 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
             if unquote:
-                cells = [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells]
+                cells = [
+                    m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells
+                ]
             if reader.line_num > line and not tabs:
                 raise csv.Error("a quote opens a cell and is not closed on the same line")
             if any(cells) and not _is_remark(cells):
@@ -144,7 +150,9 @@ def _header(rows: list[Row]) -> Row | None:
         cells = row[1]
         if positions := _positions(cells):
             column = positions[1]
-            is_fact = any(other != cells and other[column : column + 1] == [cells[column]] for _, other in rows)
+            is_fact = any(
+                other != cells and other[column : column + 1] == [cells[column]] for _, other in rows
+            )
             return None if is_fact else row
         if len(cells) - cells.count("") >= 3:
             break
@@ -159,10 +167,17 @@ def _below_header(header: Row, rows: Iterator[Row], path: Path) -> Iterator[Row]
     if len(others) > 1:
         others = [i for i in others if names[i].lower() == "label"]
         if len(others) != 1:
-            message = 'cannot tell which column holds the labels. Name it "label", or remove the extra columns.'
+            message = (
+                'cannot tell which column holds the labels. Name it "label", or remove the extra columns.'
+            )
             raise UserError(message, Place(str(path), header_line, ", ".join(names)))
     named = max(i for i, name in enumerate(names) if name) + 1
     for line, cells in rows:
         if line > header_line and cells != names:
             picked = [cells[i] if i < len(cells) else "" for i in positions]
-            yield line, picked + ([cells[i] for i in others if i < len(cells)] or [""] * bool(others)) + cells[named:]
+            yield (
+                line,
+                picked
+                + ([cells[i] for i in others if i < len(cells)] or [""] * bool(others))
+                + cells[named:],
+            )

@@ -35,7 +35,9 @@ class Vocabulary:
         return cls(_labels(*entities), _labels(*(frame["relation"].unique() for frame in frames)))
 
     def including(self, entities: Iterable[str] = (), relations: Iterable[str] = ()) -> Self:
-        larger = type(self)(_labels(self.entities.tolist(), entities), _labels(self.relations.tolist(), relations))
+        larger = type(self)(
+            _labels(self.entities.tolist(), entities), _labels(self.relations.tolist(), relations)
+        )
         return self if list(map(len, larger.axes)) == list(map(len, self.axes)) else larger
 
     @property
@@ -44,7 +46,9 @@ class Vocabulary:
 
     def encode(self, frame: pd.DataFrame) -> Ids:
         """The ids of a frame's triples, (n, 3); -1 stands for an unknown label."""
-        columns = [axis.get_indexer(pd.Index(frame[name])) for axis, name in zip(self.axes, COLUMNS, strict=True)]
+        columns = [
+            axis.get_indexer(pd.Index(frame[name])) for axis, name in zip(self.axes, COLUMNS, strict=True)
+        ]
         return np.stack(columns, axis=1).astype(np.int64)
 
 
@@ -79,6 +83,10 @@ class Triples:
     def among(self, other: "Triples") -> Mask:
         """Which of these are in `other`, which has the same vocabulary."""
         return pd.Index(self.keys).isin(other.keys)
+
+    def with_entity_outside(self, other: "Triples") -> Mask:
+        """Which of these name an entity that `other` does not."""
+        return np.asarray(~np.isin(self.ids[:, ::2], other.ids[:, ::2]).all(axis=1))
 
     def __getitem__(self, rows: Any) -> Self:
         return replace(self, ids=self.ids[rows])
@@ -133,4 +141,6 @@ class Facts(Triples):
         """A SHA-256 of the labelled facts and their vocabulary, whatever their order."""
         ordered = self.sorted()
         names = json.dumps([list(self.vocabulary.entities), list(self.vocabulary.relations)]).encode()
-        return hashlib.sha256(names + ordered.keys.astype("<i8").tobytes() + ordered.labels.tobytes()).hexdigest()
+        return hashlib.sha256(
+            names + ordered.keys.astype("<i8").tobytes() + ordered.labels.tobytes()
+        ).hexdigest()

@@ -54,4 +54,6 @@ def matrix_facts(signs: NDArray[np.int64], relation: str) -> pd.DataFrame:
     names = np.array([f"e{row}" for row in range(len(signs))], dtype=object)
     rows, columns = signs.nonzero()
     labels = signs[rows, columns] > 0
-    return pd.DataFrame({"subject": names[rows], "relation": relation, "object": names[columns], "label": labels})
+    return pd.DataFrame(
+        {"subject": names[rows], "relation": relation, "object": names[columns], "label": labels}
+    )

@@ -49,7 +49,9 @@ def decide(theory: Theory, evidence: Facts, questions: Triples, caps: Reasoning)
 def derive(theory: Theory, evidence: Facts, caps: Reasoning, false: bool = False) -> Consequences:
     """Every true fact that follows and, on request, every false one."""
     shows = "#show fact/3.\n" + ("#show _false/3.\n" if false else _SHOW_DENIED)
-    return _consequences(Program(theory, evidence, all_false=false), evidence, evidence.triples[:0], shows, caps)
+    return _consequences(
+        Program(theory, evidence, all_false=false), evidence, evidence.triples[:0], shows, caps
+    )
 
 
 def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false: bool) -> Facts:
@@ -62,7 +64,9 @@ def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false
     return facts[~facts.among(evidence.over(facts.vocabulary)) & ~auxiliary].sorted()
 
 
-def _consequences(program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning) -> Consequences:
+def _consequences(
+    program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning
+) -> Consequences:
     if not program.rules:
         return Consequences(evidence, Findings(), by_worlds=False)
     groups = solving_groups(program, evidence, questions)
@@ -76,7 +80,9 @@ def _consequences(program: Program, evidence: Facts, questions: Triples, shows: 
         answers = solve("cautious", program.code(prune=True) + shows, inputs, caps)
     answer = "".join(filter(None, answers))
     if by_worlds:
-        findings = clashes(program, [g for g, found in zip(groups, answers, strict=True) if found is None], caps)
+        findings = clashes(
+            program, [g for g, found in zip(groups, answers, strict=True) if found is None], caps
+        )
     else:
         findings = conflicts_and_breaches(program, evidence, answer, caps)
     derived = answered_facts(answer, evidence.vocabulary)

@@ -45,24 +45,37 @@ class Program:
 
     @cached_property
     def _terms(self) -> tuple[np.ndarray, np.ndarray]:
-        entities, relations = (np.array([to_term(x) for x in axis], dtype=object) for axis in self.vocabulary.axes[:2])
+        entities, relations = (
+            np.array([to_term(x) for x in axis], dtype=object) for axis in self.vocabulary.axes[:2]
+        )
         return entities, relations
 
     def _arguments(self, triples: Triples) -> Iterable[tuple[str, str, str]]:
         entities, relations = self._terms
-        return zip(entities[triples.subjects], relations[triples.relations], entities[triples.objects], strict=True)
+        return zip(
+            entities[triples.subjects], relations[triples.relations], entities[triples.objects], strict=True
+        )
 
     def atoms(self, facts: Facts) -> list[Atom]:
-        return [fact(*terms, true) for terms, true in zip(self._arguments(facts), facts.labels.tolist(), strict=True)]
+        return [
+            fact(*terms, true)
+            for terms, true in zip(self._arguments(facts), facts.labels.tolist(), strict=True)
+        ]
 
     def statements(self, facts: Facts) -> list[str]:
         """Each observed fact as clingo text, without its full stop."""
         names = [
-            "_observed" if relation in self.theory.closed else "_step" if relation in self._stepped else "fact"
+            "_observed"
+            if relation in self.theory.closed
+            else "_step"
+            if relation in self._stepped
+            else "fact"
             for relation in self.vocabulary.relations
         ]
         predicates = np.array([*names, "_false"], dtype=object)[np.where(facts.labels, facts.relations, -1)]
-        return [f"{name}({s},{r},{o})" for name, (s, r, o) in zip(predicates, self._arguments(facts), strict=True)]
+        return [
+            f"{name}({s},{r},{o})" for name, (s, r, o) in zip(predicates, self._arguments(facts), strict=True)
+        ]
 
     def data(self, facts: Facts, entities: Ids, questions: Triples | None = None) -> str:
         lines = self.statements(facts)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from neurosym.logic.declarations import match
-from neurosym.logic.rules import Atom, Part, Rule, fact
+from neurosym.logic.rules import INTERNAL, Atom, Part, Rule, fact
 from neurosym.logic.terms import is_constant, is_variable, substitute, variables
 
 _FEWEST_TO_TABULATE = 20
@@ -17,6 +17,18 @@ def asked(atom: Atom) -> Atom:
 
 def step(atom: Atom) -> Atom:
     return Atom("#step", atom.terms)
+
+
+def is_wide(rule: Rule) -> bool:
+    """Whether it denies a relation between entities that its premises do not link: about entities² facts."""
+    head = rule.conclusion
+    if not (head and head.is_false_fact and is_variable(head.terms[0]) and is_variable(head.terms[2])):
+        return False
+    linked = {head.terms[0]}
+    for atom in rule.premises * len(rule.premises):
+        if linked.intersection(atom.terms):
+            linked.update(filter(is_variable, atom.terms))
+    return head.terms[2] not in linked
 
 
 def guarded(rules: Sequence[Rule]) -> list[Rule]:
@@ -51,7 +63,9 @@ def guarded(rules: Sequence[Rule]) -> list[Rule]:
         if is_guarded(rule):
             head = rule.defines[0]
             result.append(replace(rule, body=(Part.of(asked(head)), *rule.body)))
-            result += [Rule.horn(asked(a), support(rule), rule.place) for a in rule.premises if a.is_false_fact]
+            result += [
+                Rule.horn(asked(a), support(rule), rule.place) for a in rule.premises if a.is_false_fact
+            ]
             denied[fact("S", head.terms[1] if head.relation else "R", "O")] = rule.place
         else:
             result.append(rule)
@@ -66,7 +80,9 @@ def linearised(rules: Sequence[Rule], closed: set[str]) -> tuple[list[Rule], set
     heads = [(rule, atom) for rule in rules for atom in rule.defines if atom.is_fact and atom.true]
     if any(atom.relation is None for _, atom in heads):
         return list(rules), set()
-    transitive = {atom.relation for rule, atom in heads if atom.relation and _has_shape(rule, "XZ", "XY", "YZ")}
+    transitive = {
+        atom.relation for rule, atom in heads if atom.relation and _has_shape(rule, "XZ", "XY", "YZ")
+    }
     transitive -= closed | {atom.relation for rule, atom in heads if rule.is_choice}
     result = []
     for rule in rules:
@@ -93,7 +109,9 @@ def _has_shape(rule: Rule, head: str, *body: str) -> bool:
     pattern = Atom("", tuple(term for ends in (head, *body) for term in (ends[0], relation, ends[1])))
     for premises in (rule.premises, rule.premises[::-1]):
         if all(atom.is_fact and atom.true for atom in premises):
-            binding = match(pattern, Atom("", tuple(t for atom in (rule.conclusion, *premises) for t in atom.terms)))
+            binding = match(
+                pattern, Atom("", tuple(t for atom in (rule.conclusion, *premises) for t in atom.terms))
+            )
             if binding and len(set(filter(is_variable, binding.values()))) == len(binding):
                 return True
     return False
@@ -123,7 +141,7 @@ def _without_entities(rule: Rule) -> tuple[Rule, tuple[str, ...]]:
     names: dict[str, str] = {}
 
     def general(atom: Atom) -> Atom:
-        relation = len(atom.terms) - 2 if atom.is_fact or atom.predicate[0] == "#" else None
+        relation = len(atom.terms) - 2 if atom.is_fact or atom.predicate.startswith(INTERNAL) else None
         terms = (
             names.setdefault(term, f"__C{len(names)}") if is_constant(term) and i != relation else term
             for i, term in enumerate(atom.terms)

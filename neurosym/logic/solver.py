@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -16,8 +16,13 @@ from neurosym.settings import Reasoning
 
 Task = Literal["only_answer", "cautious", "core"]
 
+_WORKER = Path(__file__).with_name("worker.py")
+_MOST_PROCESSES = 8
 _POLL_SECONDS = 0.01
-_ADVICE = "A rule may count without end, or pair entities that nothing in its body links."
+_OVER_CAP = (
+    "logic reached its {cap}, so there are no verdicts. A rule may count without end, or pair entities "
+    "that nothing in its body links. If the work is just large, raise {option}."
+)
 
 
 class CapExceeded(UserError):
@@ -32,35 +37,46 @@ def solve(task: Task, rules: str, inputs: Iterable[str], caps: Reasoning) -> lis
         for text in inputs:
             (folder / f"{number}.lp").write_bytes(text.encode())
             number += 1
-        command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), task, name, str(number)]
-        with (
-            (folder / "errors").open("wb") as errors,
-            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors, start_new_session=True) as worker,
-        ):
-            try:
-                _watch(worker, caps)
-            finally:
-                worker.kill()
-        if worker.returncode:
+        # Groups go to separate processes: threads would queue for clingo's one symbol table.
+        processes = min(number, psutil.cpu_count() or 1, _MOST_PROCESSES)
+        with ExitStack() as stack:
+            errors = stack.enter_context((folder / "errors").open("wb"))
+            workers = []
+            for first in range(processes):
+                command = [
+                    sys.executable,
+                    "-P",
+                    str(_WORKER),
+                    task,
+                    name,
+                    *map(str, (first, number, processes)),
+                ]
+                worker = subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stderr=errors, start_new_session=True
+                )
+                workers.append(stack.enter_context(worker))
+                stack.callback(worker.kill)
+            _watch(workers, caps)
+        if code := next((worker.returncode for worker in workers if worker.returncode), 0):
             last_lines = (folder / "errors").read_text(errors="replace").strip()[-2000:]
-            raise UserError(f"clingo stopped with code {worker.returncode}. {last_lines}")
+            raise UserError(f"clingo stopped with code {code}. {last_lines}")
         outputs = [folder / f"{i}.out" for i in range(number)]
         return [path.read_bytes().decode() if path.exists() else None for path in outputs]
 
 
-def _watch(worker: "subprocess.Popen[bytes]", caps: Reasoning) -> None:
+def _watch(workers: "list[subprocess.Popen[bytes]]", caps: Reasoning) -> None:
     deadline = time.monotonic() + caps.seconds
-    process = psutil.Process(worker.pid)
-    while worker.poll() is None:
+    while running := [worker for worker in workers if worker.poll() is None]:
         if time.monotonic() > deadline:
             raise CapExceeded(
-                f"logic reached its time cap of {caps.seconds:g} s, so there are no verdicts. "
-                f"{_ADVICE} If the work is just large, raise --logic-timeout."
+                _OVER_CAP.format(cap=f"time cap of {caps.seconds:g} s", option="--logic-timeout")
             )
         with suppress(psutil.NoSuchProcess):
-            if process.memory_info().rss > caps.megabytes * 2**20:
+            if (
+                sum(psutil.Process(worker.pid).memory_info().rss for worker in running)
+                > caps.megabytes * 2**20
+            ):
                 raise CapExceeded(
-                    f"logic reached its memory cap of {caps.megabytes} MB, so there are no verdicts. "
-                    f"{_ADVICE} If the work is just large, raise --logic-memory."
+                    _OVER_CAP.format(cap=f"memory cap of {caps.megabytes} MB", option="--logic-memory")
                 )
         time.sleep(_POLL_SECONDS)

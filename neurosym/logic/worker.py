@@ -1,18 +1,17 @@
-"""The process in which clingo runs: `python worker.py TASK FOLDER COUNT`.
+"""The process in which clingo runs: `python worker.py TASK FOLDER FIRST COUNT STEP`.
 
-It solves `rules.lp` with each of `0.lp`, `1.lp`, … and writes `0.out`, `1.out`, … A program with no answer
+It solves `rules.lp` with its share of `0.lp`, `1.lp`, … and writes `0.out`, `1.out`, … A program with no answer
 writes no file. It imports nothing of the package, so that it starts at once.
 """
 
 import os
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import clingo
 
-SHOWN = ("fact", "_false", "_conflict", "_witness", "_given")
+SHOWN = ("fact", "_false", "_conflict", "_witness", "_numbered", "_given")
 
 
 def lines(symbols: list[clingo.Symbol]) -> str:
@@ -55,21 +54,24 @@ def core(control: clingo.Control) -> str | None:
     if needed is None:
         return None
     for literal in needed[::-1]:
-        if literal in needed and (smaller := refuted([other for other in needed if other != literal])) is not None:
+        if (
+            literal in needed
+            and (smaller := refuted([other for other in needed if other != literal])) is not None
+        ):
             needed = smaller
     return lines([given[literal] for literal in needed])
 
 
-def solve(task: str, folder: Path, number: int) -> None:
-    control = clingo.Control(["--warn=none"])
-    control.load(str(folder / "rules.lp"))
-    control.load(str(folder / f"{number}.lp"))
-    control.ground([("base", [])])
-    answer = {"only_answer": only_answer, "cautious": cautious, "core": core}[task](control)
-    if answer is not None:
-        (folder / f"{number}.out").write_bytes(answer.encode())
-    if sys.argv[3] == "1":
-        os._exit(0)  # freeing a large program takes seconds
+def main(task: str, folder: Path, numbers: range) -> None:
+    for number in numbers:
+        control = clingo.Control(["--warn=none"])
+        control.load(str(folder / "rules.lp"))
+        control.load(str(folder / f"{number}.lp"))
+        control.ground([("base", [])])
+        answer = {"only_answer": only_answer, "cautious": cautious, "core": core}[task](control)
+        if answer is not None:
+            (folder / f"{number}.out").write_bytes(answer.encode())
+    os._exit(0)  # freeing a large program takes seconds
 
 
 def exit_with_parent() -> None:
@@ -79,5 +81,4 @@ def exit_with_parent() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        list(pool.map(lambda number: solve(sys.argv[1], Path(sys.argv[2]), number), range(int(sys.argv[3]))))
+    main(sys.argv[1], Path(sys.argv[2]), range(*map(int, sys.argv[3:])))

@@ -1,0 +1,141 @@
+"""Data sets by name, path or frame."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.dataset import UNSPLIT, Dataset, assemble
+from neurosym.data.delimited import write_delimited
+from neurosym.data.downloads import DOWNLOADS, fetch
+from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare
+from neurosym.data.published import write_atoms
+from neurosym.data.sources import DECLARATIONS_FILE, FAMILY_FILE, read_frame, read_path
+from neurosym.data.splits import MAIN_RELATIONS
+from neurosym.errors import UserError, unknown
+from neurosym.files import PathLike, check_free, write_text
+from neurosym.settings import Splitting, check_seed
+from neurosym.synthetic.families import FamilyShape, generate_families
+from neurosym.synthetic.properties import ENTITIES, generate_relation
+
+Data = PathLike | pd.DataFrame | Dataset
+
+_PROPERTIES: dict[str, tuple[Combination, ...]] = {f"properties/{'-'.join(c)}": (c,) for c in COMBINATIONS}
+_PROPERTIES["properties/joint"] = JOINT
+
+
+def list_data() -> pd.DataFrame:
+    """The built-in data sets."""
+    rows = [("families", "generated", "Five families of 23, with 17 kinship relations")]
+    for name, relations in _PROPERTIES.items():
+        what = f"One {', '.join(relations[0])} relation" if len(relations) == 1 else "The first five together"
+        rows.append((name, "generated", what))
+    rows += [(name, "downloaded", download.description) for name, download in DOWNLOADS.items()]
+    return pd.DataFrame(rows, columns=["name", "source", "description"])
+
+
+def load_data(data: Data) -> Dataset:
+    """A data set from a built-in name, a file, a folder or a frame. A path that exists comes before a name."""
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, pd.DataFrame):
+        return read_frame(data)
+    name = str(data)
+    if name and Path(name).exists():
+        return read_path(Path(name))
+    if name.lower() in DOWNLOADS:
+        return replace(read_path(fetch(DOWNLOADS[name.lower()])), name=name.lower())
+    if name == "families":
+        return replace(
+            assemble(name, {UNSPLIT: pd.concat(generate_families(FamilyShape(), 0))}),
+            rules=("family-worlds",),
+        )
+    if name in _PROPERTIES:
+        facts, declarations = _relations(name, ENTITIES, 0)
+        return assemble(name, {UNSPLIT: facts}).with_properties(declarations)
+    hint = unknown("data set", name, list_data()["name"]).partition(" Choose from")[0]
+    raise UserError(f"no such file or folder, and {hint} `neurosym data list` shows the built-in ones.")
+
+
+def _relations(name: str, entities: int, seed: int) -> tuple[pd.DataFrame, str]:
+    facts = pd.concat([generate_relation(combination, entities, seed) for combination in _PROPERTIES[name]])
+    return facts, declare({"_".join(combination): combination for combination in _PROPERTIES[name]})
+
+
+def generate_data(
+    name: str,
+    out: PathLike,
+    *,
+    shape: FamilyShape | None = None,
+    entities: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Dataset:
+    """Write a generated data set to a folder. `shape` is for families, and `entities` for properties."""
+    folder = Path(out)
+    check_seed(seed)
+    if name != "families" and name not in _PROPERTIES:
+        raise UserError(unknown("generator", name, ["families", *_PROPERTIES]))
+    if entities is not None if name == "families" else shape is not None:
+        raise UserError(
+            "--families, --generations and --children shape families; --entities sizes properties."
+        )
+    check_free(folder, overwrite=overwrite, folder=True)
+    written = set()
+    if name == "families":
+        for number, family in enumerate(generate_families(shape or FamilyShape(), seed), start=1):
+            main = family["relation"].isin(MAIN_RELATIONS)
+            for kind, facts in (("4main", family[main]), ("13other", family[~main])):
+                written.add(path := folder / f"family_{number}_{kind}.db")
+                write_atoms(facts, path)
+    else:
+        facts, declarations = _relations(name, ENTITIES if entities is None else entities, seed)
+        write_delimited(facts, folder / "facts.tsv")
+        write_text(folder / DECLARATIONS_FILE, declarations)
+        written = {folder / "facts.tsv", folder / DECLARATIONS_FILE}
+    for path in (
+        set(folder.iterdir()) - written
+    ):  # what an earlier generation left would be read with this one
+        if FAMILY_FILE.fullmatch(path.name) or path.name in ("facts.tsv", DECLARATIONS_FILE):
+            path.unlink()
+    return read_path(folder)
+
+
+@dataclass(frozen=True, eq=False)
+class DataInfo:
+    name: str
+    entities: int
+    groups: int
+    """Sets of entities that no fact links to each other."""
+    parts: pd.DataFrame
+    """True and false facts in each part."""
+    relations: pd.DataFrame
+    rules: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def data_info(data: Data, *, split: Splitting | None = None, seed: int = 0) -> DataInfo:
+    """Counts for a data set as it is or, with `split`, as `compare` would split it."""
+    from neurosym.data.groups import entity_groups
+
+    check_seed(seed)
+    dataset = load_data(data)
+    parts = dataset.split(split, seed).parts() if split else dataset.parts
+    facts, names = dataset.facts, dataset.vocabulary.relations
+    rows = [
+        (name, len(part), int(part.labels.sum()), int((~part.labels).sum())) for name, part in parts.items()
+    ]
+    by_relation = {
+        kind: np.bincount(facts.relations[facts.labels == label], minlength=len(names))
+        for kind, label in (("true", True), ("false", False))
+    }
+    return DataInfo(
+        name=dataset.name,
+        entities=len(dataset.vocabulary.entities),
+        groups=int(entity_groups(facts).max()) + 1,
+        parts=pd.DataFrame(rows, columns=["part", "facts", "true", "false"]),
+        relations=pd.DataFrame({"relation": names, **by_relation}),
+        rules=dataset.rules,
+        notes=dataset.notes,
+    )

@@ -1,0 +1,148 @@
+"""Logic by itself: check rules, deduce facts, explain one."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from neurosym.api.data import Data, load_data
+from neurosym.data.dataset import Dataset
+from neurosym.data.delimited import write_delimited
+from neurosym.data.facts import COLUMNS, Facts, Triples
+from neurosym.data.sources import DECLARATIONS_FILE
+from neurosym.errors import UserError, unknown
+from neurosym.files import PathLike, check_free
+from neurosym.logic.deduction import decide, derive, new_facts
+from neurosym.logic.explanation import Explanation, explain_fact
+from neurosym.logic.findings import Findings
+from neurosym.logic.library import RuleFile, find_rules, find_shipped
+from neurosym.logic.solver import CapExceeded
+from neurosym.logic.statistics import rule_statistics
+from neurosym.logic.terms import is_constant, to_label
+from neurosym.logic.theory import Theory, build_theory
+from neurosym.progress import progress
+from neurosym.settings import Reasoning, Splitting, check_seed
+
+Rules = PathLike | Sequence[PathLike]
+
+
+def _files(rules: Rules) -> list[RuleFile]:
+    return [
+        find_rules(reference) for reference in ([rules] if isinstance(rules, str | os.PathLike) else rules)
+    ]
+
+
+def theory_for(dataset: Dataset, rules: Rules, reasoning: Reasoning) -> Theory:
+    """The named rules, or else those that came with the data."""
+    files = _files(rules) or [find_shipped(name) for name in dataset.rules]
+    if dataset.declarations and find_shipped("properties") in files:
+        files.append(RuleFile(DECLARATIONS_FILE, Path(DECLARATIONS_FILE), "file", dataset.declarations))
+    return build_theory(files, dataset.vocabulary, reasoning)
+
+
+def _setting(
+    data: Data, rules: Rules, split: Splitting | None, seed: int, reasoning: Reasoning
+) -> tuple[Theory, Facts, tuple[str, ...]]:
+    """The theory, the evidence and the notes on both. Unsplit data is all evidence, unless a split is asked for."""
+    check_seed(seed)
+    dataset = load_data(data)
+    theory = theory_for(dataset, rules, reasoning)
+    if not theory.digests:
+        raise UserError(f"{dataset.name} brings no rules of its own. Give some with --rules.")
+    evidence = (
+        dataset.split(split, seed).evidence(reasoning.sees) if split else dataset.evidence(reasoning.sees)
+    )
+    estimate = ("Some rules were chosen by confidence, so what follows is an estimate.",) * theory.estimate
+    return theory, evidence, dataset.notes + theory.notes + estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Deduction:
+    facts: pd.DataFrame
+    """The new facts: subject, relation, object, label."""
+    findings: Findings
+    notes: tuple[str, ...]
+
+
+def deduce(
+    data: Data,
+    rules: Rules = (),
+    *,
+    false: bool = False,
+    split: Splitting | None = None,
+    seed: int = 0,
+    reasoning: Reasoning = Reasoning(),
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> Deduction:
+    """The true facts that follow and are not observed; with `false`, the false ones too."""
+    if out is not None:
+        check_free(Path(out), overwrite=overwrite, folder=False)
+    theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
+    with progress("logic", measured=False):
+        consequences = derive(theory, evidence, reasoning, false)
+    facts = new_facts(consequences, theory, evidence, false).frame()
+    if out is not None:
+        write_delimited(facts, Path(out))
+    return Deduction(facts, consequences.findings, notes)
+
+
+def explain(
+    data: Data,
+    fact: tuple[str, str, str],
+    rules: Rules = (),
+    *,
+    split: Splitting | None = None,
+    seed: int = 0,
+    reasoning: Reasoning = Reasoning(),
+) -> Explanation:
+    """The verdict on (subject, relation, object), and why."""
+    theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
+    heads = [atom for rule in theory.rules for atom in rule.defines if atom.is_fact]
+    introduced = {to_label(term) for atom in heads for term in atom.terms[::2] if is_constant(term)}
+    vocabulary = evidence.vocabulary.including(introduced.intersection(fact[::2]), theory.relations)
+    for kind, label, known in zip(("entity", "relation", "entity"), fact, vocabulary.axes, strict=True):
+        if label not in known:
+            raise UserError(unknown(kind, label, known))
+    question = Triples(vocabulary, vocabulary.encode(pd.DataFrame([fact], columns=COLUMNS)))
+    with progress("logic", measured=False):
+        return replace(explain_fact(theory, evidence.over(vocabulary), question, reasoning), notes=notes)
+
+
+@dataclass(frozen=True, eq=False)
+class RuleCheck:
+    rules: int
+    """How many rules are in use."""
+    notes: tuple[str, ...]
+    table: pd.DataFrame | None = None
+    """With data, a row per rule: file, line, rule, derived, support, lacking, denied, confidence, fires."""
+    findings: Findings = field(default_factory=Findings)
+
+
+def check_rules(
+    rules: Rules,
+    data: Data | None = None,
+    *,
+    split: Splitting | None = None,
+    seed: int = 0,
+    reasoning: Reasoning = Reasoning(),
+) -> RuleCheck:
+    """Raise `UserError` for a faulty rule file. With data, also measure each rule against it."""
+    if data is None:
+        theory = build_theory(_files(rules), None, reasoning)
+        return RuleCheck(len(theory.rules), theory.notes)
+    theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
+    findings = None
+    with progress("logic", measured=False):
+        try:
+            findings = decide(theory, evidence, evidence.triples[:0], reasoning).findings
+        except CapExceeded as error:
+            if (
+                not theory.estimate
+            ):  # many weak rules together often derive too much; each alone can be measured
+                raise
+            notes += (f"Conflicts were not looked for: {error}",)
+        table = rule_statistics(theory, evidence, findings, reasoning)
+    return RuleCheck(len(theory.rules), notes, table.reset_index(drop=True), findings or Findings())

@@ -1,0 +1,46 @@
+"""The command line: a thin layer over the API. Heavy imports wait until a command needs them."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from neurosym.cli import comparing, data, reasoning, rules
+from neurosym.errors import UserError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (comparing.compare, comparing.report, reasoning.deduce, reasoning.explain):
+    app.command()(command)
+app.add_typer(rules.app, name="rules")
+app.add_typer(data.app, name="data")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"neurosym {version('neurosym')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """What follows from your rules, and how much of it your model learned."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="neurosym")
+    except UserError as error:
+        from neurosym.cli.terminal import printable
+
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,65 @@
+"""`data list`, `info` and `generate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import neurosym
+from neurosym.cli import options as shared
+from neurosym.cli.terminal import say, show_frame, show_notes
+from neurosym.errors import count
+
+app = Typer(no_args_is_help=True, help="List, inspect and generate data sets.")
+
+
+@app.command("list")
+def list_() -> None:
+    """List the built-in data sets."""
+    show_frame(neurosym.list_data(), left=3)
+
+
+@app.command()
+def info(
+    data: shared.Data,
+    seed: shared.Seed = 0,
+    split: shared.Split = None,
+    train_fraction: shared.TrainFraction = None,
+    evidence: shared.Evidence = None,
+) -> None:
+    """Count a data set's facts, and show what is amiss in it."""
+    found = neurosym.data_info(data, split=shared.splitting(split, train_fraction, evidence), seed=seed)
+    entities = f"{count(found.entities, 'entity', 'entities')} in {count(found.groups, 'group')}"
+    say(f"{found.name}: {entities}, {count(len(found.relations), 'relation')}", "bold")
+    if found.rules:
+        say(f"Its own rules: {', '.join(found.rules)}")
+    for frame in (found.parts, found.relations):
+        say()
+        show_frame(frame)
+    say()
+    show_notes(found.notes)
+
+
+@app.command()
+def generate(
+    name: Annotated[
+        str, Argument(metavar="NAME", help="A generated data set of `data list`.", show_default=False)
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.", show_default=False)],
+    families: Annotated[int | None, Option(help="How many families. Default: 5.")] = None,
+    generations: Annotated[int | None, Option(help="Generations in a family. Default: 3.")] = None,
+    children: Annotated[int | None, Option(help="Children of a couple. Default: 3.")] = None,
+    entities: Annotated[int | None, Option(help="Entities of a properties data set. Default: 50.")] = None,
+    seed: shared.Seed = 0,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Write generated families, or relations with given properties."""
+    sizes = {"families": families, "generations": generations, "children": children}
+    given = {option: size for option, size in sizes.items() if size is not None}
+    shape = neurosym.FamilyShape(**given) if given else None
+    dataset = neurosym.generate_data(
+        name, out, shape=shape, entities=entities, seed=seed, overwrite=overwrite
+    )
+    say(
+        f"Wrote {count(len(dataset.facts), 'fact')} about {len(dataset.vocabulary.entities):,} entities to {out}."
+    )

@@ -1,0 +1,96 @@
+"""`rules add`, `list`, `show`, `remove` and `check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import neurosym
+from neurosym.cli import options as shared
+from neurosym.cli.options import DEFAULT
+from neurosym.cli.terminal import say, show_findings, show_frame, show_grid, show_notes
+from neurosym.errors import count
+from neurosym.settings import Reasoning
+
+MOST_RULES_SHOWN = 300
+
+app = Typer(no_args_is_help=True, help="Check rule files, and keep them in the project's library.")
+
+Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
+
+
+@app.command()
+def add(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A clingo, AnyBURL, AMIE or OWL file.", show_default=False)
+    ],
+    name: Annotated[str | None, Option(help="Default: the file's name.")] = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Check a rule file and keep a copy under a name."""
+    added = neurosym.add_rules(file, name, overwrite=overwrite)
+    say(f"Added {added.path}. Use it with --rules {added.name}")
+
+
+@app.command("list")
+def list_() -> None:
+    """List the shipped and the added rule files."""
+    rows = [(file.name, file.kind, file.shown_path) for file in neurosym.list_rules()]
+    show_grid(["name", "kind", "file"], rows, left=3)
+
+
+@app.command()
+def show(name: Name) -> None:
+    """Print a named rule file."""
+    print(neurosym.show_rules(name), end="")
+
+
+@app.command()
+def remove(name: Name) -> None:
+    """Remove a rule file from the library."""
+    neurosym.remove_rules(name)
+    say(f"Removed {name}.")
+
+
+@app.command()
+def check(
+    rules: Annotated[
+        str, Argument(metavar="R", help="A rule file, or a name from `rules list`.", show_default=False)
+    ],
+    data: Annotated[
+        str | None, Argument(metavar="[DATA]", help="Facts to measure each rule against.")
+    ] = None,
+    seed: shared.Seed = 0,
+    split: shared.Split = None,
+    train_fraction: shared.TrainFraction = None,
+    evidence: shared.Evidence = None,
+    sees: shared.Sees = DEFAULT.sees,
+    seconds: shared.Seconds = DEFAULT.seconds,
+    megabytes: shared.Megabytes = DEFAULT.megabytes,
+    min_confidence: shared.MinConfidence = DEFAULT.min_confidence,
+    min_support: shared.MinSupport = DEFAULT.min_support,
+) -> None:
+    """Find mistakes in a rule file and, with data, measure each rule."""
+    result = neurosym.check_rules(
+        rules,
+        data,
+        split=shared.splitting(split, train_fraction, evidence),
+        seed=seed,
+        reasoning=Reasoning(sees, seconds, megabytes, min_confidence, min_support),
+    )
+    show_notes(result.notes)
+    say(f"{rules}: {count(result.rules, 'rule')} in use, with no errors of syntax or safety.")
+    if result.table is not None and len(result.table):
+        table = result.table
+        places = table["file"].map(lambda file: Path(file).name) + ":" + table["line"].astype(str)
+        shown = table.drop(columns=["file", "line", "fires"]).head(MOST_RULES_SHOWN)
+        shown.insert(0, "where", places)
+        say()
+        show_frame(shown, left=2)
+        if len(table) > len(shown):
+            say(f"… and {len(table) - len(shown):,} more. neurosym.check_rules returns the whole table.")
+        if len(idle := table.index[~table["fires"].fillna(True)]):
+            say(f"\n{count(len(idle), 'rule never fires', 'rules never fire')}:", "bold yellow")
+            for row in idle[:MOST_RULES_SHOWN]:
+                say(f"  {places[row]}  {table['rule'][row]}")
+    show_findings(**result.findings.record())

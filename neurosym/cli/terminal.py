@@ -1,0 +1,108 @@
+"""Results on a terminal. Users' text is never read as markup or as a control sequence."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from neurosym.errors import counts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from neurosym.comparison.run import Run
+    from neurosym.report.tables import Cell
+
+MOST_FINDINGS_SHOWN = 10
+_GAP_STYLES = ((0.5, "bold red"), (0.05, "yellow"), (-0.005, "dim"), (-1, "cyan"))
+
+
+def printable(text: str) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)
+
+
+def _console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else 1000, highlight=False)
+
+
+def say(text: object = "", style: str = "") -> None:
+    _console().print(Text(printable(str(text)), style), soft_wrap=True)
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(note, "yellow")
+
+
+def show_grid(
+    columns: Sequence[str], rows: Iterable[Sequence[str | Text]], left: int = 1, total: bool = False
+) -> None:
+    """The first `left` columns hold text, and the others numbers."""
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for index, name in enumerate(columns):
+        grid.add_column(Text(printable(name)), justify="left" if index < left else "right", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
+    if total:
+        grid.rows[-1].style = "bold"
+    _console().print(grid)
+
+
+def show_frame(frame: "pd.DataFrame", left: int = 1) -> None:
+    def cell(value: object, missing: bool) -> str:
+        if missing:
+            return "n/a"
+        return (
+            f"{value:.3f}"
+            if isinstance(value, float)
+            else f"{value:,}"
+            if isinstance(value, int)
+            else str(value)
+        )
+
+    rows = zip(frame.astype(object).to_numpy().tolist(), frame.isna().to_numpy().tolist(), strict=True)
+    show_grid(list(frame.columns), (list(map(cell, *row)) for row in rows), left)
+
+
+def show_findings(totals: Mapping[str, int], listed: Sequence[Mapping[str, Any]]) -> None:
+    if totals:
+        say(f"\nFindings: {counts(totals)}.", "bold yellow")
+    for kind, total in totals.items():
+        shown = [finding for finding in listed if finding["kind"] == kind][:MOST_FINDINGS_SHOWN]
+        for finding in shown:
+            say(f"  {kind}: {finding['summary']}")
+            if finding["witnesses"]:
+                say(f"    {', '.join(finding['witnesses'])}", "dim")
+        if total > len(shown):
+            say(f"  … and {total - len(shown):,} more.")
+
+
+def _with_gap(cell: "Cell") -> Text:
+    text = Text(printable(cell.text))
+    if cell.gap is not None:
+        text.append(f" {cell.gap_text}", next(style for least, style in _GAP_STYLES if cell.gap >= least))
+    return text
+
+
+def show_run(run: "Run") -> None:
+    from neurosym.report.summary import conclusions, protocol
+    from neurosym.report.tables import relation_table
+
+    show_notes(run.record["notes"])
+    for name, text in protocol(run).items():
+        say(f"{name:<9}{text}", "dim")
+    table = relation_table(run, *run.headline)
+    say(f"\n{table.title}\n", "bold")
+    show_grid(table.columns, ([_with_gap(cell) for cell in row] for row in table.rows), total=True)
+    show_findings(**run.record["findings"])
+    say("\n" + "\n".join(conclusions(run)))
+    for fact in run.rule_errors.head(MOST_FINDINGS_SHOWN).itertuples():
+        say(
+            f"  error of the rules: {fact.relation}({fact.subject}, {fact.object}) is deduced {fact.verdict}",
+            "yellow",
+        )

@@ -1,0 +1,1 @@
+"""Learned against deduced. Predictors are known here only by their protocol."""

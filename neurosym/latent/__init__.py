@@ -1,0 +1,1 @@
+"""Latent factor models and their training, in torch."""

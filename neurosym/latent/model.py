@@ -1,0 +1,80 @@
+"""What a model declares: its tables, and one formula over rows looked up in them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from torch import Tensor
+
+Axis = Literal["entity", "relation", "pair", "global"]
+
+
+class Table:
+    """Learned parameters, with one row of shape `dims` for each item of an axis."""
+
+    axis: ClassVar[Axis]
+
+    def __init__(self, *dims: int, complex: bool = False, unit_norm: bool = False) -> None:
+        self.dims, self.complex, self.unit_norm = dims, complex, unit_norm
+
+    @property
+    def row_shape(self) -> tuple[int, ...]:
+        """As stored: a complex number is two real ones."""
+        return (*self.dims, 2) if self.complex else self.dims
+
+
+class PerEntity(Table):
+    """Its rows are found on `s` and on `o`."""
+
+    axis = "entity"
+
+
+class PerRelation(Table):
+    """Its rows are found on `r`."""
+
+    axis = "relation"
+
+
+class PerPair(Table):
+    """One row per ordered pair of entities, found on `o`."""
+
+    axis = "pair"
+
+
+class Global(Table):
+    """A single row, found on `r`."""
+
+    axis = "global"
+
+
+Tables = Mapping[str, Table]
+
+
+class Rows(dict[str, Tensor]):
+    """Looked-up rows by table name, each of shape (replicas, *index shape, *dims).
+
+    The index shapes of `s`, `r` and `o` broadcast against each other, so one formula scores a list of triples,
+    every candidate for a query, or a whole block.
+    """
+
+    def __getattr__(self, table: str) -> Tensor:
+        if table not in self:
+            raise AttributeError(table)
+        return self[table]
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    default_rank: ClassVar[int] = 30
+    penalised: ClassVar[bool] = True
+
+    @abstractmethod
+    def tables(self, rank: int) -> Tables: ...
+
+    @abstractmethod
+    def score(self, s: Rows, r: Rows, o: Rows) -> Tensor: ...
+
+    def variants(self) -> Sequence["Model"]:
+        """The forms of this model among which validation chooses."""
+        return [self]

@@ -1,0 +1,106 @@
+"""How well each rule agrees with the data when it is applied once to the observed facts."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.facts import Facts
+from neurosym.logic.answers import numbered_facts, rows
+from neurosym.logic.findings import Findings
+from neurosym.logic.program import Program
+from neurosym.logic.rewriting import is_wide
+from neurosym.logic.rules import Atom, Part, Rule
+from neurosym.logic.solver import CapExceeded, solve
+from neurosym.logic.theory import Theory
+from neurosym.settings import Reasoning
+
+COUNTS = ["derived", "support", "lacking", "denied"]
+
+
+def confidence(support: pd.Series, denied: pd.Series, derived: pd.Series, labelled: bool) -> pd.Series:
+    """True ÷ (true + known false) where false facts are observed, else true ÷ derived."""
+    tried = support + denied if labelled else derived
+    return (support / tried.where(tried > 0)).astype(float)
+
+
+def rule_statistics(
+    theory: Theory, evidence: Facts, findings: Findings | None, caps: Reasoning
+) -> pd.DataFrame:
+    """A row per rule. `findings` are those of the whole closure, or None if it passes the caps."""
+    rules = [rule for rule in theory.rules if rule.body or (rule.defines[:1] and rule.defines[0].is_fact)]
+    table = pd.DataFrame(
+        {
+            "file": [r.place.file for r in rules],
+            "line": [r.place.line for r in rules],
+            "rule": list(map(str, rules)),
+        }
+    )
+    table[COUNTS] = _counts(theory, rules, evidence, caps)
+    table["confidence"] = confidence(table["support"], table["denied"], table["derived"], evidence.has_false)
+    if not evidence.has_false:  # then nothing can support a false fact, but a true one can deny it
+        denying = np.array([bool(rule.conclusion and not rule.conclusion.true) for rule in rules], dtype=bool)
+        undenied = confidence(table["derived"] - table["denied"], table["denied"], table["derived"], False)
+        table["confidence"] = table["confidence"].mask(denying, undenied)
+    table["fires"] = (table[COUNTS].sum(axis=1) > 0).astype("boolean").where(lambda fires: fires)
+    if findings is not None and not theory.has_choices:
+        constraints = [number for number, rule in enumerate(rules) if not rule.head]
+        table.loc[constraints, "denied"] = [findings.breaches.get(rules[number], 0) for number in constraints]
+        doubtful = {n: rule for n, rule in enumerate(rules) if rule.head and table["fires"].isna()[n]}
+        with suppress(CapExceeded):
+            fired = _firing(theory, doubtful, evidence, caps)
+            table.loc[list(doubtful), "fires"] = [number in fired for number in doubtful]
+    # A declared property has rules for true and for false facts. The idle ones matter only if all are idle.
+    declared = pd.Series([rule.template is not None for rule in rules], dtype=bool)
+    active = table["fires"].fillna(False).astype(bool)
+    return table[~declared | active | ~active.groupby([table["file"], table["line"]]).transform("any")]
+
+
+def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:
+    """Relations of the data stay as observed, so that no rule vouches for another. The others are derived."""
+    observed = set(evidence.vocabulary.relations[np.unique(evidence.relations)])
+    judged = {
+        number: rule for number, rule in enumerate(rules) if rule.conclusion and rule.conclusion.is_fact
+    }
+    # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
+    wide = {number for number, rule in judged.items() if is_wide(rule)}
+    counting = []
+    for number, rule in judged.items():
+        head = rule.defines[0]
+        counted = rule.with_head(Atom("#numbered", (str(number), *head.terms)))
+        guards = [(Part.of(replace(head, true=true)),) for true in (True, False)] if number in wide else [()]
+        counting += [replace(counted, body=(*guard, *rule.body)) for guard in guards]
+    helpers = [
+        rule
+        for rule in theory.rules
+        if (head := rule.conclusion) and not (head.is_fact and head.relation in observed | {None})
+    ]
+    answer = _solved(Theory((*helpers, *counting)), evidence, "#show _numbered/4.\n", caps)
+    numbers, derived = numbered_facts(answer, evidence.vocabulary)
+    known = evidence.over(derived.vocabulary)
+    true, false = derived.among(known[known.labels]), derived.among(known[~known.labels])
+    claims = np.array(
+        [number in judged and rule.defines[0].true for number, rule in enumerate(rules)], dtype=bool
+    )
+    agrees, differs = np.where(claims[numbers], true, false), np.where(claims[numbers], false, true)
+    masks = zip(COUNTS, (slice(None), agrees, ~(true | false), differs), strict=True)
+    counts = pd.DataFrame({name: np.bincount(numbers[mask], minlength=len(rules)) for name, mask in masks})  # type: ignore[index]
+    counts = counts.astype("Int64").loc[list(judged)].reindex(range(len(rules)))
+    counts.loc[list(wide), ["derived", "lacking"]] = pd.NA
+    return counts
+
+
+def _firing(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: Reasoning) -> set[int]:
+    """Which of the rules fire once everything is derived."""
+    if not rules:
+        return set()
+    markers = [rule.with_head(Atom("#witness", (str(number),))) for number, rule in rules.items()]
+    answer = _solved(replace(theory, rules=(*theory.rules, *markers)), evidence, "#show _witness/1.\n", caps)
+    return {int(row[0]) for row in rows(answer, "_witness")}
+
+
+def _solved(theory: Theory, evidence: Facts, shows: str, caps: Reasoning) -> str:
+    program = Program(theory, evidence)
+    data = program.data(program.evidence, np.arange(len(evidence.vocabulary.entities)))
+    return solve("cautious", program.code(prune=False) + shows, [data], caps)[0] or ""

@@ -1,0 +1,1 @@
+"""Runs as text, tables and charts. No metric is computed here."""

@@ -1,0 +1,1 @@
+"""Generated data, after Trouillon et al."""
