@@ -43,19 +43,13 @@ def train_peer(name: str, rank: int, penalty: float, split: Split) -> tuple[floa
 
     def precision(facts: Facts) -> float:
         with torch.no_grad():
-            return average_precision(
-                facts.labels, model.score_hrt(torch.from_numpy(facts.ids)).squeeze(1).numpy()
-            )
+            return average_precision(facts.labels, model.score_hrt(torch.from_numpy(facts.ids)).squeeze(1).numpy())
 
     start, previous = time.perf_counter(), 0.0
     for epoch in range(1, ALGORITHM_1.epochs + 1):
         for batch in torch.randint(len(ids), (BATCHES, len(ids) // BATCHES)):
-            rows = model._get_representations(
-                *ids[batch].T, mode=None
-            )  # looked up once, for score and penalty
-            loss = torch.nn.functional.softplus(
-                -signs[batch] * model.interaction.score_hrt(*rows).squeeze(1)
-            ).mean()
+            rows = model._get_representations(*ids[batch].T, mode=None)  # looked up once, for score and penalty
+            loss = torch.nn.functional.softplus(-signs[batch] * model.interaction.score_hrt(*rows).squeeze(1)).mean()
             loss = loss + penalty * sum((row * row.conj()).real.mean() for row in rows)
             optimiser.zero_grad()
             loss.backward()
@@ -84,9 +78,7 @@ def main() -> None:
             times.append(time.perf_counter() - start)
         ours = statistics.median(times)
         ours_ap = average_precision(split.test.labels, fitted.embedding.score(split.test.triples))
-        print(
-            f"{name} {fitted.embedding.rank}, fast protocol: {ours:.2f} s, test AP {ours_ap:.3f}", flush=True
-        )
+        print(f"{name} {fitted.embedding.rank}, fast protocol: {ours:.2f} s, test AP {ours_ap:.3f}", flush=True)
 
         start, how = time.perf_counter(), neurosym.Training(protocol="paper", batches=BATCHES)
         trials = train_grid(model, split.train, split.valid, how, 0, math.inf, silent)

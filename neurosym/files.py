@@ -79,6 +79,10 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_bytes(gzip.compress(raw, mtime=0) if path.suffix.lower() == ".gz" else raw)
 
 
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    write_text(path, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+
+
 def check_free(path: Path, *, overwrite: bool, folder: bool) -> None:
     """Fail before the work starts if its output could not be written, or would replace something unasked."""
     try:
@@ -87,9 +91,7 @@ def check_free(path: Path, *, overwrite: bool, folder: bool) -> None:
         if path.exists() and not overwrite and (not folder or any(path.iterdir())):
             raise UserError(f"{path} already exists. Choose another --out, or add --overwrite.")
         whole = path.absolute()
-        nearest = next(
-            place for place in (whole if folder else whole.parent, *whole.parents) if place.exists()
-        )
+        nearest = next(place for place in (whole if folder else whole.parent, *whole.parents) if place.exists())
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise UserError(f"{path}: cannot be written: {error.strerror}. Choose another --out.") from error

@@ -17,8 +17,6 @@ def progress(label: str, measured: bool = True) -> Iterator[Advance]:
 
     clock = [TimeRemainingColumn(), TextColumn("left at most")] if measured else [TimeElapsedColumn()]
     columns = [TextColumn("{task.description:<10}", markup=False), BarColumn(30), *clock]
-    with Progress(
-        *columns, TextColumn("{task.fields[status]}"), console=Console(stderr=True), transient=True
-    ) as bar:
+    with Progress(*columns, TextColumn("{task.fields[status]}"), console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=1 if measured else None, status="")
         yield lambda share, status: bar.update(task, completed=share, status=status)

@@ -9,6 +9,7 @@ from neurosym.errors import UserError, unknown
 SplitKind = Literal["random", "evidence", "family"]
 LogicSees = Literal["train", "train+valid"]
 Protocol = Literal["fast", "paper"]
+Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
 
 MAX_RANK = 4096
@@ -57,9 +58,11 @@ class Training:
     """Seconds per model."""
     batches: int | None = None
     """Batches per epoch under the paper protocol."""
+    device: Device = "auto"
 
     def __post_init__(self) -> None:
         check_choice("protocol", self.protocol, Protocol)
+        check_choice("device", self.device, Device)
         if self.rank is not None:
             check_range("--rank", self.rank, 1, MAX_RANK)
         if self.time_budget is not None:

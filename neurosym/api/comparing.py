@@ -1,40 +1,43 @@
 """The main job: deduce, train, and measure the gap."""
 
-import platform
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
-from importlib.metadata import version
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from neurosym.api.data import Data, load_data
 from neurosym.api.reasoning import Rules, theory_for
+from neurosym.api.records import data_record, split_record, versions
 from neurosym.api.reporting import make_report
+from neurosym.api.training import for_dataset, is_ranked, model_name
+from neurosym.comparison.bound import logic_bound
 from neurosym.comparison.metrics import LOGIC, measure
 from neurosym.comparison.run import FORMAT, REPORT_FILE, Run
-from neurosym.comparison.scoring import scored_facts
-from neurosym.data.dataset import Dataset
+from neurosym.comparison.scoring import Examination
+from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
-from neurosym.errors import UserError, unknown
+from neurosym.errors import UserError, count
 from neurosym.files import PathLike, check_free
 from neurosym.latent.models import MODELS
-from neurosym.latent.training import fit
-from neurosym.logic.deduction import decide
+from neurosym.latent.storage import TrainedModel
+from neurosym.latent.training import Fitted, device_for, fit, is_labelled
 from neurosym.progress import progress
-from neurosym.settings import Reasoning, Splitting, Training, check_seed
+from neurosym.settings import Device, Reasoning, Splitting, Training, check_seed
 
 PAPER_MODELS = ("cp", "rescal", "transe", "f", "distmult", "complex")
-SMALL = 250_000  # facts: up to this many labelled ones, all six models are trained by default
+SMALL = 250_000  # training facts: up to this many labelled ones, all six models are trained by default
+
+ModelChoice = PathLike | TrainedModel
 
 
 def compare(
     data: Data,
     rules: Rules = (),
-    models: str | Sequence[str] = (),
+    models: ModelChoice | Sequence[ModelChoice] = (),
     *,
     split: Splitting | None = None,
     seed: int = 0,
@@ -45,44 +48,39 @@ def compare(
 ) -> Run:
     """Compare what the models learn with what follows from the rules. With `out`, also write the run folder."""
     check_seed(seed)
-    names = list(dict.fromkeys(name.lower() for name in ([models] if isinstance(models, str) else models)))
-    for name in names:
-        if name not in MODELS:
-            raise UserError(unknown("model", name, MODELS))
+    device_for(training.device)
     if out is not None:
         check_free(Path(out), overwrite=overwrite, folder=True)
     timings: dict[str, float] = {}
     with _timed(timings, "data"):
         dataset = load_data(data)
-        split = split or (None if dataset.is_split else Splitting())
-        parts = dataset.split(split, seed)
-    if not (parts.train.has_false and parts.test.has_false):
-        raise UserError(f"{dataset.name}: compare needs both true and false facts in train and in test.")
+        parts, training = dataset.split(split, seed), for_dataset(training, dataset)
+        entrants = _entrants(models, parts, training.device)
     with _timed(timings, LOGIC), progress(LOGIC, measured=False):
-        theory = theory_for(dataset, rules, reasoning)
-        logic = decide(theory, parts.evidence(reasoning.sees), parts.test.triples, reasoning)
-    verdicts = logic.verdicts(parts.test.triples)
-    scored, choices = [scored_facts(LOGIC, logic, parts, verdicts)], {}
-    if training.protocol == "paper":
-        training = replace(training, batches=training.batches or dataset.paper_batches)
-    for name in names or (PAPER_MODELS if len(parts.train) <= SMALL else ["complex"]):
-        with _timed(timings, name), progress(name) as advance:
-            fitted = fit(MODELS[name], parts.train, parts.valid, training, seed, advance)
-            scored.append(scored_facts(name, fitted.embedding, parts, verdicts))
-            choices[name] = fitted.choices
+        theory, ranked = theory_for(dataset, rules, reasoning), is_ranked(parts)
+        bound = logic_bound(theory, parts.evidence(reasoning.sees), parts.test.triples, ranked, reasoning)
+        examination = Examination(parts, bound.verdicts, ranked)
+        scored = [examination.of(LOGIC, bound.predictor)]
+    choices, notes = {}, [*dataset.notes, *theory.notes, *bound.notes]
+    for name, fitted in entrants.items():
+        with _timed(timings, f"train {name}"), progress(name) as advance:
+            fitted = fitted or fit(MODELS[name], (parts.train, parts.valid), training, seed, advance)
+        with _timed(timings, f"test {name}"), progress(name, measured=False):
+            scored.append(examination.of(name, fitted.embedding))
+        choices[name] = fitted.choices
+        notes += [f"{name} {note}" for note in fitted.notes]
     record = {
         "format": FORMAT,
-        "data": _data_record(dataset, parts),
-        "split": split and asdict(split) | {"evidence": list(split.evidence)},
+        "data": data_record(dataset, parts),
+        "split": split_record(dataset, split),
         "seed": seed,
         "rules": {"files": dict(theory.digests), "estimate": theory.estimate},
         "reasoning": asdict(reasoning),
         "training": asdict(training),
         "models": choices,
-        "findings": logic.findings.record(),
-        "notes": [*dataset.notes, *theory.notes],
-        "versions": {"python": platform.python_version()}
-        | {p: version(p) for p in ("neurosym", "torch", "clingo", "numpy", "pandas")},
+        "findings": bound.findings.record(),
+        "notes": notes,
+        "versions": versions(),
         "timings": timings,
     }
     facts = pd.concat(scored, ignore_index=True)
@@ -93,19 +91,45 @@ def compare(
     return run
 
 
+def _entrants(models: ModelChoice | Sequence[ModelChoice], split: Split, device: Device) -> dict[str, Fitted | None]:
+    """By predictor name: a model that is already trained, or None for one to train."""
+    chosen = list(dict.fromkeys([models] if isinstance(models, str | os.PathLike | TrainedModel) else models))
+    if not chosen:
+        small = is_labelled(split.train, split.valid) and len(split.train) <= SMALL
+        return dict.fromkeys(PAPER_MODELS if small else ["complex"])
+    names = [m for m in chosen if isinstance(m, str) and (m in MODELS or not (os.sep in m or Path(m).exists()))]
+    entrants: dict[str, Fitted | None] = dict.fromkeys(map(model_name, names))
+    for choice in chosen:
+        if choice not in names:
+            trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, device)
+            source = trained.name if isinstance(choice, TrainedModel) else str(choice)
+            spellings = [trained.name, *(f"{trained.name} ({number})" for number in range(2, len(chosen) + 2))]
+            entrants[next(name for name in spellings if name not in entrants)] = _reused(trained, source, split)
+    return entrants
+
+
+def _reused(trained: TrainedModel, source: str, split: Split) -> Fitted:
+    test = split.test.over(trained.embedding.vocabulary)
+    matched = test[(test.ids >= 0).all(axis=1)]
+    if not len(matched):
+        raise UserError(f"{source}: this model knows the labels of no test fact. Was it trained on other data?")
+    if seen := int(matched.among(Facts.join([trained.split.train, trained.split.valid])).sum()):
+        raise UserError(
+            f"{source}: this model was trained or tuned on {count(seen, 'fact')} of the test set. Give compare the "
+            f"data, --split, --train-fraction and --seed ({trained.record['seed']}) that it was trained with."
+        )
+    notes = [note.removeprefix(f"{trained.name} ") for note in trained.record["notes"] if note.startswith(trained.name)]
+    if unmatched := len(test) - len(matched):
+        notes.append(f"lacks a label of {count(unmatched, 'test fact')}, which get its lowest score.")
+    if not split.train.among(trained.split.train.over(split.train.vocabulary)).all() or len(split.train) != len(
+        trained.split.train
+    ):
+        notes.append("was trained on other facts than this train set, which logic sees.")
+    return Fitted(trained.embedding, trained.record["choices"] | {"from": source}, tuple(notes))
+
+
 @contextmanager
 def _timed(timings: dict[str, float], step: str) -> Iterator[None]:
     start = time.monotonic()
     yield
     timings[step] = round(time.monotonic() - start, 3)
-
-
-def _data_record(dataset: Dataset, split: Split) -> dict[str, Any]:
-    return {
-        "name": dataset.name,
-        "entities": len(dataset.vocabulary.entities),
-        "relations": dataset.vocabulary.relations.tolist(),
-        "sizes": {name: len(part) for name, part in split.parts().items()},
-        "sha256": {name: part.digest() for name, part in split.parts().items()},
-        "unseen_entity_facts": int(split.test.with_entity_outside(split.train).sum()),
-    }

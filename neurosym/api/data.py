@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from neurosym.data.audit import inverse_leakage
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
 from neurosym.data.delimited import write_delimited
-from neurosym.data.downloads import DOWNLOADS, fetch
+from neurosym.data.downloads import DOWNLOADS, downloaded
+from neurosym.data.groups import entity_groups
 from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare
 from neurosym.data.published import write_atoms
 from neurosym.data.sources import DECLARATIONS_FILE, FAMILY_FILE, read_frame, read_path
@@ -31,7 +33,7 @@ def list_data() -> pd.DataFrame:
     for name, relations in _PROPERTIES.items():
         what = f"One {', '.join(relations[0])} relation" if len(relations) == 1 else "The first five together"
         rows.append((name, "generated", what))
-    rows += [(name, "downloaded", download.description) for name, download in DOWNLOADS.items()]
+    rows += [(name, "downloaded", f"By {download.credit}") for name, download in DOWNLOADS.items()]
     return pd.DataFrame(rows, columns=["name", "source", "description"])
 
 
@@ -45,7 +47,7 @@ def load_data(data: Data) -> Dataset:
     if name and Path(name).exists():
         return read_path(Path(name))
     if name.lower() in DOWNLOADS:
-        return replace(read_path(fetch(DOWNLOADS[name.lower()])), name=name.lower())
+        return downloaded(name.lower())
     if name == "families":
         return replace(
             assemble(name, {UNSPLIT: pd.concat(generate_families(FamilyShape(), 0))}),
@@ -78,9 +80,7 @@ def generate_data(
     if name != "families" and name not in _PROPERTIES:
         raise UserError(unknown("generator", name, ["families", *_PROPERTIES]))
     if entities is not None if name == "families" else shape is not None:
-        raise UserError(
-            "--families, --generations and --children shape families; --entities sizes properties."
-        )
+        raise UserError("--families, --generations and --children shape families; --entities sizes properties.")
     check_free(folder, overwrite=overwrite, folder=True)
     written = set()
     if name == "families":
@@ -94,9 +94,7 @@ def generate_data(
         write_delimited(facts, folder / "facts.tsv")
         write_text(folder / DECLARATIONS_FILE, declarations)
         written = {folder / "facts.tsv", folder / DECLARATIONS_FILE}
-    for path in (
-        set(folder.iterdir()) - written
-    ):  # what an earlier generation left would be read with this one
+    for path in set(folder.iterdir()) - written:  # what an earlier generation left would be read with this one
         if FAMILY_FILE.fullmatch(path.name) or path.name in ("facts.tsv", DECLARATIONS_FILE):
             path.unlink()
     return read_path(folder)
@@ -109,23 +107,26 @@ class DataInfo:
     groups: int
     """Sets of entities that no fact links to each other."""
     parts: pd.DataFrame
-    """True and false facts in each part."""
+    """Facts in each part: true, false, and with an entity that train lacks."""
     relations: pd.DataFrame
     rules: tuple[str, ...]
     notes: tuple[str, ...]
+    """Duplicates, contradictions and overlap between the parts."""
+    leakage: pd.DataFrame | None
+    """For split data, the test facts that train gives away backwards."""
 
 
 def data_info(data: Data, *, split: Splitting | None = None, seed: int = 0) -> DataInfo:
     """Counts for a data set as it is or, with `split`, as `compare` would split it."""
-    from neurosym.data.groups import entity_groups
-
     check_seed(seed)
     dataset = load_data(data)
     parts = dataset.split(split, seed).parts() if split else dataset.parts
     facts, names = dataset.facts, dataset.vocabulary.relations
-    rows = [
-        (name, len(part), int(part.labels.sum()), int((~part.labels).sum())) for name, part in parts.items()
-    ]
+    table = pd.DataFrame({"part": list(parts), "facts": [len(part) for part in parts.values()]})
+    table["true"] = [int(part.labels.sum()) for part in parts.values()]
+    table["false"] = table["facts"] - table["true"]
+    if "train" in parts:
+        table["unseen entity"] = [int(part.with_entity_outside(parts["train"]).sum()) for part in parts.values()]
     by_relation = {
         kind: np.bincount(facts.relations[facts.labels == label], minlength=len(names))
         for kind, label in (("true", True), ("false", False))
@@ -134,8 +135,9 @@ def data_info(data: Data, *, split: Splitting | None = None, seed: int = 0) -> D
         name=dataset.name,
         entities=len(dataset.vocabulary.entities),
         groups=int(entity_groups(facts).max()) + 1,
-        parts=pd.DataFrame(rows, columns=["part", "facts", "true", "false"]),
+        parts=table,
         relations=pd.DataFrame({"relation": names, **by_relation}),
         rules=dataset.rules,
         notes=dataset.notes,
+        leakage=inverse_leakage(parts["train"], parts["test"]) if "test" in parts else None,
     )

@@ -28,15 +28,13 @@ from neurosym.settings import Reasoning, Splitting, check_seed
 Rules = PathLike | Sequence[PathLike]
 
 
-def _files(rules: Rules) -> list[RuleFile]:
-    return [
-        find_rules(reference) for reference in ([rules] if isinstance(rules, str | os.PathLike) else rules)
-    ]
+def rule_files(rules: Rules) -> list[RuleFile]:
+    return [find_rules(reference) for reference in ([rules] if isinstance(rules, str | os.PathLike) else rules)]
 
 
 def theory_for(dataset: Dataset, rules: Rules, reasoning: Reasoning) -> Theory:
     """The named rules, or else those that came with the data."""
-    files = _files(rules) or [find_shipped(name) for name in dataset.rules]
+    files = rule_files(rules) or [find_shipped(name) for name in dataset.rules]
     if dataset.declarations and find_shipped("properties") in files:
         files.append(RuleFile(DECLARATIONS_FILE, Path(DECLARATIONS_FILE), "file", dataset.declarations))
     return build_theory(files, dataset.vocabulary, reasoning)
@@ -51,9 +49,7 @@ def _setting(
     theory = theory_for(dataset, rules, reasoning)
     if not theory.digests:
         raise UserError(f"{dataset.name} brings no rules of its own. Give some with --rules.")
-    evidence = (
-        dataset.split(split, seed).evidence(reasoning.sees) if split else dataset.evidence(reasoning.sees)
-    )
+    evidence = dataset.split(split, seed).evidence(reasoning.sees) if split else dataset.evidence(reasoning.sees)
     estimate = ("Some rules were chosen by confidence, so what follows is an estimate.",) * theory.estimate
     return theory, evidence, dataset.notes + theory.notes + estimate
 
@@ -82,7 +78,7 @@ def deduce(
         check_free(Path(out), overwrite=overwrite, folder=False)
     theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
     with progress("logic", measured=False):
-        consequences = derive(theory, evidence, reasoning, false)
+        consequences = derive(theory, evidence, reasoning, "all" if false else "asked")
     facts = new_facts(consequences, theory, evidence, false).frame()
     if out is not None:
         write_delimited(facts, Path(out))
@@ -131,7 +127,7 @@ def check_rules(
 ) -> RuleCheck:
     """Raise `UserError` for a faulty rule file. With data, also measure each rule against it."""
     if data is None:
-        theory = build_theory(_files(rules), None, reasoning)
+        theory = build_theory(rule_files(rules), None, reasoning)
         return RuleCheck(len(theory.rules), theory.notes)
     theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
     findings = None
@@ -139,9 +135,7 @@ def check_rules(
         try:
             findings = decide(theory, evidence, evidence.triples[:0], reasoning).findings
         except CapExceeded as error:
-            if (
-                not theory.estimate
-            ):  # many weak rules together often derive too much; each alone can be measured
+            if not theory.estimate:  # many weak rules together often derive too much; each alone can be measured
                 raise
             notes += (f"Conflicts were not looked for: {error}",)
         table = rule_statistics(theory, evidence, findings, reasoning)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from neurosym.cli import comparing, data, reasoning, rules
+from neurosym.cli import comparing, data, reasoning, rules, training
 from neurosym.errors import UserError
 
 app = typer.Typer(
@@ -13,8 +13,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (comparing.compare, comparing.report, reasoning.deduce, reasoning.explain):
-    app.command()(command)
+app.command()(comparing.compare)
+app.command()(comparing.report)
+app.command()(reasoning.deduce)
+app.command()(reasoning.explain)
+app.command()(training.train)
+app.command()(training.predict)
 app.add_typer(rules.app, name="rules")
 app.add_typer(data.app, name="data")
 
@@ -29,9 +33,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """What follows from your rules, and how much of it your model learned."""
 

@@ -24,10 +24,10 @@ _FORMAT_OF_SUFFIX: dict[str, ReportFormat] = {
 def compare(
     data: shared.Data,
     rules: shared.Rules = None,
-    model: Annotated[list[str] | None, Option(metavar="M", help="A model's name. Repeatable.")] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")
+    model: Annotated[
+        list[str] | None, Option(metavar="M", help="A model's name or a trained model's folder. Repeatable.")
     ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")] = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
     split: shared.Split = None,
@@ -42,6 +42,7 @@ def compare(
     protocol: shared.TrainingProtocol = "fast",
     time_budget: shared.TimeBudget = None,
     batches: shared.Batches = None,
+    device: shared.DeviceChoice = "auto",
 ) -> None:
     """Deduce the test facts, train models, and report the gap between them."""
     out = out or _new_run_folder(data)
@@ -52,7 +53,7 @@ def compare(
         split=shared.splitting(split, train_fraction, evidence),
         seed=seed,
         reasoning=Reasoning(sees, seconds, megabytes, min_confidence, min_support),
-        training=Training(rank, protocol, time_budget, batches),
+        training=Training(rank, protocol, time_budget, batches, device),
         out=out,
         overwrite=overwrite,
     )

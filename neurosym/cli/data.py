@@ -16,7 +16,7 @@ app = Typer(no_args_is_help=True, help="List, inspect and generate data sets.")
 @app.command("list")
 def list_() -> None:
     """List the built-in data sets."""
-    show_frame(neurosym.list_data(), left=3)
+    show_frame(neurosym.list_data())
 
 
 @app.command()
@@ -37,14 +37,18 @@ def info(
         say()
         show_frame(frame)
     say()
-    show_notes(found.notes)
+    if found.leakage is not None:
+        leaked = count(int(found.leakage["test facts"].sum()), "test fact")
+        say(f"Inverse leakage: {leaked} can be read backwards off train.", "bold")
+        if len(found.leakage):
+            show_frame(found.leakage)
+        say()
+    show_notes(found.notes or ["No duplicates, contradictions or overlap between parts."])
 
 
 @app.command()
 def generate(
-    name: Annotated[
-        str, Argument(metavar="NAME", help="A generated data set of `data list`.", show_default=False)
-    ],
+    name: Annotated[str, Argument(metavar="NAME", help="A generated data set of `data list`.", show_default=False)],
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.", show_default=False)],
     families: Annotated[int | None, Option(help="How many families. Default: 5.")] = None,
     generations: Annotated[int | None, Option(help="Generations in a family. Default: 3.")] = None,
@@ -57,9 +61,5 @@ def generate(
     sizes = {"families": families, "generations": generations, "children": children}
     given = {option: size for option, size in sizes.items() if size is not None}
     shape = neurosym.FamilyShape(**given) if given else None
-    dataset = neurosym.generate_data(
-        name, out, shape=shape, entities=entities, seed=seed, overwrite=overwrite
-    )
-    say(
-        f"Wrote {count(len(dataset.facts), 'fact')} about {len(dataset.vocabulary.entities):,} entities to {out}."
-    )
+    dataset = neurosym.generate_data(name, out, shape=shape, entities=entities, seed=seed, overwrite=overwrite)
+    say(f"Wrote {count(len(dataset.facts), 'fact')} about {len(dataset.vocabulary.entities):,} entities to {out}.")

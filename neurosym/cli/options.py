@@ -4,14 +4,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from neurosym.settings import LogicSees, Protocol, Reasoning, SplitKind, Splitting
+from neurosym.settings import Device, LogicSees, Protocol, Reasoning, SplitKind, Splitting
 
 _SPLIT, _LOGIC, _TRAINING = "Split", "Logic", "Training"
 DEFAULT = Reasoning()
 
-Data = Annotated[
-    str, Argument(metavar="DATA", help="A built-in name, a file or a folder.", show_default=False)
-]
+Data = Annotated[str, Argument(metavar="DATA", help="A built-in name, a file or a folder.", show_default=False)]
 Rules = Annotated[
     list[str] | None,
     Option(
@@ -37,21 +35,13 @@ Evidence = Annotated[
     ),
 ]
 
-Sees = Annotated[
-    LogicSees, Option("--logic-sees", help="The facts that logic starts from.", rich_help_panel=_LOGIC)
-]
+Sees = Annotated[LogicSees, Option("--logic-sees", help="The facts that logic starts from.", rich_help_panel=_LOGIC)]
 Seconds = Annotated[
     float, Option("--logic-timeout", metavar="SECONDS", help="clingo's time cap.", rich_help_panel=_LOGIC)
 ]
-Megabytes = Annotated[
-    int, Option("--logic-memory", metavar="MB", help="clingo's memory cap.", rich_help_panel=_LOGIC)
-]
-MinConfidence = Annotated[
-    float, Option(help="Use weighted rules of at least this confidence.", rich_help_panel=_LOGIC)
-]
-MinSupport = Annotated[
-    int, Option(help="Use weighted rules of at least this support.", rich_help_panel=_LOGIC)
-]
+Megabytes = Annotated[int, Option("--logic-memory", metavar="MB", help="clingo's memory cap.", rich_help_panel=_LOGIC)]
+MinConfidence = Annotated[float, Option(help="Use weighted rules of at least this confidence.", rich_help_panel=_LOGIC)]
+MinSupport = Annotated[int, Option(help="Use weighted rules of at least this support.", rich_help_panel=_LOGIC)]
 
 Rank = Annotated[
     int | None, Option(metavar="K", help="The embedding size. Default: by model.", rich_help_panel=_TRAINING)
@@ -62,14 +52,11 @@ TrainingProtocol = Annotated[
 TimeBudget = Annotated[
     float | None, Option(metavar="SECONDS", help="Training time per model.", rich_help_panel=_TRAINING)
 ]
-Batches = Annotated[
-    int | None, Option(help="Batches per epoch under --protocol paper.", rich_help_panel=_TRAINING)
-]
+Batches = Annotated[int | None, Option(help="Batches per epoch under --protocol paper.", rich_help_panel=_TRAINING)]
+DeviceChoice = Annotated[Device, Option(help="`auto` takes CUDA where there is one.", rich_help_panel=_TRAINING)]
 
 
-def splitting(
-    kind: SplitKind | None, train_fraction: float | None, evidence: list[str] | None
-) -> Splitting | None:
+def splitting(kind: SplitKind | None, train_fraction: float | None, evidence: list[str] | None) -> Splitting | None:
     """None if the user asked for no split."""
     if kind is None and train_fraction is None and not evidence:
         return None

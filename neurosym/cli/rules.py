@@ -21,9 +21,7 @@ Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
 
 @app.command()
 def add(
-    file: Annotated[
-        Path, Argument(metavar="FILE", help="A clingo, AnyBURL, AMIE or OWL file.", show_default=False)
-    ],
+    file: Annotated[Path, Argument(metavar="FILE", help="A clingo, AnyBURL, AMIE or OWL file.", show_default=False)],
     name: Annotated[str | None, Option(help="Default: the file's name.")] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
@@ -36,7 +34,7 @@ def add(
 def list_() -> None:
     """List the shipped and the added rule files."""
     rows = [(file.name, file.kind, file.shown_path) for file in neurosym.list_rules()]
-    show_grid(["name", "kind", "file"], rows, left=3)
+    show_grid(["name", "kind", "file"], rows)
 
 
 @app.command()
@@ -54,12 +52,8 @@ def remove(name: Name) -> None:
 
 @app.command()
 def check(
-    rules: Annotated[
-        str, Argument(metavar="R", help="A rule file, or a name from `rules list`.", show_default=False)
-    ],
-    data: Annotated[
-        str | None, Argument(metavar="[DATA]", help="Facts to measure each rule against.")
-    ] = None,
+    rules: Annotated[str, Argument(metavar="R", help="A rule file, or a name from `rules list`.", show_default=False)],
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="Facts to measure each rule against.")] = None,
     seed: shared.Seed = 0,
     split: shared.Split = None,
     train_fraction: shared.TrainFraction = None,
@@ -86,7 +80,7 @@ def check(
         shown = table.drop(columns=["file", "line", "fires"]).head(MOST_RULES_SHOWN)
         shown.insert(0, "where", places)
         say()
-        show_frame(shown, left=2)
+        show_frame(shown)
         if len(table) > len(shown):
             say(f"… and {len(table) - len(shown):,} more. neurosym.check_rules returns the whole table.")
         if len(idle := table.index[~table["fires"].fillna(True)]):

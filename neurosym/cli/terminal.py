@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -40,12 +40,11 @@ def show_notes(notes: Iterable[str]) -> None:
 
 
 def show_grid(
-    columns: Sequence[str], rows: Iterable[Sequence[str | Text]], left: int = 1, total: bool = False
+    columns: Sequence[str], rows: Iterable[Sequence[str | Text]], numeric: Container[str] = (), total: bool = False
 ) -> None:
-    """The first `left` columns hold text, and the others numbers."""
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for index, name in enumerate(columns):
-        grid.add_column(Text(printable(name)), justify="left" if index < left else "right", overflow="fold")
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1), collapse_padding=True)
+    for name in columns:
+        grid.add_column(Text(printable(name)), justify="right" if name in numeric else "left", overflow="fold")
     for row in rows:
         grid.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
     if total:
@@ -53,20 +52,14 @@ def show_grid(
     _console().print(grid)
 
 
-def show_frame(frame: "pd.DataFrame", left: int = 1) -> None:
+def show_frame(frame: "pd.DataFrame") -> None:
     def cell(value: object, missing: bool) -> str:
         if missing:
             return "n/a"
-        return (
-            f"{value:.3f}"
-            if isinstance(value, float)
-            else f"{value:,}"
-            if isinstance(value, int)
-            else str(value)
-        )
+        return f"{value:.3f}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else str(value)
 
     rows = zip(frame.astype(object).to_numpy().tolist(), frame.isna().to_numpy().tolist(), strict=True)
-    show_grid(list(frame.columns), (list(map(cell, *row)) for row in rows), left)
+    show_grid(list(frame.columns), (list(map(cell, *row)) for row in rows), frame.select_dtypes("number").columns)
 
 
 def show_findings(totals: Mapping[str, int], listed: Sequence[Mapping[str, Any]]) -> None:
@@ -96,9 +89,11 @@ def show_run(run: "Run") -> None:
     show_notes(run.record["notes"])
     for name, text in protocol(run).items():
         say(f"{name:<9}{text}", "dim")
-    table = relation_table(run, *run.headline)
-    say(f"\n{table.title}\n", "bold")
-    show_grid(table.columns, ([_with_gap(cell) for cell in row] for row in table.rows), total=True)
+    for table in [relation_table(run, *view) for view in run.main_views]:
+        say(f"\n{table.title}\n", "bold")
+        show_grid(
+            table.columns, ([_with_gap(cell) for cell in row] for row in table.rows), table.columns[1:], total=True
+        )
     show_findings(**run.record["findings"])
     say("\n" + "\n".join(conclusions(run)))
     for fact in run.rule_errors.head(MOST_FINDINGS_SHOWN).itertuples():

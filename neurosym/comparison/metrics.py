@@ -9,6 +9,7 @@ from neurosym.evaluation.precision import average_precision
 
 LOGIC = "logic"
 SUBSETS = ("all", "deducible", "undetermined")
+HITS = (1, 3, 10)
 _COLUMNS = ["predictor", "relation", "subset", "metric", "value", "n"]
 
 
@@ -24,7 +25,7 @@ def is_rule_error(facts: pd.DataFrame) -> pd.Series:
 def measure(facts: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for predictor, scored in facts.groupby("predictor", sort=False):
-        columns = {name: scored[name].to_numpy() for name in scored if scored[name].dtype.kind in "bf"}
+        columns = {name: scored[name].to_numpy() for name in scored.columns if scored[name].dtype.kind in "bf"}
         deducible = is_deducible(scored).to_numpy()
         labelled = not columns["label"].all()
         for relation, members in [
@@ -41,3 +42,9 @@ def measure(facts: pd.DataFrame) -> pd.DataFrame:
 def _metrics(facts: dict[str, np.ndarray], labelled: bool) -> Iterator[tuple[str, float, int]]:
     if labelled:
         yield "ap", average_precision(facts["label"], facts["score"]), len(facts["label"])
+    if "head_rank" in facts:
+        head, tail = facts["head_rank"][facts["label"]], facts["tail_rank"][facts["label"]]
+        for prefix, ranks in (("", np.concatenate([head, tail])), ("head_", head), ("tail_", tail)):
+            outcomes = {"mrr": 1 / ranks} | {f"hits@{k}": ranks <= k for k in HITS}
+            for metric, values in outcomes.items():
+                yield prefix + metric, float(values.mean()) if len(ranks) else np.nan, len(head)

@@ -1,6 +1,5 @@
 """The result of a comparison, and its folder."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +8,7 @@ import pandas as pd
 
 from neurosym.comparison.metrics import LOGIC, is_deducible, is_rule_error
 from neurosym.errors import UserError
-from neurosym.files import PathLike, read_record, replacing, write_text
+from neurosym.files import PathLike, read_record, replacing, write_record
 
 FORMAT = 1
 RECORD_FILE = "run.json"
@@ -29,9 +28,15 @@ class Run:
         return [name for name in self.metrics["predictor"].unique() if name != LOGIC]
 
     @property
+    def main_views(self) -> list[tuple[str, str]]:
+        """The metrics and subsets to show first. Logic's MRR is a bound only on deducible facts."""
+        present = self.metrics.dropna(subset="value")[["metric", "subset"]].drop_duplicates()
+        views = [("mrr", "deducible"), ("mrr", "all"), ("ap", "all")]
+        return [view for view in views if view in set(present.itertuples(index=False))] or views[-1:]
+
+    @property
     def headline(self) -> tuple[str, str]:
-        """The metric and subset on which logic is a bound."""
-        return ("ap", "all") if (self.metrics["metric"] == "ap").any() else ("mrr", "deducible")
+        return self.main_views[0]
 
     @property
     def test(self) -> pd.DataFrame:
@@ -71,7 +76,7 @@ class Run:
             replacing(folder / "metrics.parquet") as metrics,
             replacing(folder / "facts.parquet") as facts,
         ):
-            write_text(record, json.dumps(self.record, indent=2, ensure_ascii=False) + "\n")
+            write_record(record, self.record)
             self.metrics.to_parquet(metrics, index=False)
             self.facts.to_parquet(facts, index=False)
             (folder / REPORT_FILE).unlink(missing_ok=True)  # it would describe the run that this one replaces

@@ -83,9 +83,7 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
     for part in sorted(frames, key=[UNSPLIT, "train", "test", "valid"].index):
         where = "" if part == UNSPLIT else f" in {part}"
         facts = Facts.of(frames[part], vocabulary)
-        facts = without(
-            facts, pd.Index(2 * facts.keys + facts.labels).duplicated(), f"Repeated{where}, counted once"
-        )
+        facts = without(facts, pd.Index(2 * facts.keys + facts.labels).duplicated(), f"Repeated{where}, counted once")
         both = pd.Index(facts.keys).duplicated(keep=False)
         contradicted[part] = facts[both]
         facts = without(facts, both, f"Both true and false{where}, so neither trained nor tested on")

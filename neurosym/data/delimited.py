@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -23,6 +24,7 @@ _COLUMN_NAMES = (
     {"object", "tail", "target", "to", "o", "t"},
 )
 _SAMPLE_ROWS = 200
+_REMARK = re.compile(r"#( |$)")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 Row = tuple[int, list[str]]  # line number, cells
@@ -45,9 +47,7 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
     for line, cells in rows:
         if len(cells) < 3 or any(cells[4:]):
             found = f"{count(len(cells), 'cell')} between {_SEPARATORS[separator]}"
-            raise fault(
-                line, f"found {found}. A fact has a subject, a relation, an object and an optional label."
-            )
+            raise fault(line, f"found {found}. A fact has a subject, a relation, an object and an optional label.")
         if not (cells[0] and cells[1] and cells[2]):
             raise fault(line, f"the {COLUMNS[cells.index('')]} is empty. Fill it in, or remove the row.")
         label = default_label
@@ -63,9 +63,7 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
         objects.append(cells[2])
         labels.append(label)
     if first_blank_label and len(stated) == 2:
-        raise fault(
-            first_blank_label, "the label is empty. Write 1 or -1, or remove the row if neither is known."
-        )
+        raise fault(first_blank_label, "the label is empty. Write 1 or -1, or remove the row if neither is known.")
     names = pd.DataFrame(dict(zip(COLUMNS, (subjects, relations, objects), strict=True)), dtype=object)
     return names.assign(label=pd.Series(labels, dtype=bool))
 
@@ -83,14 +81,14 @@ def write_delimited(facts: pd.DataFrame, path: Path) -> None:
 def _cell(label: str) -> str:
     if "\t" in label or "\n" in label:
         raise UserError(f"the label {label!r} holds a tab or line break, which a tab-separated file cannot.")
-    return '"' + label.replace('"', '""') + '"' if _QUOTED.fullmatch(label) else label
+    return '"' + label.replace('"', '""') + '"' if _QUOTED.fullmatch(label) or _REMARK.match(label) else label
 
 
 def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
     """The rows that hold something, without the spaces around their cells."""
     # In a tab-separated file a quote is an ordinary character, unless it wraps the whole cell.
     tabs = separator == "\t"
-    quoting = csv.QUOTE_NONE if tabs else csv.QUOTE_MINIMAL
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if tabs else csv.QUOTE_MINIMAL
     reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, skipinitialspace=not tabs)
     unquote = tabs and '"' in text
     line = 1
@@ -98,12 +96,10 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
             if unquote:
-                cells = [
-                    m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells
-                ]
+                cells = [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells]
             if reader.line_num > line and not tabs:
                 raise csv.Error("a quote opens a cell and is not closed on the same line")
-            if any(cells) and not _is_remark(cells):
+            if any(cells) and not (raw[0].startswith(("#", "sep=")) and _is_remark(cells)):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -112,8 +108,7 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
 
 def _is_remark(cells: list[str]) -> bool:
     """A comment, or Excel's `sep=;` line. A fact about `#hashtag` is neither."""
-    first = cells[0]
-    return first.startswith(("#", "sep=")) and (first[:2] in ("#", "# ") or not any(cells[1:]))
+    return bool(_REMARK.match(cells[0])) or not any(cells[1:])
 
 
 def _separator(text: str, path: Path) -> str:
@@ -150,9 +145,7 @@ def _header(rows: list[Row]) -> Row | None:
         cells = row[1]
         if positions := _positions(cells):
             column = positions[1]
-            is_fact = any(
-                other != cells and other[column : column + 1] == [cells[column]] for _, other in rows
-            )
+            is_fact = any(other != cells and other[column : column + 1] == [cells[column]] for _, other in rows)
             return None if is_fact else row
         if len(cells) - cells.count("") >= 3:
             break
@@ -167,9 +160,7 @@ def _below_header(header: Row, rows: Iterator[Row], path: Path) -> Iterator[Row]
     if len(others) > 1:
         others = [i for i in others if names[i].lower() == "label"]
         if len(others) != 1:
-            message = (
-                'cannot tell which column holds the labels. Name it "label", or remove the extra columns.'
-            )
+            message = 'cannot tell which column holds the labels. Name it "label", or remove the extra columns.'
             raise UserError(message, Place(str(path), header_line, ", ".join(names)))
     named = max(i for i, name in enumerate(names) if name) + 1
     for line, cells in rows:
@@ -177,7 +168,5 @@ def _below_header(header: Row, rows: Iterator[Row], path: Path) -> Iterator[Row]
             picked = [cells[i] if i < len(cells) else "" for i in positions]
             yield (
                 line,
-                picked
-                + ([cells[i] for i in others if i < len(cells)] or [""] * bool(others))
-                + cells[named:],
+                picked + ([cells[i] for i in others if i < len(cells)] or [""] * bool(others)) + cells[named:],
             )

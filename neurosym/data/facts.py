@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -35,20 +35,21 @@ class Vocabulary:
         return cls(_labels(*entities), _labels(*(frame["relation"].unique() for frame in frames)))
 
     def including(self, entities: Iterable[str] = (), relations: Iterable[str] = ()) -> Self:
-        larger = type(self)(
-            _labels(self.entities.tolist(), entities), _labels(self.relations.tolist(), relations)
-        )
+        larger = type(self)(_labels(self.entities.tolist(), entities), _labels(self.relations.tolist(), relations))
         return self if list(map(len, larger.axes)) == list(map(len, self.axes)) else larger
 
     @property
     def axes(self) -> tuple[pd.Index, pd.Index, pd.Index]:
         return self.entities, self.relations, self.entities
 
+    @lru_cache(maxsize=1)  # noqa: B019 - ranking asks again for every chunk
+    def ids_in(self, other: "Vocabulary") -> tuple[Ids, Ids]:
+        """The id in `other` of each entity and of each relation; -1 where it lacks the label."""
+        return other.entities.get_indexer(self.entities), other.relations.get_indexer(self.relations)
+
     def encode(self, frame: pd.DataFrame) -> Ids:
         """The ids of a frame's triples, (n, 3); -1 stands for an unknown label."""
-        columns = [
-            axis.get_indexer(pd.Index(frame[name])) for axis, name in zip(self.axes, COLUMNS, strict=True)
-        ]
+        columns = [axis.get_indexer(pd.Index(frame[name])) for axis, name in zip(self.axes, COLUMNS, strict=True)]
         return np.stack(columns, axis=1).astype(np.int64)
 
 
@@ -95,9 +96,9 @@ class Triples:
         """The same triples in another vocabulary, matched by label; -1 stands for a label that it lacks."""
         if vocabulary is self.vocabulary:
             return self
-        axes = zip(vocabulary.axes, self.vocabulary.axes, self.ids.T, strict=True)
-        ids = np.stack([new.get_indexer(old)[column] for new, old, column in axes], axis=1)
-        return replace(self, vocabulary=vocabulary, ids=ids.astype(np.int64))
+        entities, relations = self.vocabulary.ids_in(vocabulary)
+        ids = np.stack([entities[self.subjects], relations[self.relations], entities[self.objects]], axis=1)
+        return replace(self, vocabulary=vocabulary, ids=ids)
 
     def frame(self) -> pd.DataFrame:
         axes = zip(COLUMNS, self.vocabulary.axes, self.ids.T, strict=True)
@@ -141,6 +142,4 @@ class Facts(Triples):
         """A SHA-256 of the labelled facts and their vocabulary, whatever their order."""
         ordered = self.sorted()
         names = json.dumps([list(self.vocabulary.entities), list(self.vocabulary.relations)]).encode()
-        return hashlib.sha256(
-            names + ordered.keys.astype("<i8").tobytes() + ordered.labels.tobytes()
-        ).hexdigest()
+        return hashlib.sha256(names + ordered.keys.astype("<i8").tobytes() + ordered.labels.tobytes()).hexdigest()

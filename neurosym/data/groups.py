@@ -1,6 +1,5 @@
 """Entity groups: the sets of entities that facts link, such as families."""
 
-import networkx as nx
 import numpy as np
 
 from neurosym.data.facts import Ids, Triples
@@ -8,9 +7,11 @@ from neurosym.data.facts import Ids, Triples
 
 def entity_groups(*linking: Triples) -> Ids:
     """The group number of each entity. A false fact links its entities as a true one does."""
+    from networkx.utils import UnionFind
+
     size = len(linking[0].vocabulary.entities)
     pairs = np.unique(np.concatenate([triples.subjects * size + triples.objects for triples in linking]))
-    components = nx.utils.UnionFind(range(size))
+    components = UnionFind(range(size))
     for subject, object_ in zip((pairs // size).tolist(), (pairs % size).tolist(), strict=True):
         components.union(subject, object_)
     numbers: dict[int, int] = {}

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,13 +36,12 @@ def write_atoms(facts: pd.DataFrame, path: Path) -> None:
 def read_matrix(path: Path) -> pd.DataFrame:
     """One relation, named after the file, from the square matrix `y`: 1 true, -1 false, 0 unobserved."""
     from scipy.io import loadmat
-    from scipy.sparse import issparse
 
     try:
-        signs = loadmat(path).get("y")
+        signs: Any = loadmat(path).get("y")
     except Exception as error:  # scipy raises many unrelated types on a damaged file
         raise UserError(f"{path}: not a MATLAB file of version 7 or earlier ({error}).") from error
-    signs = np.asarray(signs.toarray() if issparse(signs) else signs)
+    signs = np.asarray(signs.toarray() if hasattr(signs, "toarray") else signs)
     if signs.ndim != 2 or signs.shape[0] != signs.shape[1] or signs.dtype.kind not in "iuf":
         raise UserError(f'{path}: expected a square matrix of numbers in the variable "y".')
     if not np.isin(signs, (-1, 0, 1)).all():
@@ -54,6 +54,4 @@ def matrix_facts(signs: NDArray[np.int64], relation: str) -> pd.DataFrame:
     names = np.array([f"e{row}" for row in range(len(signs))], dtype=object)
     rows, columns = signs.nonzero()
     labels = signs[rows, columns] > 0
-    return pd.DataFrame(
-        {"subject": names[rows], "relation": relation, "object": names[columns], "label": labels}
-    )
+    return pd.DataFrame({"subject": names[rows], "relation": relation, "object": names[columns], "label": labels})

@@ -26,17 +26,13 @@ FAMILY_FILE = re.compile(r"family_\d+_(4main|13other)\.db")
 def read_path(path: Path) -> Dataset:
     if not path.is_dir():
         return _unsplit(str(path), [path])
-    files = sorted(
-        (file for file in path.iterdir() if file.is_file() and file.name[0] != "."), key=_natural_order
-    )
+    files = sorted((file for file in path.iterdir() if file.is_file() and file.name[0] != "."), key=_natural_order)
     if part_files := [file for file in files if _PART_FILE.fullmatch(file.name)]:
         dataset = assemble(str(path), _read_parts(part_files))
     elif fact_files := [file for file in files if _FACTS_FILE.fullmatch(file.name)]:
         dataset = _unsplit(str(path), fact_files)
     else:
-        raise UserError(
-            f"{path}: found no train, valid and test files, no facts.tsv, and no .db or .mat files."
-        )
+        raise UserError(f"{path}: found no train, valid and test files, no facts.tsv, and no .db or .mat files.")
     if (path / DECLARATIONS_FILE).is_file():
         return dataset.with_properties(read_text(path / DECLARATIONS_FILE))
     return dataset
@@ -49,9 +45,7 @@ def read_frame(frame: pd.DataFrame) -> Dataset:
     if frame.empty:
         raise UserError("the frame holds no facts.")
     if "label" not in frame and (others := frame.columns.difference(COLUMNS).tolist()):
-        raise UserError(
-            f'the frame has a column "{others[0]}". Name it "label" if it holds labels, or drop it.'
-        )
+        raise UserError(f'the frame has a column "{others[0]}". Name it "label" if it holds labels, or drop it.')
     names = frame[COLUMNS].astype(str)
     labels = frame["label"].astype(str).str.lower().map(LABELS) if "label" in frame else True
     facts = names.mask(frame[COLUMNS].isna() | (names == "")).assign(label=labels)
@@ -76,9 +70,7 @@ def _unsplit(name: str, files: Sequence[Path]) -> Dataset:
     dataset = assemble(name, {UNSPLIT: _concatenated([_read_file(file) for file in files], name)})
     if all(FAMILY_FILE.fullmatch(file.name) for file in files):
         return replace(dataset, rules=("family-worlds",))
-    matrices = {
-        f.stem: found for f in files if f.suffix == ".mat" and (found := published_combination(f.stem))
-    }
+    matrices = {f.stem: found for f in files if f.suffix == ".mat" and (found := published_combination(f.stem))}
     return dataset.with_properties(declare(matrices)) if matrices else dataset
 
 
@@ -97,9 +89,7 @@ def _read_parts(files: Sequence[Path]) -> dict[str, pd.DataFrame]:
     if not found["train"]:
         raise UserError(f"{files[0].parent}: found {files[0].name} but no train file.")
     return {
-        part: _concatenated(
-            [_read_file(file, label) for label, file in by_label.items()], min(by_label.values())
-        )
+        part: _concatenated([_read_file(file, label) for label, file in by_label.items()], min(by_label.values()))
         for part, by_label in found.items()
         if by_label
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurosym.data.facts import Facts, Mask
+from neurosym.data.groups import entity_groups
 from neurosym.errors import UserError, count, unknown
 from neurosym.settings import LogicSees, Splitting
 
@@ -70,8 +71,6 @@ def _kept_in_train(facts: Facts, how: Splitting) -> Mask:
 
 
 def _in_last_group(facts: Facts) -> Mask:
-    from neurosym.data.groups import entity_groups
-
     groups = entity_groups(facts)[facts.subjects]
     held_out: Mask = groups == groups[-1]
     if held_out.all():

@@ -1,12 +1,33 @@
 """The one thing that the comparison knows about logic, models and anything else."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from neurosym.data.facts import Scores, Triples
+from neurosym.data.facts import Ids, Scores, Triples, Vocabulary
 from neurosym.errors import UserError
+
+Side = Literal["head", "tail"]  # the end that is asked for: the subject or the object
+SIDES: tuple[Side, ...] = ("head", "tail")
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """Facts of one relation with one end left open. Every entity of the vocabulary is a candidate for it."""
+
+    vocabulary: Vocabulary
+    relation: int
+    anchors: Ids
+    """The end that is given."""
+    side: Side
+
+    def triples(self) -> Triples:
+        """Each query with each candidate."""
+        given, asked = np.meshgrid(self.anchors, np.arange(len(self.vocabulary.entities)), indexing="ij")
+        ids = np.stack([given.ravel(), np.full(given.size, self.relation), asked.ravel()], axis=1)
+        return Triples(self.vocabulary, ids if self.side == "tail" else ids[:, ::-1])
 
 
 class Predictor(Protocol):
@@ -14,11 +35,36 @@ class Predictor(Protocol):
         """One finite number per triple; higher means more likely true."""
 
 
+@runtime_checkable
+class Ranker(Protocol):
+    """A predictor with a faster way to score every candidate."""
+
+    def score_candidates(self, queries: Queries) -> NDArray[np.floating[Any]]:
+        """(queries, entities)."""
+
+
 def checked_scores(name: str, predictor: Predictor, triples: Triples) -> Scores:
     scores = np.asarray(predictor.score(triples), dtype=np.float64)
     if scores.shape != (len(triples),):
         raise UserError(f"{name} gave scores of shape {scores.shape} for {len(triples)} triples.")
     if not np.isfinite(scores).all():
-        subject, relation, object_ = triples[~np.isfinite(scores)][:1].frame().iloc[0]
-        raise UserError(f"{name} gave {relation}({subject}, {object_}) a score that is not a finite number.")
+        raise _not_finite(name, triples, scores)
     return scores
+
+
+def candidate_scores(name: str, predictor: Predictor, queries: Queries) -> NDArray[np.floating[Any]]:
+    if not isinstance(predictor, Ranker):
+        return checked_scores(name, predictor, queries.triples()).reshape(len(queries.anchors), -1)
+    scores = predictor.score_candidates(queries)
+    if not np.isfinite([scores.min(), scores.max()]).all():
+        raise _not_finite(name, queries.triples(), scores.ravel())
+    return scores
+
+
+class NotFinite(UserError):
+    """A score is NaN or infinite."""
+
+
+def _not_finite(name: str, triples: Triples, scores: NDArray[np.floating[Any]]) -> NotFinite:
+    subject, relation, object_ = triples[~np.isfinite(scores)][:1].frame().iloc[0]
+    return NotFinite(f"{name} gave {relation}({subject}, {object_}) a score that is not a finite number.")

@@ -41,8 +41,8 @@ def _batch(embedding: Embedding, indices: list[Tensor], labels: Tensor, observed
 
 
 def listed(embedding: Embedding, facts: Facts, rows: Ids) -> Batch:
-    labels = torch.from_numpy(facts.labels[rows]).float()
-    return _batch(embedding, list(torch.from_numpy(facts.ids[rows]).T), labels, torch.ones_like(labels))
+    labels = embedding.tensor(facts.labels[rows]).float()
+    return _batch(embedding, list(embedding.tensor(facts.ids[rows]).T), labels, torch.ones_like(labels))
 
 
 def blocks(embedding: Embedding, facts: Facts) -> list[Batch]:
@@ -60,8 +60,8 @@ def blocks(embedding: Embedding, facts: Facts) -> list[Batch]:
         rows = ordered.keys.searchsorted(keys).clip(max=len(ordered) - 1)
         observed = (ordered.keys[rows] == keys) & (s >= 0) & (o >= 0)
         if observed.any():
-            indices = [torch.from_numpy(np.where(index < 0, index.max(), index)) for index in (s, r, o)]
-            labels, mask = (torch.from_numpy(cells).float() for cells in (ordered.labels[rows], observed))
+            indices = [embedding.tensor(np.where(index < 0, index.max(), index)) for index in (s, r, o)]
+            labels, mask = (embedding.tensor(cells).float() for cells in (ordered.labels[rows], observed))
             batches.append(_batch(embedding, indices, labels, mask))
     return batches
 

@@ -9,16 +9,21 @@ from typing import Self
 import numpy as np
 import psutil
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from neurosym.data.facts import Scores, Triples, Vocabulary
+from neurosym.data.facts import Ids, Scores, Triples, Vocabulary
 from neurosym.errors import UserError
+from neurosym.evaluation.predictor import Queries
 from neurosym.latent.model import Axis, Model, Rows, Tables
 
 Weights = dict[str, Tensor]  # each (replicas, rows, *row shape)
+Index = Mapping[Axis, Tensor | None]  # the rows that one of s, r and o needs; None is every row in order
+
+LOWEST_SCORE = float(np.finfo(np.float32).min)  # for a label that the model was trained without
 
 _SPARE_PAIR_ROWS = 1021  # never trained: unseen pairs are hashed onto these random vectors
-_NUMBERS_PER_CHUNK = 2**23
+_NUMBERS_PER_CHUNK = 2**22
 _COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
 
 
@@ -32,11 +37,14 @@ class Cells:
     pairs: Tensor | None = None
 
     def by_axis(self) -> dict[Axis, list[Tensor]]:
-        indices: dict[Axis, list[Tensor]] = {
-            "entity": [self.subjects, self.objects],
-            "relation": [self.relations],
-        }
+        indices: dict[Axis, list[Tensor]] = {"entity": [self.subjects, self.objects], "relation": [self.relations]}
         return indices if self.pairs is None else indices | {"pair": [self.pairs]}
+
+    def by_role(self) -> tuple[Index, Index, Index]:
+        """What s, r and o each look up."""
+        only_row = self.relations.new_zeros([1] * self.relations.dim())
+        of_object: Index = {"entity": self.objects, "pair": self.pairs}
+        return {"entity": self.subjects}, {"relation": self.relations, "global": only_row}, of_object
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,37 +52,55 @@ class Embedding:
     model: Model
     rank: int
     vocabulary: Vocabulary
+    reciprocal: bool
+    """Relation r + relations is r read backwards, and answers the queries for a subject."""
     pair_keys: Tensor | None
     """For a model with a pair table: subject × entities + object of each pair seen in training, sorted."""
     weights: Weights
 
     @classmethod
-    def initial(
-        cls, model: Model, rank: int, train: Triples, replicas: int, deviation: float, seed: int
-    ) -> Self:
+    def blank(cls, model: Model, rank: int, train: Triples, reciprocal: bool) -> Self:
+        pair_keys, size = None, len(train.vocabulary.entities)
+        if any(table.axis == "pair" for table in model.tables(rank).values()):
+            ids = np.concatenate([train.ids, train.ids[:, ::-1]]) if reciprocal else train.ids
+            pair_keys = torch.from_numpy(np.unique(ids[:, 0] * size + ids[:, 2]))
+        return cls(model, rank, train.vocabulary, reciprocal, pair_keys, {})
+
+    def initialised(self, replicas: int, deviation: float, seed: int) -> Self:
         """Gaussian weights. Every replica starts alike, so its result does not depend on the others."""
-        tables, entities = model.tables(rank), len(train.vocabulary.entities)
-        rows = {"entity": entities, "relation": len(train.vocabulary.relations), "global": 1}
-        pair_keys = None
-        if any(table.axis == "pair" for table in tables.values()):
-            pair_keys = torch.from_numpy(np.unique(train.subjects * entities + train.objects))
-            rows["pair"] = len(pair_keys) + _SPARE_PAIR_ROWS
-        shapes = {name: (rows[table.axis], *table.row_shape) for name, table in tables.items()}
-        _check_memory(replicas * sum(map(math.prod, shapes.values())), rank)
+        _check_memory(replicas * sum(map(math.prod, self.shapes.values())), self.rank)
         generator = torch.Generator().manual_seed(seed)
         weights = {
-            name: torch.stack([deviation * torch.randn(shape, generator=generator)] * replicas)
-            for name, shape in shapes.items()
+            name: torch.stack([torch.randn(shape, generator=generator).mul_(deviation)] * replicas)
+            for name, shape in self.shapes.items()
         }
-        embedding = cls(model, rank, train.vocabulary, pair_keys, weights)
-        embedding.constrain(weights)
-        return embedding
+        self.constrain(weights)
+        return replace(self, weights=weights)
 
     @cached_property
     def tables(self) -> Tables:
         return self.model.tables(self.rank)
 
-    def replicas(self, which: Tensor) -> Self:
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of one replica."""
+        relations = len(self.vocabulary.relations) * (1 + self.reciprocal)
+        pairs = 0 if self.pair_keys is None else len(self.pair_keys) + _SPARE_PAIR_ROWS
+        rows = {"entity": len(self.vocabulary.entities), "relation": relations, "pair": pairs, "global": 1}
+        return {name: (rows[table.axis], *table.row_shape) for name, table in self.tables.items()}
+
+    @property
+    def device(self) -> torch.device:
+        return next(iter(self.weights.values())).device
+
+    def to(self, device: torch.device) -> Self:
+        pair_keys = None if self.pair_keys is None else self.pair_keys.to(device)
+        return replace(self, pair_keys=pair_keys, weights={name: w.to(device) for name, w in self.weights.items()})
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(np.ascontiguousarray(array), device=self.device)
+
+    def replicas(self, which: list[int]) -> Self:
         return replace(self, weights={name: values[which] for name, values in self.weights.items()})
 
     def constrain(self, weights: Mapping[str, Tensor]) -> None:
@@ -90,39 +116,76 @@ class Embedding:
         spare = seen + (keys % (2**31 - 1) * 2654435761 >> 8) % _SPARE_PAIR_ROWS
         return Cells(subjects, relations, objects, torch.where(self.pair_keys[rows] == keys, rows, spare))
 
-    def scores(self, cells: Cells, weights: Mapping[str, Tensor] | None = None) -> Tensor:
-        """(replicas, *broadcast shape), from these weights or from the given stand-ins."""
-        s, r, o = Rows(), Rows(), Rows()
-        for name, values in (weights or self.weights).items():
-            table = self.tables[name]
-            values = torch.view_as_complex(values) if table.complex else values
-            if table.axis == "entity":
-                s[name], o[name] = _look_up(values, cells.subjects), _look_up(values, cells.objects)
-            elif table.axis == "relation":
-                r[name] = _look_up(values, cells.relations)
-            elif table.axis == "global":
-                r[name] = values.unflatten(1, [1] * cells.relations.dim())
-            elif cells.pairs is not None:
-                o[name] = _look_up(values, cells.pairs)
+    def look_up(self, index: Index, weights: Mapping[str, Tensor] | None = None) -> Weights:
+        """Rows as they are stored, from these weights or from the given stand-ins."""
+        return {
+            name: _rows(values, index[self.tables[name].axis])
+            for name, values in (weights or self.weights).items()
+            if self.tables[name].axis in index
+        }
+
+    def formula(self, *s_r_o: Weights) -> Tensor:
+        """The model's score of looked-up rows: (replicas, *broadcast shape)."""
+        s, r, o = (
+            Rows({name: torch.view_as_complex(w) if self.tables[name].complex else w for name, w in rows.items()})
+            for rows in s_r_o
+        )
         return self.model.score(s, r, o)
 
-    def triple_scores(self, ids: Tensor) -> Tensor:
-        """(replicas, n) for ids (n, 3), within a fixed memory budget."""
+    def scores(self, cells: Cells, weights: Mapping[str, Tensor] | None = None) -> Tensor:
+        return self.formula(*(self.look_up(index, weights) for index in cells.by_role()))
+
+    def triple_scores(self, ids: Ids) -> Tensor:
+        """(replicas, n), within a fixed memory budget."""
         numbers = sum(values[:, 0].numel() for values in self.weights.values())
-        chunks = ids.split(max(_NUMBERS_PER_CHUNK // numbers, 1))
-        return torch.cat([self.scores(self.cells(*chunk.T)) for chunk in chunks], dim=1)
+        chunks = torch.split(self.tensor(ids), max(_NUMBERS_PER_CHUNK // numbers, 1))
+        return torch.cat([self.scores(self.cells(*chunk.T)) for chunk in chunks], dim=1).cpu()
 
     def score(self, triples: Triples) -> Scores:
+        """With reciprocal relations, the mean of both directions."""
         ids = triples.over(self.vocabulary).ids
-        if (ids < 0).any():
-            subject, relation, object_ = triples[(ids < 0).any(axis=1)][:1].frame().iloc[0]
-            raise UserError(f"the model was trained without a label of {relation}({subject}, {object_}).")
-        return self.triple_scores(torch.from_numpy(ids))[0].double().numpy()
+        known = (ids >= 0).all(axis=1)
+        backwards = ids[:, ::-1] + np.array([0, len(self.vocabulary.relations), 0], dtype=np.int64)
+        scores = np.full(len(ids), LOWEST_SCORE)
+        if known.any():
+            directions = [ids, backwards] if self.reciprocal else [ids]
+            scores[known] = np.mean([self.triple_scores(each[known])[0].numpy() for each in directions], axis=0)
+        return scores
+
+    def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
+        if queries.vocabulary is self.vocabulary:
+            return self._against_all(queries.anchors, queries.relation, queries.side == "head")
+        entities, relations = queries.vocabulary.ids_in(self.vocabulary)
+        anchors, relation = entities[queries.anchors], int(relations[queries.relation])
+        scores = self._against_all(anchors.clip(0), max(relation, 0), queries.side == "head").take(entities, axis=1)
+        scores[(anchors < 0) | (relation < 0)] = scores[:, entities < 0] = LOWEST_SCORE
+        return scores
+
+    def _against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.float32]:
+        if for_subject and self.reciprocal:
+            relation, for_subject = relation + len(self.vocabulary.relations), False
+        size = len(self.vocabulary.entities)
+        every, relations = torch.arange(size, device=self.device)[None], self.tensor(np.array([[relation]]))
+        at_once = max(_NUMBERS_PER_CHUNK // (size * self.rank), 1) if self.model.elementwise else len(anchors)
+        pieces = []
+        for given in torch.split(self.tensor(anchors)[:, None], at_once):
+            ends = (every, given) if for_subject else (given, every)
+            roles = self.cells(ends[0], relations, ends[1]).by_role()
+            indices = ({axis: None if rows is every else rows for axis, rows in role.items()} for role in roles)
+            pieces.append(self.formula(*map(self.look_up, indices))[0].expand(len(given), size))
+        return (pieces[0] if len(pieces) == 1 else torch.cat(pieces)).contiguous().cpu().numpy()
 
 
-def _look_up(values: Tensor, index: Tensor) -> Tensor:
-    # Unlike values[:, index], index_select adds up its gradient in a fixed order.
-    return values.index_select(1, index.flatten()).unflatten(1, index.shape)
+def _rows(values: Tensor, index: Tensor | None) -> Tensor:
+    if index is None:
+        return values.unsqueeze(1)
+    # Unlike values[:, index], index_select adds up its gradient in a fixed order. One replica is faster unstacked.
+    found = (
+        values[0].index_select(0, index.flatten())[None]
+        if len(values) == 1
+        else values.index_select(1, index.flatten())
+    )
+    return torch.unflatten(found, 1, index.shape)
 
 
 def _check_memory(parameters: int, rank: int) -> None:

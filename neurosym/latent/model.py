@@ -69,6 +69,11 @@ class Model(ABC):
     default_rank: ClassVar[int] = 30
     penalised: ClassVar[bool] = True
 
+    @property
+    def elementwise(self) -> bool:
+        """Whether every score needs a vector of its own, as in an L1 distance, where others are one matrix product."""
+        return any(table.axis == "pair" for table in self.tables(1).values())
+
     @abstractmethod
     def tables(self, rank: int) -> Tables: ...
 

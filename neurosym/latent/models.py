@@ -38,6 +38,10 @@ class TransE(Model):
     norm: int = 2
     penalised = False
 
+    @property
+    def elementwise(self) -> bool:
+        return self.norm == 1
+
     def variants(self) -> Sequence[Model]:
         return [TransE(norm=2), TransE(norm=1)]
 

@@ -1,17 +1,18 @@
 """Updates that touch only the rows that a batch uses, so that a step costs the same on any size of graph."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 from torch.optim.adagrad import adagrad
 from torch.optim.adam import adam
 
-from neurosym.latent.embedding import Cells, Embedding, Weights
+from neurosym.latent.embedding import Cells, Embedding, Index, Weights
 from neurosym.latent.model import Axis
 
 Touched = Mapping[Axis, Tensor]  # the rows in use; an axis that is absent is used whole
+
+_EPSILON = 1e-8
 
 
 def localised(cells: Cells, embedding: Embedding) -> tuple[Cells, Touched]:
@@ -19,7 +20,7 @@ def localised(cells: Cells, embedding: Embedding) -> tuple[Cells, Touched]:
     sizes = {table.axis: embedding.weights[name].shape[1] for name, table in embedding.tables.items()}
     touched, local = {}, cells.by_axis()
     for axis, indices in cells.by_axis().items():
-        rows, positions = torch.cat([index.flatten() for index in indices]).unique(return_inverse=True)
+        rows, positions = torch.unique(torch.cat([index.flatten() for index in indices]), return_inverse=True)
         if len(rows) < sizes.get(axis, 0):
             pieces = positions.split([index.numel() for index in indices])
             touched[axis], local[axis] = rows, [p.view(i.shape) for p, i in zip(pieces, indices, strict=True)]
@@ -29,39 +30,49 @@ def localised(cells: Cells, embedding: Embedding) -> tuple[Cells, Touched]:
 
 def _adam(weights: Tensor, gradient: Tensor, state: list[Tensor], rate: float, steps: int) -> None:
     counter = [torch.tensor(float(steps), device=weights.device)]
-    options = {
-        "beta1": 0.9,
-        "beta2": 0.999,
-        "eps": 1e-8,
-        "weight_decay": 0,
-        "amsgrad": False,
-        "maximize": False,
-    }
-    adam([weights], [gradient], state[:1], state[1:], [], counter, fused=True, lr=rate, **options)  # type: ignore[arg-type]
+    adam(
+        [weights], [gradient], state[:1], state[1:], [], counter, fused=True, amsgrad=False, maximize=False,
+        lr=rate, beta1=0.9, beta2=0.999, eps=_EPSILON, weight_decay=0,
+    )  # fmt: skip
 
 
 def _adagrad(weights: Tensor, gradient: Tensor, state: list[Tensor], rate: float, steps: int) -> None:
-    counter = [torch.tensor(float(steps))]
-    options = {"lr_decay": 0, "eps": 1e-8, "weight_decay": 0, "maximize": False, "fused": weights.is_cpu}
-    adagrad([weights], [gradient], state, counter, lr=rate, **options)  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True)
-class Method:
-    update: Callable[[Tensor, Tensor, list[Tensor], float, int], None]
-    moments: int
-
-
-METHODS = {"adam": Method(_adam, 2), "adagrad": Method(_adagrad, 1)}
+    adagrad(
+        [weights], [gradient], state, [torch.tensor(float(steps))], fused=weights.is_cpu, maximize=False,
+        lr=rate, lr_decay=0, eps=_EPSILON, weight_decay=0,
+    )  # fmt: skip
 
 
 class Optimiser:
+    """`adam` and `adagrad` work by `gather` and `step`. `rowwise` is AdaGrad with one sum a row, and works by `add`."""
+
     def __init__(self, embedding: Embedding, method: str, rate: float) -> None:
-        self.embedding, self.method, self.rate, self.steps = embedding, METHODS[method], rate, 0
+        self.embedding, self.method, self.rate, self.steps = embedding, method, rate, 0
         self.state = {
-            name: [torch.zeros_like(values) for _ in range(self.method.moments)]
+            name: [
+                values.new_zeros(values.shape[:2] if method == "rowwise" else values.shape)
+                for _ in range(1 + (method == "adam"))
+            ]
             for name, values in embedding.weights.items()
         }
+
+    def add(self, index: Index, gradients: Weights) -> None:
+        """Apply the gradients of looked-up rows, among which a row may occur several times."""
+        for name, gradient in gradients.items():
+            table, (squares,) = self.embedding.tables[name], self.state[name]
+            looked_up = index[table.axis]
+            assert looked_up is not None
+            rows, weights = looked_up.flatten(), self.embedding.weights[name].flatten(2)
+            gradient = gradient.view(len(weights), len(rows), -1)
+            if table.axis == "pair" and self.embedding.pair_keys is not None:  # unseen pairs stay random
+                seen = (rows < len(self.embedding.pair_keys)).nonzero().squeeze(1)
+                rows, gradient = rows[seen], gradient.index_select(1, seen)
+            squares.index_add_(1, rows, torch.linalg.vector_norm(gradient, dim=2).square_() / gradient.shape[2])
+            gradient.mul_(-self.rate / (squares.index_select(1, rows).sqrt_() + _EPSILON).unsqueeze(2))
+            for replica, change in zip(weights, gradient, strict=True):
+                replica.index_add_(0, rows, change)
+                if table.unit_norm:
+                    replica.index_copy_(0, rows, torch.nn.functional.normalize(replica.index_select(0, rows)))
 
     def gather(self, touched: Touched) -> Weights:
         """The rows in use, ready to take a gradient."""
@@ -74,7 +85,7 @@ class Optimiser:
         for name, gradient in gradients.items():
             rows, values = touched.get(self.embedding.tables[name].axis), gathered[name].detach()
             state = [_rows(moment, rows) for moment in self.state[name]]
-            self.method.update(values, gradient.contiguous(), state, self.rate, self.steps)
+            (_adam if self.method == "adam" else _adagrad)(values, gradient.contiguous(), state, self.rate, self.steps)
             self.embedding.constrain({name: values})
             if rows is not None:
                 for whole, part in zip(
@@ -83,7 +94,7 @@ class Optimiser:
                     whole.index_copy_(1, rows, part)
         self.steps += 1
 
-    def keep(self, replicas: Tensor) -> None:
+    def keep(self, replicas: list[int]) -> None:
         """Stop training the others."""
         self.embedding = self.embedding.replicas(replicas)
         self.state = {name: [moment[replicas] for moment in moments] for name, moments in self.state.items()}

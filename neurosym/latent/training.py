@@ -1,16 +1,28 @@
-"""Train one model: every variant and λ, keeping the best on validation."""
+"""Train one model: choose the regime from the data, try each variant and λ, and keep the best on validation."""
 
 import math
 import time
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+import torch
+
 from neurosym.data.facts import Facts
+from neurosym.errors import UserError
+from neurosym.latent import recipes
+from neurosym.latent.batches import blocks
+from neurosym.latent.descent import DIVERGED, Descent, Regime, Trial
 from neurosym.latent.embedding import Embedding
-from neurosym.latent.logistic import train_grid
+from neurosym.latent.logistic import Logistic
 from neurosym.latent.model import Model
+from neurosym.latent.optimisers import Optimiser
+from neurosym.latent.softmax import Softmax
 from neurosym.progress import Advance
-from neurosym.settings import Training
+from neurosym.settings import Device, Training
+
+LEAST_FALSE_SHARE = 0.2  # of train, for the logistic loss to have enough to learn from
+NEAR_CHANCE = 0.1  # the share of the way from chance to perfect below which a model is called near chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,25 +30,108 @@ class Fitted:
     embedding: Embedding
     choices: dict[str, Any]
     """What was used and what validation chose, for the record."""
+    notes: tuple[str, ...] = ()
 
 
-def fit(model: Model, train: Facts, valid: Facts, how: Training, seed: int, advance: Advance) -> Fitted:
-    start, variants, trials = time.monotonic(), model.variants(), []
-    for done, variant in enumerate(variants):
-        deadline = start + (how.time_budget or math.inf) * (done + 1) / len(variants)
+@dataclass(eq=False)
+class Attempts:
+    """The descent of each variant that has been started, and the time spent on them."""
+
+    descents: list[Descent] = field(default_factory=list)
+    seconds: float = 0.0
+
+
+def is_labelled(train: Facts, valid: Facts) -> bool:
+    """Whether models learn to tell true facts from false ones. Otherwise they learn to rank entities."""
+    return valid.has_false and bool((~train.labels).mean() >= LEAST_FALSE_SHARE)
+
+
+def device_for(choice: Device) -> torch.device:
+    if choice == "cuda" and not torch.cuda.is_available():
+        raise UserError("--device cuda: this torch finds no CUDA device. Use --device cpu, or install a CUDA build.")
+    return torch.device("cuda" if choice != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int) -> tuple[Regime, Embedding]:
+    """The regime that suits the data, and the weights that it starts from."""
+    labelled = is_labelled(train, valid)
+    if not labelled and how.protocol == "paper":
+        raise UserError("--protocol paper needs false facts in train and valid. Leave it out for this data.")
+    if not labelled and not valid.labels.any():
+        raise UserError("valid holds no true fact to rank. Add some, or remove the file to have it carved from train.")
+    if not labelled:
+        recipe = recipes.ranking_recipe(model, train)
+    elif how.protocol == "paper":
+        recipe = replace(recipes.ALGORITHM_1, batch=max(len(train) // (how.batches or 100), 1), rank=model.default_rank)
+    else:
+        recipe = replace(recipes.BLOCKS, rank=model.default_rank)
+    recipe = recipe if model.penalised else replace(recipe, penalties=(0.0,))
+    blank = Embedding.blank(model, how.rank or recipe.rank, train, reciprocal=not labelled)
+    start = blank.initialised(len(recipe.penalties), recipe.deviation, seed).to(device_for(how.device))
+    if not labelled:
+        return Softmax(train, valid, recipe), start
+    if how.protocol == "paper":
+        return Logistic(train, valid, recipe), start
+    if dense := blocks(start, train):
+        return Logistic(train, valid, recipe, dense), start
+    return Logistic(train, valid, replace(recipes.MINIBATCHES, penalties=recipe.penalties)), start
+
+
+def variants(model: Model, train: Facts, valid: Facts) -> list[Model]:
+    """A variant that cannot rank by matrix products is tried only on small graphs."""
+    every = list(model.variants())
+    if is_labelled(train, valid) or len(train.vocabulary.entities) <= recipes.MOST_FOR_ELEMENTWISE:
+        return every
+    return [variant for variant in every if not variant.elementwise] or every
+
+
+def fit(
+    model: Model,
+    facts: tuple[Facts, Facts],
+    how: Training,
+    seed: int,
+    advance: Advance = lambda share, status: None,
+    attempts: Attempts | None = None,
+    save: Callable[[Attempts], None] = lambda attempts: None,
+) -> Fitted:
+    """Train on (train, valid). `save` is called at every check, and `attempts` resumes from what it was given."""
+    attempts = attempts or Attempts()
+    start, forms, budget = time.monotonic() - attempts.seconds, variants(model, *facts), how.time_budget or math.inf
+
+    def checked() -> None:
+        attempts.seconds = time.monotonic() - start
+        save(attempts)
+
+    for done, variant in enumerate(forms):
+        regime, embedding = prepared(variant, *facts, how, seed)
+        if done == len(attempts.descents):
+            optimiser = Optimiser(embedding, regime.recipe.optimiser, regime.recipe.rate)
+            attempts.descents.append(Descent(optimiser, dict.fromkeys(regime.recipe.penalties, 0)))
 
         def advance_whole(share: float, status: str, done: int = done) -> None:
-            advance((done + share) / len(variants), status)
+            advance(min(max((done + share) / len(forms), (time.monotonic() - start) / budget), 1), status)
 
-        trials += train_grid(variant, train, valid, how, seed, deadline, advance_whole)
-    best = max(trials, key=lambda trial: trial.quality)
+        attempts.descents[done].run(regime, seed, start + budget * (done + 1) / len(forms), advance_whole, checked)
+    best = max((trial for descent in attempts.descents for trial in descent.trials.values()), key=lambda t: t.quality)
+    return _fitted(best, regime, time.monotonic() - start, budget)
+
+
+def _fitted(best: Trial, regime: Regime, seconds: float, budget: float) -> Fitted:
+    if best.quality == DIVERGED:
+        raise UserError("training diverged: the scores are not finite numbers. Try another --rank or --seed.")
+    model, value, chance = best.embedding.model, best.quality[0], regime.chance()
     choices = {
         "rank": best.embedding.rank,
         "lambda": best.penalty if model.penalised else None,
-        **asdict(best.embedding.model),
-        "batching": best.batching,
+        **asdict(model),
+        "regime": regime.recipe.name,
         "epochs": best.epochs,
-        "valid_ap": best.quality[0] if valid.has_false and valid.labels.any() else None,
-        "seconds": round(time.monotonic() - start, 2),
+        f"valid_{regime.metric.lower()}": None if math.isnan(chance) else value,
+        "seconds": round(seconds, 2),
     }
-    return Fitted(best.embedding, choices)
+    notes = []
+    if value < chance + NEAR_CHANCE * min(1 - chance, 10 * chance):
+        notes.append(f"ended near chance: validation {regime.metric} {value:.3g}, where guessing gets {chance:.3g}.")
+    if seconds >= budget:
+        notes.append("was stopped by --time-budget, so a rerun may give another result.")
+    return Fitted(best.embedding, choices, tuple(notes))

@@ -39,15 +39,13 @@ def answered_facts(answer: str, vocabulary: Vocabulary) -> Facts:
 def numbered_facts(answer: str, vocabulary: Vocabulary) -> tuple[Ids, Triples]:
     """The numbers and triples of an answer that shows only `_numbered/4`."""
     numbers, triples = _tagged_triples(answer.replace("\n_numbered,", "\n"), vocabulary)
-    return numbers.astype(np.int64).to_numpy(), triples
+    return np.asarray(numbers.astype(np.int64), dtype=np.int64), triples
 
 
 def _tagged_triples(text: str, vocabulary: Vocabulary) -> tuple[pd.Series, Triples]:
     if (compound := text.find("(")) >= 0:
         terms = text[text.rfind("\n", 0, compound) : text.find("\n", compound)].partition(",")[2]
-        raise UserError(
-            f"the rules derive fact({readable(terms)}), but a fact holds only labels and numbers."
-        )
+        raise UserError(f"the rules derive fact({readable(terms)}), but a fact holds only labels and numbers.")
     table = pd.read_csv(
         io.BytesIO(text.encode()),
         names=["name", *COLUMNS],
@@ -56,11 +54,8 @@ def _tagged_triples(text: str, vocabulary: Vocabulary) -> tuple[pd.Series, Tripl
         na_filter=False,
         low_memory=False,
     )
-    labels = [[to_label(term) for term in table[name].cat.categories.tolist()] for name in COLUMNS]
+    labels = [[to_label(str(term)) for term in table[name].cat.categories.tolist()] for name in COLUMNS]
     whole = vocabulary.including(labels[0] + labels[2], labels[1])
     columns = zip(whole.axes, labels, COLUMNS, strict=True)
-    ids = [
-        axis.get_indexer(pd.Index(names, dtype=object))[table[name].cat.codes]
-        for axis, names, name in columns
-    ]
+    ids = [axis.get_indexer(pd.Index(names, dtype=object))[table[name].cat.codes] for axis, names, name in columns]
     return table["name"], Triples(whole, np.stack(ids, axis=1).astype(np.int64))

@@ -22,18 +22,14 @@ def as_facts(rules: Sequence[Rule], relations: set[str]) -> list[Rule]:
     def rewritten(atom: Atom) -> Atom:
         if len(atom.terms) != 2 or atom.signature in declarations:
             return atom
-        return replace(
-            fact(atom.terms[0], to_term(atom.predicate), atom.terms[1], atom.true), chosen=atom.chosen
-        )
+        return replace(fact(atom.terms[0], to_term(atom.predicate), atom.terms[1], atom.true), chosen=atom.chosen)
 
     return [rule.with_atoms(rewritten) if rule.origin != "imported" else rule for rule in rules]
 
 
 def _declarations_of(rule: Rule) -> list[Atom]:
     """The premises that say which relations a general rule is about."""
-    general = {
-        atom.terms[1] for atom in rule.defines + rule.reads if atom.is_fact and is_variable(atom.terms[1])
-    }
+    general = {atom.terms[1] for atom in rule.defines + rule.reads if atom.is_fact and is_variable(atom.terms[1])}
     return [atom for atom in rule.premises if not atom.is_fact and general.intersection(atom.terms)]
 
 
@@ -46,7 +42,7 @@ def is_statement(rule: Rule) -> bool:
 def specialised(rules: Sequence[Rule]) -> list[Rule]:
     """Instantiate general rules for the stated declarations, so that each has its own statistics and guard."""
     statements: dict[str, list[Rule]] = defaultdict(list)
-    derived = set()
+    derived: set[str] = set()
     for rule in rules:
         if is_statement(rule):
             statements[rule.defines[0].signature].append(rule)
@@ -54,9 +50,7 @@ def specialised(rules: Sequence[Rule]) -> list[Rule]:
             derived.update(atom.signature for atom in rule.defines)
 
     def instances(rule: Rule) -> Iterator[Rule]:
-        declarations = [
-            a for a in _declarations_of(rule) if a.true and a.is_simple and a.signature not in derived
-        ]
+        declarations = [a for a in _declarations_of(rule) if a.true and a.is_simple and a.signature not in derived]
         if not declarations:
             yield rule
             return
@@ -67,9 +61,7 @@ def specialised(rules: Sequence[Rule]) -> list[Rule]:
                 instance = _bound(rest, binding)
                 if statement.place.file != rule.place.file or rule.origin == "user":
                     template = rule.template or rule.place
-                    instance = replace(
-                        instance, place=statement.place, origin=statement.origin, template=template
-                    )
+                    instance = replace(instance, place=statement.place, origin=statement.origin, template=template)
                 yield from instances(instance)
 
     return [instance for rule in rules for instance in instances(rule)]

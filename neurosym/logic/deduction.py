@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosym.data.facts import Facts, Scores, Triples
+from neurosym.data.facts import Facts, Triples
 from neurosym.logic.answers import answered_facts
 from neurosym.logic.findings import Findings, clashes, conflicts_and_breaches
-from neurosym.logic.program import Program
+from neurosym.logic.program import FalseFacts, Program
 from neurosym.logic.solver import solve
 from neurosym.logic.theory import Theory
 from neurosym.logic.witnesses import witness_rule
@@ -24,7 +24,7 @@ _SHOW_DENIED = "#show _false(S,R,O) : _false(S,R,O), fact(S,R,O).\n"
 
 @dataclass(frozen=True, eq=False)
 class Consequences:
-    """The evidence and what was deduced from it. As a predictor it scores 1, 0, or 0.5 where it cannot tell."""
+    """The evidence and what was deduced from it."""
 
     facts: Facts
     findings: Findings
@@ -36,22 +36,16 @@ class Consequences:
         true, false = (asked.among(self.facts[self.facts.labels == label]) for label in (True, False))
         return np.array(["unknown", "true", "false", "conflict"])[true + 2 * false]
 
-    def score(self, triples: Triples) -> Scores:
-        verdicts = self.verdicts(triples)
-        return np.select([verdicts == "true", verdicts == "false"], [1.0, 0.0], 0.5)
-
 
 def decide(theory: Theory, evidence: Facts, questions: Triples, caps: Reasoning) -> Consequences:
     """Enough consequences to give each of the questions its verdict."""
     return _consequences(Program(theory, evidence), evidence, questions, _SHOW_ASKED, caps)
 
 
-def derive(theory: Theory, evidence: Facts, caps: Reasoning, false: bool = False) -> Consequences:
-    """Every true fact that follows and, on request, every false one."""
-    shows = "#show fact/3.\n" + ("#show _false/3.\n" if false else _SHOW_DENIED)
-    return _consequences(
-        Program(theory, evidence, all_false=false), evidence, evidence.triples[:0], shows, caps
-    )
+def derive(theory: Theory, evidence: Facts, caps: Reasoning, false: FalseFacts = "asked") -> Consequences:
+    """Every true fact that follows, and as many of the false ones as `false` says."""
+    shows = "#show fact/3.\n" + (_SHOW_DENIED if false == "asked" else "#show _false/3.\n")
+    return _consequences(Program(theory, evidence, false), evidence, evidence.triples[:0], shows, caps)
 
 
 def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false: bool) -> Facts:
@@ -64,9 +58,7 @@ def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false
     return facts[~facts.among(evidence.over(facts.vocabulary)) & ~auxiliary].sorted()
 
 
-def _consequences(
-    program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning
-) -> Consequences:
+def _consequences(program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning) -> Consequences:
     if not program.rules:
         return Consequences(evidence, Findings(), by_worlds=False)
     groups = solving_groups(program, evidence, questions)
@@ -80,9 +72,7 @@ def _consequences(
         answers = solve("cautious", program.code(prune=True) + shows, inputs, caps)
     answer = "".join(filter(None, answers))
     if by_worlds:
-        findings = clashes(
-            program, [g for g, found in zip(groups, answers, strict=True) if found is None], caps
-        )
+        findings = clashes(program, [g for g, found in zip(groups, answers, strict=True) if found is None], caps)
     else:
         findings = conflicts_and_breaches(program, evidence, answer, caps)
     derived = answered_facts(answer, evidence.vocabulary)

@@ -24,9 +24,7 @@ def applicable(rules: Sequence[Rule], given: Iterable[Key]) -> list[Rule]:
     waiting: dict[Key, list[int]] = defaultdict(list)
     missing = []
     for number, rule in enumerate(rules):
-        needed = {
-            key(a) for a in rule.premises if a.signature not in BUILT_IN and (a.relation or not a.is_fact)
-        }
+        needed = {key(a) for a in rule.premises if a.signature not in BUILT_IN and (a.relation or not a.is_fact)}
         missing.append(len(needed))
         for premise in needed:
             waiting[premise].append(number)

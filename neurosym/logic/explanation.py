@@ -31,9 +31,7 @@ class Explanation:
         ]
         lines += [f"\n{proof}" for proof in self.proofs]
         if self.forced_by:
-            lines.append(
-                "\nIt is so in every world that fits the rules and these observed facts, each of them needed:"
-            )
+            lines.append("\nIt is so in every world that fits the rules and these observed facts, each of them needed:")
             lines += [f"  {statement}" for statement in self.forced_by]
         elif self.forced_by is not None:
             lines.append("\nIt is so in every world that fits the rules, whatever is observed.")
@@ -51,12 +49,8 @@ def explain_fact(theory: Theory, evidence: Facts, question: Triples, caps: Reaso
     verdict = str(consequences.verdicts(question)[0])
     explanation = Explanation(str(atom), verdict, notes=theory.notes)
     if verdict == "unknown":
-        return replace(
-            explanation, clashes=tuple(f for f in consequences.findings.listed if f.kind == "clash")
-        )
-    goals = [
-        replace(atom, true=side == "true") for side in ("true", "false") if verdict in (side, "conflict")
-    ]
+        return replace(explanation, clashes=tuple(f for f in consequences.findings.listed if f.kind == "clash"))
+    goals = [replace(atom, true=side == "true") for side in ("true", "false") if verdict in (side, "conflict")]
     proofs = prove(theory.monotone() if consequences.by_worlds else theory, evidence, goals, caps)
     if proofs:
         return replace(explanation, proofs=tuple(proofs.values()))

@@ -55,17 +55,11 @@ def conflicts_and_breaches(program: Program, evidence: Facts, answer: str, caps:
     for fired in list(breaches.values())[:MOST_LISTED]:
         witnesses = (*map(str, fired.premises), *fired.conditions())
         listed.append(Finding("broken constraint", f"{fired.rule.place}  {fired.rule}", witnesses))
-    totals = {
-        kind: len(found)
-        for kind, found in (("conflict", conflicts), ("broken constraint", breaches))
-        if found
-    }
+    totals = {kind: len(found) for kind, found in (("conflict", conflicts), ("broken constraint", breaches)) if found}
     return Findings(tuple(listed), totals, dict(Counter(fired.rule for fired in breaches.values())))
 
 
-def _conflicts(
-    program: Program, evidence: Facts, conflicts: Sequence[Atom], caps: Reasoning
-) -> list[Finding]:
+def _conflicts(program: Program, evidence: Facts, conflicts: Sequence[Atom], caps: Reasoning) -> list[Finding]:
     sides = [(atom, replace(atom, true=False)) for atom in conflicts]
     proofs: dict[Atom, Proof] = {}
     with suppress(CapExceeded):
@@ -75,9 +69,7 @@ def _conflicts(
         found = [proofs[side] for side in pair if side in proofs]
         reasons = [f"by {proof.source}" if proof.source else "as observed" for proof in found] or ["", ""]
         summary = " ".join(f"{pair[0]} is true {reasons[0]} and false {reasons[-1]}".split())
-        findings.append(
-            Finding("conflict", summary, tuple(dict.fromkeys(f for p in found for f in p.observed())))
-        )
+        findings.append(Finding("conflict", summary, tuple(dict.fromkeys(f for p in found for f in p.observed()))))
     return findings
 
 

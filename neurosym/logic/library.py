@@ -79,9 +79,7 @@ def store(file: RuleFile, name: str, overwrite: bool) -> RuleFile:
     folder = library_folder()
     earlier = next((path for other, path in _files_in(folder).items() if other.lower() == name.lower()), None)
     if earlier and not overwrite:
-        raise UserError(
-            f'the library already has "{earlier.stem}". Choose another --name, or add --overwrite.'
-        )
+        raise UserError(f'the library already has "{earlier.stem}". Choose another --name, or add --overwrite.')
     path = folder / (name + (plain_suffix(file.path) or ".lp"))
     write_text(path, file.text)
     if earlier and not earlier.samefile(path):
@@ -92,7 +90,5 @@ def store(file: RuleFile, name: str, overwrite: bool) -> RuleFile:
 def remove(name: str) -> None:
     added = _files_in(library_folder())
     if name not in added:
-        raise UserError(
-            f'"{name}" is shipped and stays.' if is_shipped(name) else unknown("rule set", name, added)
-        )
+        raise UserError(f'"{name}" is shipped and stays.' if is_shipped(name) else unknown("rule set", name, added))
     added[name].unlink()

@@ -17,9 +17,7 @@ from neurosym.logic.weighted import is_weighted, parse_weighted
 from neurosym.settings import Reasoning
 
 
-def load_rules(
-    files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning
-) -> dict[RuleFile, RuleSet]:
+def load_rules(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning) -> dict[RuleFile, RuleSet]:
     entities, relations = (Names(vocabulary.axes[axis] if vocabulary else ()) for axis in (0, 1))
     loaded: dict[RuleFile, RuleSet] = {}
     waiting = list(files)

@@ -47,15 +47,11 @@ def _quads(text: str, file: str) -> list["Quad"]:
     try:
         from pyoxigraph import RdfFormat, parse
     except ImportError:
-        raise UserError(
-            f'{file}: OWL files need the rdf extra. In the checkout, run: pip install ".[rdf]"'
-        ) from None
+        raise UserError(f'{file}: OWL files need the rdf extra. In the checkout, run: pip install ".[rdf]"') from None
     is_xml = re.match(r"\s*<(\?xml|!|[\w:]+\s+xmlns|rdf:RDF)", text)
     try:
         text = re.sub(r"^\s*<\?xml.*?\?>", "", text)  # its encoding no longer holds
-        return list(
-            parse(text, RdfFormat.RDF_XML if is_xml else RdfFormat.TURTLE, base_iri="http://ontology/")
-        )
+        return list(parse(text, RdfFormat.RDF_XML if is_xml else RdfFormat.TURTLE, base_iri="http://ontology/"))
     except SyntaxError as error:
         line = error.lineno or 1
         message = f"not valid {'RDF/XML' if is_xml else 'Turtle'}: {error.msg}."
@@ -78,9 +74,7 @@ class _Ontology:
         """Most axioms become one-line declarations of properties.lp."""
         if predicate == f"{_RDF}type" and object_ in _CHARACTERISTICS:
             yield from self._declared(_CHARACTERISTICS[object_], subject)
-        elif predicate in _LINKS and not object_.startswith(
-            _OWL
-        ):  # everything is under owl:topObjectProperty
+        elif predicate in _LINKS and not object_.startswith(_OWL):  # everything is under owl:topObjectProperty
             yield from self._declared(_LINKS[predicate], subject, object_)
         elif predicate == f"{_OWL}equivalentProperty":
             yield from self._declared("implication", subject, object_)
@@ -95,9 +89,7 @@ class _Ontology:
                 yield from self._declared("composition", *chain, subject, about=subject)
             elif chain:
                 steps = [self._step(f"X{i}", link, f"X{i + 1}") for i, link in enumerate(chain)]
-                yield Rule.horn(
-                    self._step("X0", subject, f"X{len(chain)}"), steps, self._place(subject), "imported"
-                )
+                yield Rule.horn(self._step("X0", subject, f"X{len(chain)}"), steps, self._place(subject), "imported")
 
     def _declared(self, name: str, *properties: str, about: str = "") -> Iterator[Rule]:
         terms = tuple(map(self._term, properties))

@@ -42,9 +42,7 @@ def parse_rules(text: str, file: str, origin: Origin = "user") -> RuleSet:
             if statement.name != "base" or statement.parameters:
                 raise UserError("the rules of a #program section would never run. Remove this line.", place)
         elif statement.ast_type not in _IGNORED:
-            message = (
-                "this statement is not supported: verdicts rest on rules, choices and constraints alone."
-            )
+            message = "this statement is not supported: verdicts rest on rules, choices and constraints alone."
             raise UserError(message, place)
     return RuleSet(tuple(rules), tuple(includes))
 
@@ -125,8 +123,6 @@ class _PartReader(ast.Transformer):
     def _term(self, node: AST) -> str:
         text = _canonical(str(node), self.constants)
         if '"' in text and _SUM_OF_LABELS.search(re.sub(STRING, "\0", text)):
-            message = (
-                'clingo reads this as arithmetic on a label. Put the whole label in quotes, as in "a-b".'
-            )
+            message = 'clingo reads this as arithmetic on a label. Put the whole label in quotes, as in "a-b".'
             raise UserError(message, self.place)
         return text

@@ -3,23 +3,26 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from neurosym.data.facts import Facts, Ids, Triples
 from neurosym.logic.dependencies import applicable, key, relation_key
-from neurosym.logic.rewriting import guarded, linearised, tabulated
+from neurosym.logic.rewriting import guarded, is_wide, linearised, tabulated
 from neurosym.logic.rules import HOLE, Atom, Part, Rule, fact
 from neurosym.logic.terms import to_term
 from neurosym.logic.theory import Theory
+
+# Which false facts are derived: those asked about; also those that need no wide rule; or all.
+FalseFacts = Literal["asked", "narrow", "all"]
 
 
 class Program:
     """The rules that can fire on some evidence, and the part of the evidence that they concern."""
 
-    def __init__(self, theory: Theory, evidence: Facts, all_false: bool = False) -> None:
-        """Unless `all_false`, false facts are derived only for the questions."""
-        self.theory, self.vocabulary, self.all_false = theory, evidence.vocabulary, all_false
+    def __init__(self, theory: Theory, evidence: Facts, false: FalseFacts = "asked") -> None:
+        self.theory, self.vocabulary, self.false = theory, evidence.vocabulary, false
         relations = self.vocabulary.relations
         kinds = np.unique(2 * evidence.relations + evidence.labels)
         given = [relation_key(relations[kind // 2], bool(kind % 2)) for kind in kinds]
@@ -37,7 +40,10 @@ class Program:
     def code(self, prune: bool, extra: Sequence[Rule] = ()) -> str:
         """The rules. With `prune`, constraints and conflicts rule out worlds; otherwise they are left out."""
         rules = [*self._derivations, *self.constraints]
-        rules = [rule for rule in (rules if self.all_false else guarded(rules)) if prune or rule.head]
+        if self.false != "all":
+            denials = [rule for rule in rules if rule.conclusion and rule.conclusion.is_false_fact]
+            rules = guarded(rules) + [rule for rule in denials if self.false == "narrow" and not is_wide(rule)]
+        rules = [rule for rule in rules if prune or rule.head]
         text = "".join(rule.code() for rule in tabulated([*rules, *extra]))
         arities = {len(atom.terms) for rule in extra for atom in rule.defines if atom.predicate == "#witness"}
         shows = "".join(f"#show _witness/{arity}.\n" for arity in sorted(arities))
@@ -45,37 +51,24 @@ class Program:
 
     @cached_property
     def _terms(self) -> tuple[np.ndarray, np.ndarray]:
-        entities, relations = (
-            np.array([to_term(x) for x in axis], dtype=object) for axis in self.vocabulary.axes[:2]
-        )
+        entities, relations = (np.array([to_term(x) for x in axis], dtype=object) for axis in self.vocabulary.axes[:2])
         return entities, relations
 
     def _arguments(self, triples: Triples) -> Iterable[tuple[str, str, str]]:
         entities, relations = self._terms
-        return zip(
-            entities[triples.subjects], relations[triples.relations], entities[triples.objects], strict=True
-        )
+        return zip(entities[triples.subjects], relations[triples.relations], entities[triples.objects], strict=True)
 
     def atoms(self, facts: Facts) -> list[Atom]:
-        return [
-            fact(*terms, true)
-            for terms, true in zip(self._arguments(facts), facts.labels.tolist(), strict=True)
-        ]
+        return [fact(*terms, true) for terms, true in zip(self._arguments(facts), facts.labels.tolist(), strict=True)]
 
     def statements(self, facts: Facts) -> list[str]:
         """Each observed fact as clingo text, without its full stop."""
         names = [
-            "_observed"
-            if relation in self.theory.closed
-            else "_step"
-            if relation in self._stepped
-            else "fact"
+            "_observed" if relation in self.theory.closed else "_step" if relation in self._stepped else "fact"
             for relation in self.vocabulary.relations
         ]
         predicates = np.array([*names, "_false"], dtype=object)[np.where(facts.labels, facts.relations, -1)]
-        return [
-            f"{name}({s},{r},{o})" for name, (s, r, o) in zip(predicates, self._arguments(facts), strict=True)
-        ]
+        return [f"{name}({s},{r},{o})" for name, (s, r, o) in zip(predicates, self._arguments(facts), strict=True)]
 
     def data(self, facts: Facts, entities: Ids, questions: Triples | None = None) -> str:
         lines = self.statements(facts)

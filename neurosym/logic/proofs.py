@@ -38,9 +38,7 @@ class Proof:
         for indent, step, repeated in self._walk():
             reason = f"{step.source}  {step.rule}" if step.source else "observed"
             given = f", given {', '.join(step.conditions)}" if step.conditions else ""
-            lines.append(
-                f"{indent}{step.statement}  [{'see above' if repeated and step.premises else reason}]{given}"
-            )
+            lines.append(f"{indent}{step.statement}  [{'see above' if repeated and step.premises else reason}]{given}")
         return "\n".join(lines)
 
     def _walk(self) -> Iterator[tuple[str, "Proof", bool]]:
@@ -52,9 +50,7 @@ class Proof:
             yield indent, step, step in seen
             if step not in seen:
                 for index, premise in enumerate(step.premises[::-1]):
-                    stack.append(
-                        (below + ("├─ " if index else "└─ "), below + ("│  " if index else "   "), premise)
-                    )
+                    stack.append((below + ("├─ " if index else "└─ "), below + ("│  " if index else "   "), premise))
             seen.add(step)
 
 
@@ -92,18 +88,12 @@ def _tracing(rule: Rule, number: int) -> Iterator[Rule]:
 def _observed(atoms: Sequence[Atom], evidence: Facts) -> list[Atom]:
     """Those of the atoms that are given: observed facts, and the entities of the data."""
     facts = [atom for atom in atoms if atom.is_fact]
-    labels = pd.DataFrame(
-        [[to_label(term) for term in atom.terms] for atom in facts], columns=COLUMNS, dtype=object
-    )
+    labels = pd.DataFrame([[to_label(term) for term in atom.terms] for atom in facts], columns=COLUMNS, dtype=object)
     triples = Triples(evidence.vocabulary, evidence.vocabulary.encode(labels))
     truth = np.array([atom.true for atom in facts], dtype=bool)
-    given = np.where(
-        truth, triples.among(evidence[evidence.labels]), triples.among(evidence[~evidence.labels])
-    )
+    given = np.where(truth, triples.among(evidence[evidence.labels]), triples.among(evidence[~evidence.labels]))
     given &= (triples.ids >= 0).all(axis=1)
-    entities = [
-        a for a in atoms if a.signature == "entity/1" and to_label(a.terms[0]) in evidence.vocabulary.entities
-    ]
+    entities = [a for a in atoms if a.signature == "entity/1" and to_label(a.terms[0]) in evidence.vocabulary.entities]
     return [atom for atom, is_given in zip(facts, given, strict=True) if is_given] + entities
 
 

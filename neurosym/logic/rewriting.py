@@ -63,9 +63,7 @@ def guarded(rules: Sequence[Rule]) -> list[Rule]:
         if is_guarded(rule):
             head = rule.defines[0]
             result.append(replace(rule, body=(Part.of(asked(head)), *rule.body)))
-            result += [
-                Rule.horn(asked(a), support(rule), rule.place) for a in rule.premises if a.is_false_fact
-            ]
+            result += [Rule.horn(asked(a), support(rule), rule.place) for a in rule.premises if a.is_false_fact]
             denied[fact("S", head.terms[1] if head.relation else "R", "O")] = rule.place
         else:
             result.append(rule)
@@ -80,9 +78,7 @@ def linearised(rules: Sequence[Rule], closed: set[str]) -> tuple[list[Rule], set
     heads = [(rule, atom) for rule in rules for atom in rule.defines if atom.is_fact and atom.true]
     if any(atom.relation is None for _, atom in heads):
         return list(rules), set()
-    transitive = {
-        atom.relation for rule, atom in heads if atom.relation and _has_shape(rule, "XZ", "XY", "YZ")
-    }
+    transitive = {atom.relation for rule, atom in heads if atom.relation and _has_shape(rule, "XZ", "XY", "YZ")}
     transitive -= closed | {atom.relation for rule, atom in heads if rule.is_choice}
     result = []
     for rule in rules:
@@ -109,9 +105,7 @@ def _has_shape(rule: Rule, head: str, *body: str) -> bool:
     pattern = Atom("", tuple(term for ends in (head, *body) for term in (ends[0], relation, ends[1])))
     for premises in (rule.premises, rule.premises[::-1]):
         if all(atom.is_fact and atom.true for atom in premises):
-            binding = match(
-                pattern, Atom("", tuple(t for atom in (rule.conclusion, *premises) for t in atom.terms))
-            )
+            binding = match(pattern, Atom("", tuple(t for atom in (rule.conclusion, *premises) for t in atom.terms)))
             if binding and len(set(filter(is_variable, binding.values()))) == len(binding):
                 return True
     return False

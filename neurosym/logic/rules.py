@@ -140,9 +140,7 @@ class Rule:
 
     @cached_property
     def reads(self) -> list[Atom]:
-        conditions = (
-            [atom for atom in self.head.atoms if not atom.chosen] if self.head and self.is_choice else []
-        )
+        conditions = [atom for atom in self.head.atoms if not atom.chosen] if self.head and self.is_choice else []
         return conditions + [atom for part in self.body for atom in part.atoms]
 
     def parts(self) -> Iterator[Part]:

@@ -50,9 +50,7 @@ def screen(text: str, file: str) -> tuple[str, list[tuple[str, Place]]]:
             raise UserError(_REFUSALS[token[0]], place(token.start()))
         elif token["foreign"]:
             mend = 'Use straight quotes (").' if token[0] in "“”„‘’«»" else "Put the label in double quotes."
-            raise UserError(
-                f"the character {token[0]!r} cannot stand outside quotes. {mend}", place(token.start())
-            )
+            raise UserError(f"the character {token[0]!r} cannot stand outside quotes. {mend}", place(token.start()))
         else:
             if token["include"]:
                 includes.append((_unescaped(token["include"]), place(token.start())))

@@ -51,9 +51,7 @@ def solve(task: Task, rules: str, inputs: Iterable[str], caps: Reasoning) -> lis
                     name,
                     *map(str, (first, number, processes)),
                 ]
-                worker = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stderr=errors, start_new_session=True
-                )
+                worker = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors, start_new_session=True)
                 workers.append(stack.enter_context(worker))
                 stack.callback(worker.kill)
             _watch(workers, caps)
@@ -68,15 +66,8 @@ def _watch(workers: "list[subprocess.Popen[bytes]]", caps: Reasoning) -> None:
     deadline = time.monotonic() + caps.seconds
     while running := [worker for worker in workers if worker.poll() is None]:
         if time.monotonic() > deadline:
-            raise CapExceeded(
-                _OVER_CAP.format(cap=f"time cap of {caps.seconds:g} s", option="--logic-timeout")
-            )
+            raise CapExceeded(_OVER_CAP.format(cap=f"time cap of {caps.seconds:g} s", option="--logic-timeout"))
         with suppress(psutil.NoSuchProcess):
-            if (
-                sum(psutil.Process(worker.pid).memory_info().rss for worker in running)
-                > caps.megabytes * 2**20
-            ):
-                raise CapExceeded(
-                    _OVER_CAP.format(cap=f"memory cap of {caps.megabytes} MB", option="--logic-memory")
-                )
+            if sum(psutil.Process(worker.pid).memory_info().rss for worker in running) > caps.megabytes * 2**20:
+                raise CapExceeded(_OVER_CAP.format(cap=f"memory cap of {caps.megabytes} MB", option="--logic-memory"))
         time.sleep(_POLL_SECONDS)

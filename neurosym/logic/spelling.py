@@ -61,9 +61,7 @@ def check_relations(rules: Sequence[Rule], derivable: set[str]) -> None:
         if atom.relation and atom.relation not in derivable
     ]
     if suspects:
-        _, relation, place = min(
-            suspects, key=lambda suspect: suspect[0]
-        )  # the cause, before what it starves
+        _, relation, place = min(suspects, key=lambda suspect: suspect[0])  # the cause, before what it starves
         raise UserError(unknown("relation", relation, sorted(derivable)), place)
 
 
@@ -87,9 +85,7 @@ def doubts(rules: Sequence[Rule], vocabulary: Vocabulary) -> list[str]:
                     effect = " The rules introduce it." if label in introduced else ""
                     found["entity", term] = rule.place.annotate(message + effect)
                 elif is_variable(term) and len(term) > 1 and term in entities:
-                    message = (
-                        f'{term} is a variable here and matches any entity. For the entity, write "{term}".'
-                    )
+                    message = f'{term} is a variable here and matches any entity. For the entity, write "{term}".'
                     found["entity", term] = rule.place.annotate(message)
     return [f"warning: {message}" for message in found.values() if message]
 

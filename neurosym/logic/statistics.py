@@ -25,9 +25,7 @@ def confidence(support: pd.Series, denied: pd.Series, derived: pd.Series, labell
     return (support / tried.where(tried > 0)).astype(float)
 
 
-def rule_statistics(
-    theory: Theory, evidence: Facts, findings: Findings | None, caps: Reasoning
-) -> pd.DataFrame:
+def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, caps: Reasoning) -> pd.DataFrame:
     """A row per rule. `findings` are those of the whole closure, or None if it passes the caps."""
     rules = [rule for rule in theory.rules if rule.body or (rule.defines[:1] and rule.defines[0].is_fact)]
     table = pd.DataFrame(
@@ -43,26 +41,25 @@ def rule_statistics(
         denying = np.array([bool(rule.conclusion and not rule.conclusion.true) for rule in rules], dtype=bool)
         undenied = confidence(table["derived"] - table["denied"], table["denied"], table["derived"], False)
         table["confidence"] = table["confidence"].mask(denying, undenied)
-    table["fires"] = (table[COUNTS].sum(axis=1) > 0).astype("boolean").where(lambda fires: fires)
+    active = table[COUNTS].sum(axis=1) > 0
+    table["fires"] = active.astype("boolean").where(active)
+    # A declared property has rules for true and for false facts. The idle ones matter only if all are idle.
+    declared = pd.Series([rule.template is not None for rule in rules], dtype=bool)
+    table = table[~declared | active | ~active.groupby([table["file"], table["line"]]).transform("any")].copy()
     if findings is not None and not theory.has_choices:
-        constraints = [number for number, rule in enumerate(rules) if not rule.head]
+        constraints = [number for number in table.index if not rules[number].head]
         table.loc[constraints, "denied"] = [findings.breaches.get(rules[number], 0) for number in constraints]
-        doubtful = {n: rule for n, rule in enumerate(rules) if rule.head and table["fires"].isna()[n]}
+        doubtful = {number: rules[number] for number in table.index if rules[number].head and not active[number]}
         with suppress(CapExceeded):
             fired = _firing(theory, doubtful, evidence, caps)
             table.loc[list(doubtful), "fires"] = [number in fired for number in doubtful]
-    # A declared property has rules for true and for false facts. The idle ones matter only if all are idle.
-    declared = pd.Series([rule.template is not None for rule in rules], dtype=bool)
-    active = table["fires"].fillna(False).astype(bool)
-    return table[~declared | active | ~active.groupby([table["file"], table["line"]]).transform("any")]
+    return table
 
 
 def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:
     """Relations of the data stay as observed, so that no rule vouches for another. The others are derived."""
     observed = set(evidence.vocabulary.relations[np.unique(evidence.relations)])
-    judged = {
-        number: rule for number, rule in enumerate(rules) if rule.conclusion and rule.conclusion.is_fact
-    }
+    judged = {number: rule for number, rule in enumerate(rules) if rule.conclusion and rule.conclusion.is_fact}
     # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
     wide = {number for number, rule in judged.items() if is_wide(rule)}
     counting = []
@@ -74,18 +71,16 @@ def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning)
     helpers = [
         rule
         for rule in theory.rules
-        if (head := rule.conclusion) and not (head.is_fact and head.relation in observed | {None})
+        if (made := rule.conclusion) and not (made.is_fact and made.relation in observed | {None})
     ]
     answer = _solved(Theory((*helpers, *counting)), evidence, "#show _numbered/4.\n", caps)
     numbers, derived = numbered_facts(answer, evidence.vocabulary)
     known = evidence.over(derived.vocabulary)
     true, false = derived.among(known[known.labels]), derived.among(known[~known.labels])
-    claims = np.array(
-        [number in judged and rule.defines[0].true for number, rule in enumerate(rules)], dtype=bool
-    )
+    claims = np.array([number in judged and rule.defines[0].true for number, rule in enumerate(rules)], dtype=bool)
     agrees, differs = np.where(claims[numbers], true, false), np.where(claims[numbers], false, true)
-    masks = zip(COUNTS, (slice(None), agrees, ~(true | false), differs), strict=True)
-    counts = pd.DataFrame({name: np.bincount(numbers[mask], minlength=len(rules)) for name, mask in masks})  # type: ignore[index]
+    masks = zip(COUNTS, (numbers >= 0, agrees, ~(true | false), differs), strict=True)
+    counts = pd.DataFrame({name: np.bincount(numbers[mask], minlength=len(rules)) for name, mask in masks})
     counts = counts.astype("Int64").loc[list(judged)].reindex(range(len(rules)))
     counts.loc[list(wide), ["derived", "lacking"]] = pd.NA
     return counts

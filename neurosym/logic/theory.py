@@ -61,9 +61,7 @@ def build_theory(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: 
 
     def stated(predicate: str) -> dict[str, Place]:
         statements = [(rule.defines[0], rule.place) for rule in rules if is_statement(rule)]
-        return {
-            to_label("".join(atom.terms)): place for atom, place in statements if atom.predicate == predicate
-        }
+        return {to_label("".join(atom.terms)): place for atom, place in statements if atom.predicate == predicate}
 
     read = {atom.signature for rule in rules for atom in rule.reads} | {"fact/3"}
     return Theory(
@@ -79,16 +77,11 @@ def build_theory(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: 
 
 def _live_rules(rules: Sequence[Rule], relations: set[str]) -> list[Rule]:
     """Skip the rules that nothing feeds, and shipped files that have nothing to do with the data."""
-    related = relations | {
-        a.relation for rule in rules if rule.origin != "shipped" for a in rule.defines + rule.reads
-    }
+    related = relations | {a.relation for rule in rules if rule.origin != "shipped" for a in rule.defines + rule.reads}
     fitting = {
         rule.place.file
         for rule in rules
-        if any(
-            atom.is_fact and (not atom.relation or atom.relation in related)
-            for atom in rule.defines + rule.reads
-        )
+        if any(atom.is_fact and (not atom.relation or atom.relation in related) for atom in rule.defines + rule.reads)
     }
     candidates = [rule for rule in rules if rule.origin != "shipped" or rule.place.file in fitting]
     return applicable(candidates, (relation_key(name, true) for name in relations for true in (True, False)))

@@ -33,9 +33,7 @@ def is_weighted(text: str) -> bool:
 
 
 def parse_weighted(text: str, file: str, entities: Names, relations: Names, how: Reasoning) -> RuleSet:
-    places = [
-        Place(file, number, line) for number, line in enumerate(text.split("\n"), start=1) if line.strip()
-    ]
+    places = [Place(file, number, line) for number, line in enumerate(text.split("\n"), start=1) if line.strip()]
     anyburl = bool(_ANYBURL_LINE.search(text))
     found = [_anyburl_rule(p) for p in places if p.text[0] != "#"] if anyburl else _amie_rules(places)
     confident = [rule for rule in found if rule.confidence >= how.min_confidence]
@@ -89,9 +87,7 @@ def _marked(triple: Triple, variable: str) -> Triple:
 def _anyburl_rule(place: Place) -> _Weighted:
     line = _ANYBURL_LINE.match(place.text)
     if not line:
-        raise UserError(
-            "expected an AnyBURL rule: predictions, correct ones, confidence, head <= body.", place
-        )
+        raise UserError("expected an AnyBURL rule: predictions, correct ones, confidence, head <= body.", place)
     atoms = [line[3], *re.split(r"(?<=\)),\s+", line[4].strip())]
     head, *body = (_call(text, "[A-Z]", place) for text in atoms if text)
     return _Weighted(head, body, _number(line[2], place), int(line[1]), place)
@@ -112,9 +108,7 @@ def _amie_rules(places: list[Place]) -> list[_Weighted]:
             if not support or "std confidence" not in row or len(heads) != 1:
                 raise UserError("expected an AMIE rule with its standard confidence and support.", place)
             confidence = _number(row["std confidence"], place)
-            rules.append(
-                _Weighted(heads[0], _amie_atoms(body, place), confidence, int(_number(support, place)), place)
-            )
+            rules.append(_Weighted(heads[0], _amie_atoms(body, place), confidence, int(_number(support, place)), place))
     return rules
 
 

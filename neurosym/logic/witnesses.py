@@ -36,24 +36,18 @@ def witness_rule(rule: Rule, number: int) -> Rule:
 
     def named(atom: Atom) -> Atom:
         """`_` and intervals would take different values in the witness and in the body."""
-        terms = tuple(
-            next(fresh) if _VARIES.search(term) and not is_constant(term) else term for term in atom.terms
-        )
+        terms = tuple(next(fresh) if _VARIES.search(term) and not is_constant(term) else term for term in atom.terms)
         pairs = zip(terms, atom.terms, strict=True)
         assignments.extend(Part(f"{new} = {old}") for new, old in pairs if old not in (new, "_"))
         return replace(atom, terms=terms)
 
     head = rule.conclusion and named(rule.conclusion)
     body = [Part.of(named(part.plain)) if part.plain else part for part in rule.body]
-    explicit = replace(rule, head=head and Part.of(head), body=(*body, *assignments))
-    return explicit.with_head(
-        Atom("#witness", (str(number), *(t for a in _recorded(explicit) for t in a.terms)))
-    )
+    explicit = replace(rule, head=Part.of(head) if head else None, body=(*body, *assignments))
+    return explicit.with_head(Atom("#witness", (str(number), *(t for a in _recorded(explicit) for t in a.terms))))
 
 
 def firing(rule: Rule, terms: list[str]) -> Firing:
     values = iter(terms)
-    atoms = [
-        Atom(atom.predicate, tuple(islice(values, len(atom.terms))), atom.true) for atom in _recorded(rule)
-    ]
+    atoms = [Atom(atom.predicate, tuple(islice(values, len(atom.terms))), atom.true) for atom in _recorded(rule)]
     return Firing(rule, atoms[0], tuple(atoms[1:])) if rule.conclusion else Firing(rule, None, tuple(atoms))

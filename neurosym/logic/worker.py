@@ -43,23 +43,21 @@ def core(control: clingo.Control) -> str | None:
     """A minimal set of `_given(number, truth)` atoms that leaves no answer set, of true facts if it can be."""
     given = {atom.literal: atom.symbol for atom in control.symbolic_atoms.by_signature("_given", 2)}
 
-    def refuted(assumed: list[int]) -> list[int] | None:
-        found: set[int] = set()
-        result = control.solve(assumptions=assumed, on_core=found.update)
-        return [literal for literal in assumed if literal in found] if result.unsatisfiable else None
+    def refuted(assumed: list[int]) -> bool:
+        return bool(control.solve(assumptions=assumed).unsatisfiable)
+
+    def needed(base: list[int], candidates: list[int]) -> list[int]:
+        """QuickXplain (Junker, 2004): halve the candidates, given that all of them with `base` are refuted."""
+        if len(candidates) == 1:
+            return candidates
+        first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
+        of_second = [] if refuted(base + first) else needed(base + first, second)
+        return of_second if of_second and refuted(base + of_second) else needed(base + of_second, first) + of_second
 
     true_first = sorted(given, key=lambda literal: (-given[literal].arguments[1].number, given[literal]))
-    needed = refuted([literal for literal in true_first if given[literal].arguments[1].number])
-    needed = refuted(true_first) if needed is None else needed
-    if needed is None:
+    if not refuted(true_first):
         return None
-    for literal in needed[::-1]:
-        if (
-            literal in needed
-            and (smaller := refuted([other for other in needed if other != literal])) is not None
-        ):
-            needed = smaller
-    return lines([given[literal] for literal in needed])
+    return lines([] if refuted([]) else [given[literal] for literal in needed([], true_first)])
 
 
 def main(task: str, folder: Path, numbers: range) -> None:

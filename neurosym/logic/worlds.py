@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurosym.data.facts import Facts, Ids, Triples
+from neurosym.data.groups import entity_groups, members
 from neurosym.logic.answers import rows
 from neurosym.logic.program import Program
 from neurosym.logic.rules import Atom
@@ -23,8 +24,6 @@ def solving_groups(program: Program, evidence: Facts, questions: Triples) -> lis
     """One group for everything, unless the rules declare that groups are independent."""
     if not program.theory.independent_groups:
         return [Group(np.arange(len(evidence.vocabulary.entities)), program.evidence, questions)]
-    from neurosym.data.groups import entity_groups, members
-
     numbers = entity_groups(evidence, questions)
     size = int(numbers.max()) + 1
     fact_rows = members(numbers[program.evidence.subjects], size)

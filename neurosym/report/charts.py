@@ -49,9 +49,7 @@ def gap_heat_map(gaps: pd.DataFrame) -> Figure:
 def gap_svg(gaps: pd.DataFrame) -> str:
     text = io.StringIO()
     with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing"
-        )  # the browser draws the text, with its own fonts
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
         no_metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
         gap_heat_map(gaps).savefig(text, format="svg", bbox_inches="tight", metadata=no_metadata)
     return text.getvalue()[text.getvalue().index("<svg") :]

@@ -27,7 +27,7 @@ def markdown(run: Run) -> str:
         return plain.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
     table = relation_table(run, *run.headline)
-    header, *rows = ("| " + " | ".join(map(escaped, row)) + " |" for row in (table.columns, *table.rows))
+    header, *rows = ("| " + " | ".join(map(escaped, row)) + " |" for row in table.texts())
     blocks = [
         f"# Learned and deduced: {escaped(run.record['data']['name'])}",
         " ".join(map(escaped, conclusions(run))),
@@ -42,8 +42,7 @@ def latex(run: Run) -> str:
     """A tabular for the booktabs package."""
     table = relation_table(run, *run.headline)
     header, *rows, overall = (
-        " & ".join(str(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
-        for row in (table.columns, *table.rows)
+        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in table.texts()
     )
     opening = rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}"
     lines = [f"% {table.title}", opening, r"\toprule", header, r"\midrule", *rows, r"\midrule", overall]
@@ -56,9 +55,7 @@ def csv(run: Run) -> str:
     def inert(labels: pd.Series) -> pd.Series:
         return labels.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
 
-    metrics = run.metrics.assign(
-        predictor=inert(run.metrics["predictor"]), relation=inert(run.metrics["relation"])
-    )
+    metrics = run.metrics.assign(predictor=inert(run.metrics["predictor"]), relation=inert(run.metrics["relation"]))
     return metrics.to_csv(index=False, lineterminator="\n")
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from neurosym.comparison.metrics import LOGIC
 from neurosym.comparison.run import Run
-from neurosym.report.summary import measure_name
+from neurosym.report.summary import measure_name, number
 
 OVERALL = "overall"
 
@@ -31,9 +31,9 @@ class Table:
     rows: list[list[Cell]]
     has_total: bool = False
 
-
-def number(value: float, form: str = ".3f") -> str:
-    return "n/a" if pd.isna(value) else format(value, form)
+    def texts(self) -> list[list[str]]:
+        """The header, then the rows."""
+        return [self.columns, *([str(cell) for cell in row] for row in self.rows)]
 
 
 def relation_table(run: Run, metric: str, subset: str) -> Table:
@@ -53,9 +53,7 @@ def relation_table(run: Run, metric: str, subset: str) -> Table:
 
 def model_table(run: Run) -> Table:
     """What validation chose for each model."""
-    settings = pd.DataFrame.from_dict(run.record["models"], orient="index", dtype=object).dropna(
-        axis=1, how="all"
-    )
+    settings = pd.DataFrame.from_dict(run.record["models"], orient="index", dtype=object).dropna(axis=1, how="all")
     rows = [[Cell(str(name)), *(Cell(_setting(value)) for value in row)] for name, row in settings.iterrows()]
     return Table("Models", ["model", *(name.replace("_", " ") for name in settings.columns)], rows)
 

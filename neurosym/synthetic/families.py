@@ -34,9 +34,7 @@ class FamilyShape:
         married = sum(self.children**generation for generation in range(1, self.generations - 1))
         people = 2 + 4 * married + self.children ** (self.generations - 1)
         if self.families * people**2 * _RELATIONS > MOST_FACTS:
-            raise UserError(
-                f"that shape has over {MOST_FACTS:,} facts. Lower --families, --generations or --children."
-            )
+            raise UserError(f"that shape has over {MOST_FACTS:,} facts. Lower --families, --generations or --children.")
 
 
 def generate_families(shape: FamilyShape, seed: int) -> list[pd.DataFrame]:
@@ -56,9 +54,7 @@ def generate_families(shape: FamilyShape, seed: int) -> list[pd.DataFrame]:
     return [facts[rows].frame() for rows in np.split(np.arange(len(facts)), len(families))]
 
 
-def _tree(
-    shape: FamilyShape, random: np.random.Generator, numbers: Iterator[int]
-) -> list[tuple[str, str, str]]:
+def _tree(shape: FamilyShape, random: np.random.Generator, numbers: Iterator[int]) -> list[tuple[str, str, str]]:
     """Each link between parent and child, named from both ends. Men are M1, M2, …, and women W3, W4, …"""
     links: list[tuple[str, str, str]] = []
 
@@ -78,8 +74,6 @@ def _tree(
 
     couples = [couple()]
     for generation in range(2, shape.generations + 1):
-        children = [
-            born(parents, random.random() < 0.5) for parents in couples for _ in range(shape.children)
-        ]
+        children = [born(parents, random.random() < 0.5) for parents in couples for _ in range(shape.children)]
         couples = [married(child) for child in children] if generation < shape.generations else []
     return links

@@ -37,4 +37,4 @@ def _candidate(combination: Combination, size: int, random: np.random.Generator)
     # A preorder with ties and with pairs that it cannot compare: one point dominates another.
     x = random.integers(0, 10, size)
     y = x + random.integers(0, random.integers(2, 8), size)
-    return np.less_equal.outer(x, x) & np.less_equal.outer(y, y)
+    return np.asarray(np.less_equal.outer(x, x) & np.less_equal.outer(y, y))

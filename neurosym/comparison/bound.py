@@ -1,0 +1,72 @@
+"""Logic as a predictor."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurosym.data.facts import Facts, Scores, Triples
+from neurosym.evaluation.predictor import Queries
+from neurosym.evaluation.ranking import Answers
+from neurosym.logic.deduction import Consequences, Verdicts, decide, derive
+from neurosym.logic.findings import Findings
+from neurosym.logic.rewriting import is_wide
+from neurosym.logic.theory import Theory
+from neurosym.settings import Reasoning
+
+MOST_WIDE_FACTS = 5_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Logic:
+    """Scores 1 for a true verdict, 0 for a false one and 0.5 otherwise."""
+
+    facts: Facts
+    """Deduced and observed, over the vocabulary of the data."""
+
+    @cached_property
+    def _answers(self) -> tuple[Answers, Answers]:
+        return Answers(self.facts[self.facts.labels]), Answers(self.facts[~self.facts.labels])
+
+    def score(self, triples: Triples) -> Scores:
+        true, false = (triples.among(answers.triples) for answers in self._answers)
+        return np.asarray(0.5 + 0.5 * true - 0.5 * false, dtype=np.float64)
+
+    def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
+        scores = np.full((len(queries.anchors), len(queries.vocabulary.entities)), 0.5, dtype=np.float32)
+        for answers, change in zip(self._answers, (0.5, -0.5), strict=True):
+            for row, entities in zip(scores, answers.to(queries), strict=True):
+                row[entities] += change
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    verdicts: Verdicts
+    predictor: Logic
+    findings: Findings
+    notes: tuple[str, ...] = ()
+
+
+def logic_bound(theory: Theory, evidence: Facts, questions: Triples, ranked: bool, caps: Reasoning) -> Bound:
+    """For ranking, everything is derived without a look at the questions, so an answer fares as its rivals do."""
+    wide = sum(map(is_wide, theory.rules)) * len(evidence.vocabulary.entities) ** 2
+    held_back = ranked and wide > MOST_WIDE_FACTS and not theory.independent_groups
+    if not ranked:
+        asked = everything = decide(theory, evidence, questions, caps)
+    elif not held_back:
+        asked = everything = derive(theory, evidence, caps, false="all")
+    else:
+        asked, everything = decide(theory, evidence, questions, caps), derive(theory, evidence, caps, false="narrow")
+    note = (
+        "Rules that deny a relation for nearly every entity, as functional does, give verdicts "
+        "but are left out of logic's ranks, for answers and rivals alike."
+    )
+    return Bound(asked.verdicts(questions), _predictor(everything, evidence), asked.findings, (note,) * held_back)
+
+
+def _predictor(consequences: Consequences, evidence: Facts) -> Logic:
+    facts = consequences.facts.over(evidence.vocabulary)
+    facts = facts[(facts.ids >= 0).all(axis=1)]
+    return Logic(facts[np.unique(2 * facts.keys + facts.labels, return_index=True)[1]])

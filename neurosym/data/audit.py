@@ -1,0 +1,31 @@
+"""Flaws in a split that inflate results."""
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.facts import Facts
+
+LEAKY_SHARE = 0.8
+
+
+def inverse_leakage(train: Facts, test: Facts) -> pd.DataFrame:
+    """Pairs of relations such that `inverse(b,a)` in train nearly always comes with `relation(a,b)` in train.
+
+    `share` is how often it does, and `test facts` is how many true ones can be read off train that way.
+    """
+    size, names = len(train.vocabulary.entities), train.vocabulary.relations
+
+    def pairs(facts: Facts, column: str, turned: bool = False) -> pd.DataFrame:
+        true = facts[facts.labels & (facts.subjects != facts.objects)]
+        first, second = (true.objects, true.subjects) if turned else (true.subjects, true.objects)
+        return pd.DataFrame({"pair": first * size + second, column: true.relations, "fact": np.arange(len(true))})
+
+    backwards, both = pairs(train, "inverse", turned=True).drop(columns="fact"), ["relation", "inverse"]
+    found = pairs(train, "relation").merge(backwards).groupby(both).size().reset_index(name="share")
+    found["share"] /= found["inverse"].map(backwards["inverse"].value_counts())
+    leaked = pairs(test, "relation").merge(backwards).merge(found[found["share"] >= LEAKY_SHARE])
+    # A test fact that several relations give away is counted for the most reliable.
+    leaked = leaked.sort_values(["share", "inverse"], ascending=False).drop_duplicates("fact")
+    table = leaked.groupby([*both, "share"]).size().reset_index(name="test facts")
+    table = table.assign(**{column: names.take(table[column].to_numpy()) for column in both})
+    return table.sort_values("test facts", ascending=False, kind="stable", ignore_index=True)

@@ -1,0 +1,143 @@
+"""Training on true facts: a softmax over candidate objects, reciprocal relations, and the N3 penalty."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neurosym.data.facts import Facts, Ids
+from neurosym.data.groups import members
+from neurosym.evaluation.predictor import NotFinite
+from neurosym.evaluation.ranking import Answers, chance_mrr, filtered_ranks
+from neurosym.latent.descent import DIVERGED, Quality
+from neurosym.latent.embedding import Embedding, Index, Weights
+from neurosym.latent.optimisers import Optimiser
+from neurosym.latent.recipes import Recipe
+
+MOST_VALIDATED = 2000  # facts; a fixed sample stands in for a larger validation set
+_DEGREE_POWER = 0.75
+_NATIVE_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax:
+    train: Facts
+    valid: Facts
+    recipe: Recipe
+    metric = "MRR"
+
+    @cached_property
+    def _examples(self) -> Ids:
+        """Each fact in both directions: subject, relation, object, and 1 if it is true or -1 if false."""
+        forwards = np.column_stack([self.train.ids, np.where(self.train.labels, 1, -1)])
+        backwards = forwards[:, [2, 1, 0, 3]] + [0, len(self.train.vocabulary.relations), 0, 0]
+        return np.concatenate([forwards, backwards])
+
+    @cached_property
+    def _proposal(self) -> tuple[np.ndarray, np.ndarray]:
+        """How likely each entity is to be drawn as a negative, and the running total of that."""
+        degrees = np.bincount(self._examples[:, 2], minlength=len(self.train.vocabulary.entities))
+        shares = (degrees + 1.0) ** _DEGREE_POWER
+        return shares / shares.sum(), np.cumsum(shares / shares.sum())[:-1]
+
+    def epoch(self, optimiser: Optimiser, penalties: Tensor, random: np.random.Generator) -> Iterator[float]:
+        runs = self._runs(random)
+        batches = np.array_split(runs, min(math.ceil(runs[..., 0].size / self.recipe.batch), len(runs)))
+        for done, batch in enumerate(batches, start=1):
+            for index, found in gradients(optimiser.embedding, batch, *self._negatives(random), penalties, self.recipe):
+                optimiser.add(index, found)
+            yield done / len(batches)
+
+    def _runs(self, random: np.random.Generator) -> Ids:
+        """(runs, run length, 4), shuffled. A relation's last run is filled with examples of sign 0."""
+        shuffled, length = self._examples[random.permutation(len(self._examples))], self.recipe.run_length
+        if length == 1:
+            return shuffled[:, None]
+        pieces = []
+        for rows in filter(len, members(shuffled[:, 1])):
+            pieces += [shuffled[rows], np.tile(shuffled[rows[0]] * [1, 1, 1, 0], (-len(rows) % length, 1))]
+        return random.permutation(np.concatenate(pieces).reshape(-1, length, 4))
+
+    def _negatives(self, random: np.random.Generator) -> tuple[Ids, np.ndarray]:
+        """Sorted entities, and the log of how many of all entities each one stands for."""
+        shares, totals = self._proposal
+        if not self.recipe.negatives:
+            return np.arange(len(shares)), np.zeros(len(shares))
+        size = self.recipe.negatives
+        drawn, times = np.unique(totals.searchsorted(random.random(size)), return_counts=True)
+        spare = (0, size - len(drawn))  # padded with weight 0, since a matrix product is compiled for each shape
+        log_weights = np.log(times / (size * shares[drawn]))
+        return np.pad(drawn, spare, "edge"), np.pad(log_weights, spare, constant_values=-math.inf)
+
+    @cached_property
+    def _validation(self) -> tuple[Facts, Answers]:
+        """Filtered by train and valid alone, so that test facts cannot steer the training."""
+        seen, true = Facts.join([self.train, self.valid]), self.valid[self.valid.labels]
+        return true[np.random.default_rng(0).permutation(len(true))[:MOST_VALIDATED]], Answers(seen[seen.labels])
+
+    def chance(self) -> float:
+        return chance_mrr(*self._validation)
+
+    def quality(self, embedding: Embedding) -> Quality:
+        try:
+            ranks = filtered_ranks("", embedding, *self._validation)
+        except NotFinite:
+            return DIVERGED
+        return float(np.mean(1 / ranks)), -float(np.mean(ranks))
+
+
+def gradients(
+    embedding: Embedding, batch: Ids, negatives: Ids, log_weights: np.ndarray, penalties: Tensor, recipe: Recipe
+) -> list[tuple[Index, Weights]]:
+    """The gradient of the summed loss for each looked-up row.
+
+    A true fact costs -log p and a false one -log(1 - p), where p is its softmax against the negatives and its own
+    subject. The subject is the hardest rival, and would seldom be drawn.
+    """
+    examples, drawn = embedding.tensor(batch), embedding.tensor(negatives)
+    subjects, relations, signs = examples[..., :1], examples[:, :1, 1:2], examples[..., 3:]  # (runs, length, 1)
+    own = examples[..., [2, 0]]
+    indices = [*embedding.cells(subjects, relations, own).by_role()]
+    indices.append(embedding.cells(subjects, relations, drawn[None, None]).by_role()[2])
+    looked_up = [embedding.look_up(index) for index in indices]
+    leaves = [rows.requires_grad_() for role in looked_up for rows in role.values()]
+    s, r, *objects = looked_up
+    scores = [embedding.formula(s, r, objects[0])]
+    with torch.autocast("cpu", torch.bfloat16, enabled=recipe.half_precision and _NATIVE_BFLOAT16):
+        scores.append(embedding.formula(s, r, objects[1]))
+
+    near = scores[0].detach() * recipe.sharpness
+    near[..., 1].masked_fill_(own[..., 0] == own[..., 1], -math.inf)
+    far = torch.add(embedding.tensor(log_weights).float(), scores[1].detach(), alpha=recipe.sharpness)
+    positions = torch.searchsorted(drawn, own.contiguous()).clamp(max=len(drawn) - 1)
+    run, example, column = (drawn[positions] == own).nonzero(as_tuple=True)
+    far[:, run, example, positions[run, example, column]] = -math.inf  # already among the two near candidates
+    highest = torch.maximum(near.amax(-1, keepdim=True), far.amax(-1, keepdim=True))
+    total = near.sub_(highest).exp_().sum(-1, keepdim=True) + far.sub_(highest).exp_().sum(-1, keepdim=True)
+    p = near[..., :1] / total
+    scale = recipe.sharpness * torch.where(signs < 0, -p / (1 - p).clamp(min=0.01), signs) / total
+    near[..., :1] -= total
+    slopes = iter(torch.autograd.grad(scores, leaves, [near.mul_(scale), far.mul_(scale)], materialize_grads=True))
+    found = [{name: next(slopes).contiguous() for name in role} for role in looked_up]
+
+    used = signs.abs().float()
+    usages = (used, used.sum(1, keepdim=True), torch.cat([used, 0 * used], dim=-1))
+    for role, gradient, usage in zip(looked_up, found, usages, strict=False):
+        for name, rows in role.items():
+            _add_n3(gradient[name], rows.detach(), penalties.view(-1, 1, 1, 1) * usage, embedding.tables[name].complex)
+    return list(zip(indices, found, strict=True))
+
+
+def _add_n3(gradient: Tensor, rows: Tensor, weight: Tensor, is_complex: bool) -> None:
+    """The slope of weight × Σ|x|³ (Lacroix et al., 2018)."""
+    weight = weight.sum_to_size(rows.shape[:4])
+    weight = 3 * weight.view(*weight.shape, *[1] * (rows.dim() - 4 - is_complex))
+    if is_complex:
+        moduli = torch.addcmul(rows[..., 0].square(), rows[..., 1], rows[..., 1]).sqrt_().mul_(weight)
+        torch.view_as_complex(gradient).add_(torch.view_as_complex(rows) * moduli)
+    else:
+        gradient.addcmul_(rows, rows.abs().mul_(weight))

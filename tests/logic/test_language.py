@@ -1,0 +1,154 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import psutil
+import pytest
+
+import neurosym
+from neurosym import Reasoning, UserError
+
+KIN = "al father bo, bo father cy, di mother cy"
+
+
+@pytest.mark.parametrize(
+    ("rules", "given", "expected"),
+    [
+        ("grandfather(X,Z) :- father(X,Y), father(Y,Z).", KIN, {"al grandfather cy"}),
+        ('\ufeffkid(Y,X) :- fact(X,"mother",Y).\r\n% “curly” is fine here\r\n', KIN, {"cy kid di"}),
+        ('r(X,al) :- father(X,"cy"). s(X,"al") :- fact(X,father,cy).', KIN, {"bo r al", "bo s al"}),
+        ("fact(Y,R,X) :- both(R), fact(X,R,Y). both(mother).", KIN, {"cy mother di"}),
+        ("fact(Y,R,X) :- both(R), fact(X,R,Y). both(R) :- fact(di,R,_).", KIN, {"cy mother di"}),
+        ("fact(Y,S,X) :- opposite(R,S), fact(X,R,Y). opposite(mother,kid).", KIN, {"cy kid di"}),
+        ("fact(X,S,Y) :- sub(R,S), fact(X,R,Y).", "r sub s, a r b", {"a s b"}),
+        ("top(X,X) :- father(X,_), not father(_,X).", KIN, {"al top al"}),
+        ("parents(C,N) :- mother(_,C), N = #count { P : fact(P,_,C) }.", KIN, {"cy parents 2"}),
+        (
+            "older(X,Y) :- age(X,A), age(Y,B), A > B.",
+            "a age 9, b age 10, c age -3",
+            {"b older a", "b older c", "a older c"},
+        ),
+        (
+            '#const n = 9. is(X,nine) :- age(X,n). is(X,low) :- age(X,"-3").',
+            "a age 9, c age -3",
+            {"a is nine", "c is low"},
+        ),
+        (
+            "t(X,X) :- r(X,00260881). u(X,X) :- r(X,2147483648).",
+            "a r 00260881, b r 260881, c r 2147483648",
+            {"a t a", "c u c"},
+        ),
+        ("kid(Y,X) :- mother(X,Y). #show father/2. %* %* nested *% kid(a,b). *%", KIN, {"cy kid di"}),
+        ("p(f(X,Y)) :- mother(X,Y). kid(Y,X) :- p(f(X,Y)).", KIN, {"cy kid di"}),
+        ("a(X,Y); b(X,Y) :- mother(X,Y). c(X,Y) :- a(X,Y). c(X,Y) :- b(X,Y).", KIN, {"di c cy"}),
+        ("a(X,Y) :- r(X,Y), not b(X,Y). b(X,Y) :- r(X,Y), not a(X,Y). :- a(x,y).", "x r y, y r z", {"x b y"}),
+        ('#include "family.lp".', "al father bo, bo father cy", {"al grandfather cy", "bo son al"}),
+    ],
+)
+def test_meaning(deduced, rules, given, expected):
+    assert deduced(rules, given) == expected
+
+
+@pytest.mark.parametrize(
+    "label",
+    ["Alice", "00260881", "2147483648", "-0", "a-b", "not", 'say "hi"', "x). p(y", "東京", "a\\b", "%2C", "a,b", "_"],
+)
+def test_any_label_works_in_data_and_in_rules(deduced, write, label):
+    data = pd.DataFrame({"subject": [label, "other"], "relation": label, "object": ["x", "y"]})
+    text = json.dumps(label, ensure_ascii=False)
+    assert deduced(f"fact(Y,{text},{text}) :- fact({text},{text},Y).", data) == {f"x {label} {label}"}
+    assert neurosym.explain(data, ("x", label, label), "rules.lp").verdict == "true"
+
+
+def test_many_rules_of_one_shape_keep_their_own_entities(deduced):
+    rules = "".join(f"s(X,b{i}) :- r(X,a{i}), X != b{i}.\n" for i in range(30))
+    assert deduced(rules, "x r a3, b4 r a4, y r a29, z r a30") == {"x s b3", "y s b29"}
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ("% kin\ng(X,Z) :- fathr(X,Y), father(Y,Z).", 'rules.lp:2: unknown relation "fathr". Did you mean "father"'),
+        ("g(X,Y) :- h(X,Y).\nh(X,Y) :- father(X,Y), not mothr(X,Y), fathr(X,Y).", "rules.lp:2: unknown relation"),
+        ("\nsymmetric(fathr).", 'rules.lp:2: unknown relation "fathr"'),
+        ("functional(mothr).", 'unknown relation "mothr"'),
+        ("symetric(father).", 'Did you mean "symmetric/1"'),
+        ("invers(father,son).", 'Did you mean "inverse/2"'),
+        ("male(X) :- father(X,_). g(X,X) :- mael(X).", 'Did you mean "male/1"'),
+        ("g(X,X) :- father(X).", 'Did you mean "father/2"'),
+        ("g(X,Z) :- father(X,Y).", r"rules.lp:1: unsafe variable Z.*\n +1 \| g\(X,Z\)"),
+        ("g(X,Y) :- father(X,Y)\n\n", "rules.lp:1: .*full stop"),
+        ("g(X,Y) :- father(X,Y).\nh(X,Y :- father(X,Y).", "rules.lp:2: syntax error"),
+        ("\n\nsymmetric(“father”).", "rules.lp:3: .*straight quotes"),
+        ("g(X,X) :- father(X,東京).", "double quotes"),
+        ('g(X,X) :- father(X,"bo).', "not closed"),
+        ("g(X,X) :- father(X,a-b).", "arithmetic on a label"),
+        ("g(X,X) :- father(X,2020-10-12).", "is not a label"),
+        ("#program later.\ng(X,Y) :- father(X,Y).", "would never run"),
+        ("#script (python)\nprint(1)\n#end.", "cannot run code"),
+        ("g(X,@f(Y)) :- father(X,Y).", "cannot run code"),
+        ('#include "other.lp".', "only the shipped rule files"),
+        ("#include <incmode>.", "write an include as"),
+        (":~ father(X,Y). [1,X]", "not supported"),
+        ("p(f(X)) :- father(X,_). g(T,T) :- p(T).", "only labels and numbers"),
+    ],
+)
+def test_mistakes_are_named(deduced, rules, message):
+    with pytest.raises(UserError, match=message):
+        deduced(rules, KIN)
+
+
+@pytest.mark.parametrize(
+    ("rules", "warning"),
+    [
+        ("g(X,X) :- father(X,pariss).", 'unknown entity "pariss". Did you mean "paris"'),
+        ("g(X,X) :- father(X,Alice).", "Alice is a variable here"),
+        ("fathr(X,Y) :- father(Y,X).", 'Did you mean "father"'),
+    ],
+)
+def test_doubtful_names_get_a_warning(write, facts, rules, warning):
+    [note] = neurosym.deduce(facts("Alice father paris"), write("rules.lp", rules)).notes
+    assert warning in note
+
+
+def test_shipped_rules_that_do_not_apply_are_counted(facts):
+    deduction = neurosym.deduce(facts("a r b"), "family-worlds")
+    assert deduction.facts.empty
+    assert all("skipped" in note for note in deduction.notes) and len(deduction.notes) == 2
+
+
+ENDLESS = "n(0). n(X+1) :- n(X)."
+
+
+@pytest.mark.parametrize(
+    ("rules", "caps", "message"),
+    [
+        (ENDLESS, Reasoning(seconds=0.5), "time cap of 0.5 s"),
+        ("n(1..2000). p(A,B,C) :- n(A), n(B), n(C).", Reasoning(megabytes=80), "memory cap of 80 MB"),
+    ],
+)
+def test_caps(deduced, rules, caps, message):
+    with pytest.raises(UserError, match=message):
+        deduced(rules, KIN, reasoning=caps)
+    assert not psutil.Process().children()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_the_worker_ends_with_its_parent(write, stop):
+    arguments = ["deduce", write("d.txt", "a r b"), "--rules", write("r.lp", ENDLESS), "--out", "out.tsv"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "neurosym", *arguments],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as parent:
+        while not (workers := psutil.Process(parent.pid).children()):
+            assert parent.poll() is None
+            time.sleep(0.05)
+        time.sleep(0.3)
+        parent.send_signal(stop)
+        assert b"Traceback" not in parent.stderr.read()
+    _, alive = psutil.wait_procs(workers, timeout=3)
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
