@@ -1,6 +1,6 @@
 """Updates that touch only the rows that a batch uses, so that a step costs the same on any size of graph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -56,20 +56,25 @@ class Optimiser:
             for name, values in embedding.weights.items()
         }
 
-    def add(self, index: Index, gradients: Weights) -> None:
+    def add(self, gradients: Sequence[tuple[Index, Weights]]) -> None:
         """Apply the gradients of looked-up rows, among which a row may occur several times."""
-        for name, gradient in gradients.items():
-            table, (squares,) = self.embedding.tables[name], self.state[name]
-            looked_up = index[table.axis]
-            assert looked_up is not None
-            rows, weights = looked_up.flatten(), self.embedding.weights[name].flatten(2)
-            gradient = gradient.view(len(weights), len(rows), -1)
+        for name, table in self.embedding.tables.items():
+            weights, (squares,) = self.embedding.weights[name].flatten(2), self.state[name]
+            pieces = [(rows.flatten(), of[name]) for index, of in gradients if name in of and (rows := index[table.axis]) is not None]
+            rows, positions = torch.unique(torch.cat([rows for rows, _ in pieces]), return_inverse=True)
+            summed = weights.new_zeros(len(weights), len(rows), weights.shape[2])
+            for where, (_, gradient) in zip(positions.split([len(rows) for rows, _ in pieces]), pieces, strict=True):
+                for total, part in zip(summed, gradient, strict=True):
+                    total.index_add_(0, where, part.view(len(where), -1))
             if table.axis == "pair" and self.embedding.pair_keys is not None:  # unseen pairs stay random
-                seen = (rows < len(self.embedding.pair_keys)).nonzero().squeeze(1)
-                rows, gradient = rows[seen], gradient.index_select(1, seen)
-            squares.index_add_(1, rows, torch.linalg.vector_norm(gradient, dim=2).square_() / gradient.shape[2])
-            gradient.mul_(-self.rate / (squares.index_select(1, rows).sqrt_() + _EPSILON).unsqueeze(2))
-            for replica, change in zip(weights, gradient, strict=True):
+                summed[:, rows >= len(self.embedding.pair_keys)] = 0
+            if self.method == "adagrad":
+                sq = squares.flatten(2)[0]; st = sq.index_select(0, rows).addcmul_(summed[0], summed[0]); sq.index_copy_(0, rows, st)
+                summed.mul_(-self.rate).div_(st.sqrt_().add_(1e-10))
+            else:
+                squares.index_add_(1, rows, torch.linalg.vector_norm(summed, dim=2).square_() / summed.shape[2])
+                summed.mul_(-self.rate / (squares.index_select(1, rows).sqrt_() + _EPSILON).unsqueeze(2))
+            for replica, change in zip(weights, summed, strict=True):
                 replica.index_add_(0, rows, change)
                 if table.unit_norm:
                     replica.index_copy_(0, rows, torch.nn.functional.normalize(replica.index_select(0, rows)))

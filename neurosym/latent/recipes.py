@@ -33,6 +33,7 @@ class Recipe:
     """Multiplies the scores inside the softmax."""
     run_length: int = 1
     """A batch is made of runs of this many facts of one relation."""
+    walks: tuple = ()
     half_precision: bool = False
     """Score the negatives in bfloat16 where the processor has it. Weights and evaluation stay in float32."""
 
@@ -41,16 +42,17 @@ BLOCKS = Recipe("blocks", "adam", rate=0.15, deviation=0.3, epochs=400, epochs_p
 MINIBATCHES = Recipe("minibatches", "adam", rate=0.05, deviation=0.3, epochs=200, epochs_per_check=5, patience=4)
 ALGORITHM_1 = Recipe("Algorithm 1", "adagrad", 0.1, 1.0, 1000, 50, patience=1, keeps_best=False, largest_gradient=1.0)
 
-ONE_AGAINST_ALL = Recipe(
-    "one against all", "rowwise", rate=0.1, deviation=0.01, epochs=60, epochs_per_check=3, patience=3,
-    penalties=(0.03, 0.01), batch=512, least_progress=0.001, averaging=0.5, rank=128,
-)  # fmt: skip
 SHARED_NEGATIVES = Recipe(
-    "shared negatives", "rowwise", rate=0.3, deviation=0.001, epochs=100, epochs_per_check=3, patience=3,
-    penalties=(0.05,), batch=1024, least_progress=0.001, averaging=0.5, rank=128, negatives=1024, half_precision=True,
+    "shared negatives", "rowwise", rate=0.5, deviation=0.001, epochs=120, epochs_per_check=4, patience=4,
+    penalties=(0.1,), batch=1024, least_progress=0.0005, averaging=0.4, rank=256, negatives=1024, half_precision=True,
+)  # fmt: skip
+ONE_AGAINST_ALL = Recipe(
+    "one against all", "rowwise", rate=0.25, deviation=0.01, epochs=40, epochs_per_check=2, patience=5,
+    penalties=(0.01,), batch=512, least_progress=0.0005, averaging=0.7, rank=128,
 )  # fmt: skip
 
 
 def ranking_recipe(model: Model, train: Facts) -> Recipe:
-    recipe = ONE_AGAINST_ALL if len(train.vocabulary.entities) <= SHARED_NEGATIVES.negatives else SHARED_NEGATIVES
+    entities = len(train.vocabulary.entities)
+    recipe = ONE_AGAINST_ALL if entities <= SHARED_NEGATIVES.negatives else SHARED_NEGATIVES
     return replace(recipe)

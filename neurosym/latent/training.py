@@ -22,7 +22,7 @@ from neurosym.progress import Advance
 from neurosym.settings import Device, Training
 
 LEAST_FALSE_SHARE = 0.2  # of train, for the logistic loss to have enough to learn from
-NEAR_CHANCE = 0.1  # the share of the way from chance to perfect below which a model is called near chance
+NEAR_CHANCE = 0.25  # of the way from chance to perfect, or to 11 times chance where that is nearer
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +130,7 @@ def _fitted(best: Trial, regime: Regime, seconds: float, budget: float) -> Fitte
         "seconds": round(seconds, 2),
     }
     notes = []
-    if value < chance + NEAR_CHANCE * min(1 - chance, 10 * chance):
+    if value < chance + max(NEAR_CHANCE * min(1 - chance, 10 * chance), 0.01):
         notes.append(f"ended near chance: validation {regime.metric} {value:.3g}, where guessing gets {chance:.3g}.")
     if seconds >= budget:
         notes.append("was stopped by --time-budget, so a rerun may give another result.")

@@ -1,0 +1,101 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import neurosym
+from neurosym import Training, UserError
+from neurosym.api import training as training_api
+
+SMALL = Training(rank=8)
+
+
+@pytest.fixture
+def model(graph):
+    return neurosym.train(graph(), training=Training(rank=16), out="model")
+
+
+@pytest.mark.parametrize("name", ["f", "transe", "complex"])
+def test_a_saved_model_scores_the_same(graph, name):
+    trained = neurosym.train(graph(), name, training=SMALL, out="model")
+    opened = neurosym.load_model("model")
+    assert opened.score(trained.split.test).tolist() == trained.score(trained.split.test).tolist()
+    assert opened.record == trained.record
+    assert sorted(path.name for path in Path("model").iterdir()) == ["facts.safetensors", "model.json", "weights.safetensors"]
+
+
+@pytest.mark.parametrize(("data", "name", "checks"), [("graph", "complex", 2), ("properties/joint", "transe", 9)])
+def test_resumed_training_ends_where_undisturbed_training_does(graph, monkeypatch, data, name, checks):
+    graph()
+    undisturbed, save, saved = neurosym.train(data, name, training=SMALL), training_api.save_checkpoint, []
+
+    def interrupted(*arguments):
+        save(*arguments)
+        saved.append(True)
+        if len(saved) == checks:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(training_api, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(training_api, "save_checkpoint", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        neurosym.train(data, name, training=SMALL, out="model")
+    with pytest.raises(UserError, match="unfinished"):
+        neurosym.load_model("model")
+    with pytest.raises(UserError, match="other data or settings"):
+        neurosym.train(data, name, training=SMALL, seed=1, out="model")
+    resumed = neurosym.train(data, name, training=SMALL, out="model")
+    assert resumed.record["notes"][0].startswith("Resumed after epoch")
+    assert resumed.score(resumed.split.test).tolist() == undisturbed.score(undisturbed.split.test).tolist()
+
+
+def test_the_model_is_saved_before_it_is_evaluated(graph, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(training_api, "measure", lambda facts: 1 / 0)
+        neurosym.train(graph(), training=SMALL, out="model")
+    assert "test" not in neurosym.load_model("model").record
+    monkeypatch.setattr(training_api, "fit", None)
+    assert "mrr" in neurosym.train("graph", training=SMALL, out="model").record["test"]
+
+
+def test_a_finished_model_is_not_replaced_unasked(model):
+    with pytest.raises(UserError, match="already exists"):
+        neurosym.train("graph", "cp", training=SMALL, out="model")
+    assert neurosym.train("graph", "cp", training=SMALL, out="model", overwrite=True).name == "cp"
+
+
+def test_compare_reuses_a_model_by_label(model, write):
+    # These labels sort first, so every id moves.
+    write("graph/test.txt", Path("graph/test.txt").read_text() + "a\tabove\te0_0\n")
+    run = neurosym.compare("graph", models="model")
+    by_relation = run.table("mrr", "all")["complex"]
+    assert (by_relation["near"] + by_relation["next"]) / 2 == pytest.approx(model.record["test"]["mrr"], abs=0.02)
+    assert by_relation["above"] == pytest.approx(1 / 31)
+    assert "lacks a label of 1 test fact" in run.record["notes"][0]
+
+
+def test_a_model_that_saw_the_test_facts_is_refused():
+    neurosym.train("properties/symmetric", training=SMALL, seed=1, out="model")
+    with pytest.raises(UserError, match=r"trained or tuned on .* of the test set"):
+        neurosym.compare("properties/symmetric", models="model")
+
+
+def test_predict(model, write):
+    found = neurosym.predict("model", "near", subject="e3_0", top=60, rules=write("r.lp", "irreflexive(near)."))
+    assert found["score"].is_monotonic_decreasing
+    assert set(found.loc[found["known"] != "", "object"]) == {"e3_1", "e3_2", "e3_3", "e3_4"} <= set(found["object"][:5])
+    assert found.loc[found["verdict"] == "false", "object"].tolist() == ["e3_0"]
+    assert ((found["verdict"] == "true") == (found["known"] == "train")).all()
+    assert set(neurosym.predict(model, "next", object="e3_0", top=5)["subject"]) == {f"e2_{i}" for i in range(5)}
+    with pytest.raises(UserError, match='Did you mean "near"'):
+        neurosym.predict(model, "naer", subject="e3_0")
+    with pytest.raises(UserError, match="exactly one"):
+        neurosym.predict(model, "near")
+
+
+def test_damaged_and_newer_folders(model, write):
+    write("model/weights.safetensors", Path("model/weights.safetensors").read_bytes()[:100])
+    with pytest.raises(UserError, match=r"weights\.safetensors: missing or damaged"):
+        neurosym.load_model("model")
+    write("model/model.json", json.dumps({"format": 2}))
+    with pytest.raises(UserError, match="Upgrade neurosym"):
+        neurosym.load_model("model")

@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import neurosym
+from neurosym.evaluation.predictor import Queries
+from neurosym.latent import batches, logistic, recipes, softmax
+from neurosym.latent.embedding import Embedding
+from neurosym.latent.models import MODELS, TransE
+
+FORMS = MODELS | {"transe-l1": TransE(norm=1)}
+
+
+def as_complex(values):
+    return values[..., 0] + 1j * values[..., 1]
+
+
+# Table 1 of Trouillon et al., for one triple.
+NAIVE = {
+    "cp": lambda t, s, r, o, pair: (t["w"][r] * t["u"][s] * t["v"][o]).sum(),
+    "rescal": lambda t, s, r, o, pair: t["e"][s] @ t["w"][r] @ t["e"][o],
+    "transe": lambda t, s, r, o, pair: -((t["e"][s] + t["w"][r] - t["e"][o]) ** 2).sum() ** 0.5,
+    "transe-l1": lambda t, s, r, o, pair: -abs(t["e"][s] + t["w"][r] - t["e"][o]).sum(),
+    "f": lambda t, s, r, o, pair: t["pair"][pair] @ t["w"][r],
+    "distmult": lambda t, s, r, o, pair: (t["w"][r] * t["e"][s] * t["e"][o]).sum(),
+    "complex": lambda t, s, r, o, pair: (
+        (as_complex(t["w"][r]) * as_complex(t["e"][s]) * as_complex(t["e"][o]).conj()).sum().real
+    ),
+}
+
+
+def naive(name, embedding, tables, s, r, o):
+    pair = embedding.cells(*torch.tensor([[s], [r], [o]])).pairs
+    return NAIVE[name](tables, s, r, o, None if pair is None else int(pair))
+
+
+def tables_of(embedding, replica=0):
+    return {name: values[replica].clone().requires_grad_() for name, values in embedding.weights.items()}
+
+
+@pytest.fixture
+def small(facts):
+    text = "a r b, b r c -1, c s a, a s a -1, b s a, c r c, d r e, e s d -1, e r e, f r g, g s f"
+    return neurosym.load_data(facts(text)).facts
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_mode_matches_the_naive_formula(small, name):
+    embedding = Embedding.blank(FORMS[name], 4, small, reciprocal=False).initialised(1, 1.0, 0)
+    tables = tables_of(embedding)
+    expected = np.reshape([naive(name, embedding, tables, *cell).item() for cell in np.ndindex(7, 2, 7)], (7, 2, 7))
+    close = {"abs": 1e-4}
+    assert embedding.score(small) == pytest.approx(expected[tuple(small.ids.T)], **close)
+    s, r, o = torch.arange(7)[:, None, None], torch.arange(2)[None, :, None], torch.arange(7)[None, None]
+    assert embedding.scores(embedding.cells(s, r, o))[0].numpy() == pytest.approx(expected, **close)
+    for side, table in (("tail", expected[:, 1]), ("head", expected[:, 1].T)):
+        found = embedding.score_candidates(Queries(small.vocabulary, 1, np.array([2, 0]), side))
+        assert found == pytest.approx(table[[2, 0]], **close)
+
+
+def test_unseen_pairs_get_random_vectors(small):
+    embedding = Embedding.blank(MODELS["f"], 4, small, reciprocal=False).initialised(1, 1.0, 0)
+    every = Queries(small.vocabulary, 0, np.arange(7), "tail").triples()
+    assert len(np.unique(embedding.score(every))) > 45
+
+
+@pytest.mark.parametrize("layout", ["blocks", "list"])
+@pytest.mark.parametrize("name", FORMS)
+def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
+    embedding = Embedding.blank(FORMS[name], 3, small, reciprocal=False).initialised(2, 1.0, 0)
+    facts = small[:6]
+    [batch] = batches.blocks(embedding, facts) if layout == "blocks" else [batches.listed(embedding, facts, np.arange(6))]
+    rows = {n: batch.touched.get(table.axis, slice(None)) for n, table in embedding.tables.items()}
+    gathered = {n: values[:, rows[n]].clone().requires_grad_() for n, values in embedding.weights.items()}
+    found = logistic.gradients(embedding, gathered, batch, torch.tensor([0.0, 0.3]))
+    for replica, penalty in enumerate([0.0, 0.3]):
+        tables, loss = tables_of(embedding, replica), 0
+        for (s, r, o), label in zip(facts.ids, facts.labels, strict=True):
+            pairs = embedding.cells(*torch.tensor([[s], [r], [o]])).pairs
+            used = {"entity": [s, o], "relation": [r], "pair": [] if pairs is None else pairs.tolist()}
+            squares = sum(
+                tables[n][i].square().sum() / np.prod(table.dims)
+                for n, table in embedding.tables.items()
+                for i in used[table.axis]
+            )
+            loss += torch.log1p(torch.exp((-1 if label else 1) * naive(name, embedding, tables, s, r, o)))
+            loss += penalty * squares
+        (loss / len(facts)).backward()
+        for n, table in tables.items():
+            assert found[n][replica].numpy() == pytest.approx(table.grad[rows[n]].numpy(), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["complex", "rescal", "transe"])
+def test_softmax_gradients_are_those_of_the_full_loss(small, name):
+    embedding = Embedding.blank(FORMS[name], 3, small, reciprocal=False).initialised(1, 0.5, 0)
+    examples = np.column_stack([small.ids, np.where(small.labels, 1, -1)])
+    recipe = replace(recipes.ONE_AGAINST_ALL, sharpness=1.5)
+    found = softmax.gradients(embedding, examples[:, None], np.arange(7), np.zeros(7), torch.tensor([0.1]), recipe)
+    tables, loss = tables_of(embedding), 0
+    for s, r, o, sign in examples:
+        p = (1.5 * torch.stack([naive(name, embedding, tables, s, r, e) for e in range(7)])).softmax(0)[o]
+        used = [tables["e"][s], tables["w"][r], tables["e"][o]]
+        cubes = sum(((as_complex(row) if name == "complex" else row).abs() ** 3).sum() for row in used)
+        loss += -torch.log(p if sign > 0 else 1 - p) + 0.1 * cubes
+    loss.backward()
+    for n, table in tables.items():
+        total = torch.zeros_like(table)
+        for index, gradients in found:
+            if n in gradients:
+                total.index_add_(0, index[embedding.tables[n].axis].flatten(), gradients[n].view(-1, *table.shape[1:]))
+        assert total.numpy() == pytest.approx(table.grad.numpy(), abs=1e-3)
+
+
+@pytest.mark.parametrize("cells", [10, 2**17])
+def test_blocks_hold_each_fact_once(small, monkeypatch, cells):
+    monkeypatch.setattr(batches, "CELLS_PER_BLOCK", cells)
+    dense = batches.blocks(Embedding.blank(MODELS["cp"], 2, small, reciprocal=False).initialised(1, 1.0, 0), small)
+    observed = [batch.labels[batch.weight > 0] for batch in dense]
+    assert (len(torch.cat(observed)), torch.cat(observed).sum()) == (11, 8)
