@@ -15,7 +15,7 @@ def write_split(facts: pd.DataFrame, folder: Path, held_out: int) -> None:
 
 def _frame(subjects: np.ndarray, relations: np.ndarray, objects: np.ndarray) -> pd.DataFrame:
     ids = pd.DataFrame({"subject": subjects, "relation": relations, "object": objects}).drop_duplicates()
-    return (["e", "r", "e"] + ids.astype(str)).sample(frac=1, random_state=0)
+    return ids.astype(str).radd(["e", "r", "e"]).sample(frac=1, random_state=0)
 
 
 def hubs(entities: int, relations: int, facts: int) -> pd.DataFrame:
@@ -23,7 +23,9 @@ def hubs(entities: int, relations: int, facts: int) -> pd.DataFrame:
     random, kinds, drawn = np.random.default_rng(0), 500, int(1.1 * facts)
     subjects, relation = random.integers(entities, size=drawn), random.integers(relations, size=drawn)
     kind = random.integers(kinds, size=(relations, kinds))[relation, subjects % kinds]
-    return _frame(subjects, relation, kind + kinds * (entities // kinds * random.random(drawn) ** 3).astype(int))[:facts]
+    return _frame(subjects, relation, kind + kinds * (entities // kinds * random.random(drawn) ** 3).astype(int))[
+        :facts
+    ]
 
 
 def taxonomy(facts: int) -> pd.DataFrame:

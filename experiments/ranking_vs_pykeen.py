@@ -62,7 +62,10 @@ def peer_model(split: Split, rank: int, penalty: float, reciprocal: bool) -> tup
 
 def as_embedding(model: ComplEx, start: Embedding) -> Embedding:
     """PyKEEN's weights, so that one evaluation measures both. PyKEEN puts the inverse of r at 2r + 1."""
-    e, w = (torch.view_as_real(rows[0]().detach()) for rows in (model.entity_representations, model.relation_representations))
+    e, w = (
+        torch.view_as_real(rows[0]().detach())
+        for rows in (model.entity_representations, model.relation_representations)
+    )
     weights = {"e": e[None], "w": torch.cat([w[0::2], w[1::2]])[None]}
     return Embedding(start.model, start.rank, start.vocabulary, True, None, weights)
 
@@ -74,7 +77,9 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
     optimiser = torch.optim.Adagrad(model.parameters(), lr=options.rate)
     if options.negatives:
         sampling = {"num_negs_per_pos": options.negatives, "corruption_scheme": ("tail",)}
-        loop = SLCWATrainingLoop(model=model, triples_factory=factory, optimizer=optimiser, negative_sampler_kwargs=sampling)
+        loop = SLCWATrainingLoop(
+            model=model, triples_factory=factory, optimizer=optimiser, negative_sampler_kwargs=sampling
+        )
     else:
         loop = LCWATrainingLoop(model=model, triples_factory=factory, optimizer=optimiser)
     curve, spent = [], 0.0
@@ -93,8 +98,13 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
         mrr = regime.quality(start.replicas([0]))[0]
     per_epoch = spent / len(curve), ours / epochs
     negatives = options.negatives or "all", recipe.negatives or "all"
-    print(f"epoch: PyKEEN {per_epoch[0]:.1f} s ({negatives[0]} negatives), ours {per_epoch[1]:.2f} s ({negatives[1]}): {per_epoch[0] / per_epoch[1]:.0f}×")
-    print(f"to MRR {goal:.3f}: PyKEEN {peer_seconds:.0f} s, ours {ours:.1f} s (to {mrr:.3f}): {peer_seconds / ours:.0f}×", flush=True)
+    print(
+        f"epoch: PyKEEN {per_epoch[0]:.1f} s ({negatives[0]} negatives), ours {per_epoch[1]:.2f} s ({negatives[1]}): {per_epoch[0] / per_epoch[1]:.0f}×"
+    )
+    print(
+        f"to MRR {goal:.3f}: PyKEEN {peer_seconds:.0f} s, ours {ours:.1f} s (to {mrr:.3f}): {peer_seconds / ours:.0f}×",
+        flush=True,
+    )
     return start.replicas([0])
 
 
@@ -112,7 +122,9 @@ def compare_evaluation(split: Split, trained: Embedding) -> None:
     seconds, ranks = timed(lambda: filtered_ranks("", ours, split.test, Answers(Facts.join([*split.parts().values()]))))
     peer_ranks = np.stack([np.concatenate(evaluator.ranks[side, "realistic"]) for side in ("head", "tail")], axis=1)
     print(f"evaluation: PyKEEN {peer_seconds:.1f} s, ours {seconds:.2f} s: {peer_seconds / seconds:.1f}×")
-    print(f"MRR: PyKEEN {np.mean(1 / peer_ranks):.6f}, ours {np.mean(1 / ranks):.6f}; equal ranks {np.mean(ranks == peer_ranks):.2%}")
+    print(
+        f"MRR: PyKEEN {np.mean(1 / peer_ranks):.6f}, ours {np.mean(1 / ranks):.6f}; equal ranks {np.mean(ranks == peer_ranks):.2%}"
+    )
 
     # The two sum their products in different orders. Small whole weights make every score exact, and add ties.
     for values in weights.values():

@@ -20,7 +20,6 @@ from neurosym.logic.findings import Findings
 from neurosym.logic.library import RuleFile, find_rules, find_shipped
 from neurosym.logic.solver import CapExceeded
 from neurosym.logic.statistics import rule_statistics
-from neurosym.logic.terms import is_constant, to_label
 from neurosym.logic.theory import Theory, build_theory
 from neurosym.progress import progress
 from neurosym.settings import Reasoning, Splitting, check_seed
@@ -96,15 +95,21 @@ def explain(
 ) -> Explanation:
     """The verdict on (subject, relation, object), and why."""
     theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
-    heads = [atom for rule in theory.rules for atom in rule.defines if atom.is_fact]
-    introduced = {to_label(term) for atom in heads for term in atom.terms[::2] if is_constant(term)}
-    vocabulary = evidence.vocabulary.including(introduced.intersection(fact[::2]), theory.relations)
-    for kind, label, known in zip(("entity", "relation", "entity"), fact, vocabulary.axes, strict=True):
-        if label not in known:
-            raise UserError(unknown(kind, label, known))
+    vocabulary = evidence.vocabulary.including(relations=theory.relations)
+    mistakes = [
+        unknown(kind, label, known)
+        for kind, label, known in zip(("entity", "relation", "entity"), fact, vocabulary.axes, strict=True)
+        if label not in known
+    ]
+    # Rules can introduce labels, so one that the data lacks is a mistake only if nothing follows about it.
+    theory = replace(theory, outsiders=frozenset(fact[::2]).difference(vocabulary.entities))
+    vocabulary = vocabulary.including(fact[::2], fact[1:2])
     question = Triples(vocabulary, vocabulary.encode(pd.DataFrame([fact], columns=COLUMNS)))
     with progress("logic", measured=False):
-        return replace(explain_fact(theory, evidence.over(vocabulary), question, reasoning), notes=notes)
+        explanation = explain_fact(theory, evidence.over(vocabulary), question, reasoning)
+    if mistakes and explanation.verdict == "unknown":
+        raise UserError(mistakes[0])
+    return replace(explanation, notes=notes)
 
 
 @dataclass(frozen=True, eq=False)

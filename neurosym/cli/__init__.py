@@ -1,5 +1,6 @@
 """The command line: a thin layer over the API. Heavy imports wait until a command needs them."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding
     try:
         app(arguments, prog_name="neurosym")
     except UserError as error:

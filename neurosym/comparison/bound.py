@@ -1,12 +1,13 @@
 """Logic as a predictor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurosym.data.facts import Facts, Scores, Triples
+from neurosym.data.groups import entity_groups
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
 from neurosym.logic.deduction import Consequences, Verdicts, decide, derive
@@ -51,6 +52,10 @@ class Bound:
 
 def logic_bound(theory: Theory, evidence: Facts, questions: Triples, ranked: bool, caps: Reasoning) -> Bound:
     """For ranking, everything is derived without a look at the questions, so an answer fares as its rivals do."""
+    if ranked and theory.independent_groups:
+        groups = entity_groups(evidence)
+        if (groups[questions.subjects] != groups[questions.objects]).any():  # the evidence has only parts of a group
+            theory = replace(theory, independent_groups=False)
     wide = sum(map(is_wide, theory.rules)) * len(evidence.vocabulary.entities) ** 2
     held_back = ranked and wide > MOST_WIDE_FACTS and not theory.independent_groups
     if not ranked:

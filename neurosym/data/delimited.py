@@ -136,7 +136,8 @@ def _separator(text: str, path: Path) -> str:
 def _positions(cells: Sequence[str]) -> list[int]:
     """Where a header puts the subject, relation and object; empty for any other row."""
     found = [[i for i, cell in enumerate(cells) if cell.lower() in names] for names in _COLUMN_NAMES]
-    return [places[0] for places in found] if all(found) else []
+    exact = [[i for i in places if cells[i].lower() == name] for places, name in zip(found, COLUMNS, strict=True)]
+    return [(best or places)[0] for best, places in zip(exact, found, strict=True)] if all(found) else []
 
 
 def _header(rows: list[Row]) -> Row | None:
@@ -157,6 +158,10 @@ def _below_header(header: Row, rows: Iterator[Row], path: Path) -> Iterator[Row]
     header_line, names = header
     positions = _positions(names)
     others = [i for i, name in enumerate(names) if name and i not in positions]
+    for role, position, synonyms in zip(COLUMNS, positions, _COLUMN_NAMES, strict=True):
+        if any(names[i].lower() in ({role} if names[position].lower() == role else synonyms) for i in others):
+            message = f'cannot tell which column holds the {role}. Name that one, and no other, "{role}".'
+            raise UserError(message, Place(str(path), header_line, ", ".join(names)))
     if len(others) > 1:
         others = [i for i in others if names[i].lower() == "label"]
         if len(others) != 1:

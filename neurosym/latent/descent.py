@@ -15,6 +15,7 @@ from neurosym.progress import Advance
 
 Quality = tuple[float, float]  # the validation metric, then a finer one that settles ties
 DIVERGED: Quality = (-1.0, 0.0)
+RACE_SHARE = 0.9  # of the leader's metric, to stay in a race
 
 
 class Regime(Protocol):
@@ -91,8 +92,18 @@ class Descent:
             self.failures[penalty] = 0 if progressed else self.failures[penalty] + 1
             if better or not recipe.keeps_best:
                 self.trials[penalty] = Trial(candidate, penalty, quality, self.epochs)
-        going = [replica for replica, failed in enumerate(self.failures.values()) if failed < recipe.patience]
+        self._stop(recipe)
+
+    def _stop(self, recipe: Recipe) -> None:
+        """Stop the replicas that make no progress and, in a race, those that trail."""
+        leader = max(self.trials.values(), key=lambda trial: trial.quality)
+        going = [penalty for penalty, failed in self.failures.items() if failed < recipe.patience]
+        if recipe.race:
+            going = [p for p in going if self.trials[p].quality[0] >= RACE_SHARE * leader.quality[0]]
+            going = [p for p in going if self.epochs < recipe.race or p == leader.penalty]
+            self.trials = {p: trial for p, trial in self.trials.items() if p in going or trial is leader}
         if len(going) < len(self.failures):
-            self.optimiser.keep(going)
-            self.average = {name: values[going] for name, values in self.average.items()}
-            self.failures = {penalty: failed for penalty, failed in self.failures.items() if failed < recipe.patience}
+            replicas = [list(self.failures).index(penalty) for penalty in going]
+            self.optimiser.keep(replicas)
+            self.average = {name: values[replicas] for name, values in self.average.items()}
+            self.failures = {penalty: self.failures[penalty] for penalty in going}

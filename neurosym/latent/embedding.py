@@ -119,7 +119,7 @@ class Embedding:
     def look_up(self, index: Index, weights: Mapping[str, Tensor] | None = None) -> Weights:
         """Rows as they are stored, from these weights or from the given stand-ins."""
         return {
-            name: _rows(values, index[self.tables[name].axis])
+            name: select_rows(values, index[self.tables[name].axis])
             for name, values in (weights or self.weights).items()
             if self.tables[name].axis in index
         }
@@ -176,16 +176,14 @@ class Embedding:
         return (pieces[0] if len(pieces) == 1 else torch.cat(pieces)).contiguous().cpu().numpy()
 
 
-def _rows(values: Tensor, index: Tensor | None) -> Tensor:
+def select_rows(values: Tensor, index: Tensor | None) -> Tensor:
     if index is None:
         return values.unsqueeze(1)
-    # Unlike values[:, index], index_select adds up its gradient in a fixed order. One replica is faster unstacked.
-    found = (
-        values[0].index_select(0, index.flatten())[None]
-        if len(values) == 1
-        else values.index_select(1, index.flatten())
-    )
-    return torch.unflatten(found, 1, index.shape)
+    # Unlike values[:, index], index_select adds up its gradient in a fixed order.
+    # It is fastest along the first axis, so the replicas are laid end to end.
+    firsts = torch.arange(len(values), device=values.device)[:, None] * values.shape[1]
+    found = values.flatten(0, 1).index_select(0, (firsts + index.flatten()).flatten())
+    return found.view(len(values), *index.shape, *values.shape[2:])
 
 
 def _check_memory(parameters: int, rank: int) -> None:

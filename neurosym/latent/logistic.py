@@ -36,7 +36,7 @@ class Logistic:
             )
             batches = (listed(embedding, self.train, rows) for rows in np.array_split(order, number))
         for done, batch in enumerate(batches, start=1):
-            gathered = optimiser.gather(batch.touched)
+            gathered = {name: rows.requires_grad_() for name, rows in optimiser.gather(batch.touched).items()}
             found = gradients(embedding, gathered, batch, penalties)
             optimiser.step(batch.touched, gathered, _clipped(found, self.recipe.largest_gradient))
             yield done / number

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.optim.adagrad import adagrad
 from torch.optim.adam import adam
 
-from neurosym.latent.embedding import Cells, Embedding, Index, Weights
+from neurosym.latent.embedding import Cells, Embedding, Index, Weights, select_rows
 from neurosym.latent.model import Axis
 
 Touched = Mapping[Axis, Tensor]  # the rows in use; an axis that is absent is used whole
@@ -15,15 +15,21 @@ Touched = Mapping[Axis, Tensor]  # the rows in use; an axis that is absent is us
 _EPSILON = 1e-8
 
 
+def _distinct(indices: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    """The rows that some indices name, and each index as positions among those."""
+    rows, positions = torch.unique(torch.cat([index.flatten() for index in indices]), return_inverse=True)
+    pieces = positions.split([index.numel() for index in indices])
+    return rows, [piece.view(index.shape) for piece, index in zip(pieces, indices, strict=True)]
+
+
 def localised(cells: Cells, embedding: Embedding) -> tuple[Cells, Touched]:
     """The rows that the cells use, and the cells as positions among those rows."""
     sizes = {table.axis: embedding.weights[name].shape[1] for name, table in embedding.tables.items()}
     touched, local = {}, cells.by_axis()
     for axis, indices in cells.by_axis().items():
-        rows, positions = torch.unique(torch.cat([index.flatten() for index in indices]), return_inverse=True)
+        rows, positions = _distinct(indices)
         if len(rows) < sizes.get(axis, 0):
-            pieces = positions.split([index.numel() for index in indices])
-            touched[axis], local[axis] = rows, [p.view(i.shape) for p, i in zip(pieces, indices, strict=True)]
+            touched[axis], local[axis] = rows, positions
     (subjects, objects), (relations,) = local["entity"], local["relation"]
     return Cells(subjects, relations, objects, local["pair"][0] if "pair" in local else None), touched
 
@@ -44,60 +50,45 @@ def _adagrad(weights: Tensor, gradient: Tensor, state: list[Tensor], rate: float
 
 
 class Optimiser:
-    """`adam` and `adagrad` work by `gather` and `step`. `rowwise` is AdaGrad with one sum a row, and works by `add`."""
-
     def __init__(self, embedding: Embedding, method: str, rate: float) -> None:
         self.embedding, self.method, self.rate, self.steps = embedding, method, rate, 0
-        self.state = {
-            name: [
-                values.new_zeros(values.shape[:2] if method == "rowwise" else values.shape)
-                for _ in range(1 + (method == "adam"))
-            ]
-            for name, values in embedding.weights.items()
-        }
-
-    def add(self, gradients: Sequence[tuple[Index, Weights]]) -> None:
-        """Apply the gradients of looked-up rows, among which a row may occur several times."""
-        for name, table in self.embedding.tables.items():
-            weights, (squares,) = self.embedding.weights[name].flatten(2), self.state[name]
-            pieces = [(rows.flatten(), of[name]) for index, of in gradients if name in of and (rows := index[table.axis]) is not None]
-            rows, positions = torch.unique(torch.cat([rows for rows, _ in pieces]), return_inverse=True)
-            summed = weights.new_zeros(len(weights), len(rows), weights.shape[2])
-            for where, (_, gradient) in zip(positions.split([len(rows) for rows, _ in pieces]), pieces, strict=True):
-                for total, part in zip(summed, gradient, strict=True):
-                    total.index_add_(0, where, part.view(len(where), -1))
-            if table.axis == "pair" and self.embedding.pair_keys is not None:  # unseen pairs stay random
-                summed[:, rows >= len(self.embedding.pair_keys)] = 0
-            if self.method == "adagrad":
-                sq = squares.flatten(2)[0]; st = sq.index_select(0, rows).addcmul_(summed[0], summed[0]); sq.index_copy_(0, rows, st)
-                summed.mul_(-self.rate).div_(st.sqrt_().add_(1e-10))
-            else:
-                squares.index_add_(1, rows, torch.linalg.vector_norm(summed, dim=2).square_() / summed.shape[2])
-                summed.mul_(-self.rate / (squares.index_select(1, rows).sqrt_() + _EPSILON).unsqueeze(2))
-            for replica, change in zip(weights, summed, strict=True):
-                replica.index_add_(0, rows, change)
-                if table.unit_norm:
-                    replica.index_copy_(0, rows, torch.nn.functional.normalize(replica.index_select(0, rows)))
+        moments = range(2 if method == "adam" else 1)
+        self.state = {name: [torch.zeros_like(values) for _ in moments] for name, values in embedding.weights.items()}
 
     def gather(self, touched: Touched) -> Weights:
-        """The rows in use, ready to take a gradient."""
-        return {
-            name: _rows(self.embedding.weights[name], touched.get(table.axis)).detach().requires_grad_()
-            for name, table in self.embedding.tables.items()
-        }
+        """The rows in use."""
+        tables = self.embedding.tables
+        return {name: _rows(values, touched.get(tables[name].axis)) for name, values in self.embedding.weights.items()}
 
     def step(self, touched: Touched, gathered: Weights, gradients: Weights) -> None:
+        update = _adam if self.method == "adam" else _adagrad
         for name, gradient in gradients.items():
             rows, values = touched.get(self.embedding.tables[name].axis), gathered[name].detach()
             state = [_rows(moment, rows) for moment in self.state[name]]
-            (_adam if self.method == "adam" else _adagrad)(values, gradient.contiguous(), state, self.rate, self.steps)
+            update(values, gradient.contiguous(), state, self.rate, self.steps)
             self.embedding.constrain({name: values})
             if rows is not None:
-                for whole, part in zip(
-                    [self.embedding.weights[name], *self.state[name]], [values, *state], strict=True
-                ):
-                    whole.index_copy_(1, rows, part)
+                wholes = [self.embedding.weights[name], *self.state[name]]
+                for whole, part in zip(wholes, [values, *state], strict=True):
+                    whole.flatten(2).index_copy_(1, rows, part.flatten(2))
         self.steps += 1
+
+    def add(self, gradients: Sequence[tuple[Index, Weights]]) -> None:
+        """Step by the gradients of looked-up rows, among which a row may occur several times."""
+        touched, summed = {}, {}
+        for name, table in self.embedding.tables.items():
+            uses = [
+                (rows.flatten(), of[name]) for index, of in gradients if (rows := index.get(table.axis)) is not None
+            ]
+            touched[table.axis], positions = _distinct([rows for rows, _ in uses])
+            replicas = len(self.embedding.weights[name])
+            summed[name] = uses[0][1].new_zeros(replicas, len(touched[table.axis]), *table.row_shape)
+            for where, (_, gradient) in zip(positions, uses, strict=True):
+                for total, part in zip(summed[name].flatten(2), gradient, strict=True):
+                    total.index_add_(0, where, part.view(len(where), -1))
+            if table.axis == "pair" and self.embedding.pair_keys is not None:  # unseen pairs stay random
+                summed[name][:, touched["pair"] >= len(self.embedding.pair_keys)] = 0
+        self.step(touched, self.gather(touched), summed)
 
     def keep(self, replicas: list[int]) -> None:
         """Stop training the others."""
@@ -106,4 +97,4 @@ class Optimiser:
 
 
 def _rows(values: Tensor, rows: Tensor | None) -> Tensor:
-    return values if rows is None else values.index_select(1, rows)
+    return values.detach() if rows is None else select_rows(values, rows)

@@ -22,6 +22,8 @@ class Recipe:
     penalties: tuple[float, ...] = LAMBDAS
     batch: int = 4096
     keeps_best: bool = True
+    race: int = 0
+    """After this many epochs only the best replica goes on; 0 lets each run to its own stop."""
     least_progress: float = 0.0
     largest_gradient: float | None = None
     averaging: float = 0.0
@@ -33,7 +35,6 @@ class Recipe:
     """Multiplies the scores inside the softmax."""
     run_length: int = 1
     """A batch is made of runs of this many facts of one relation."""
-    walks: tuple = ()
     half_precision: bool = False
     """Score the negatives in bfloat16 where the processor has it. Weights and evaluation stay in float32."""
 
@@ -43,11 +44,11 @@ MINIBATCHES = Recipe("minibatches", "adam", rate=0.05, deviation=0.3, epochs=200
 ALGORITHM_1 = Recipe("Algorithm 1", "adagrad", 0.1, 1.0, 1000, 50, patience=1, keeps_best=False, largest_gradient=1.0)
 
 SHARED_NEGATIVES = Recipe(
-    "shared negatives", "rowwise", rate=0.5, deviation=0.001, epochs=120, epochs_per_check=4, patience=4,
+    "shared negatives", "adagrad", rate=0.5, deviation=0.001, epochs=120, epochs_per_check=4, patience=4,
     penalties=(0.1,), batch=1024, least_progress=0.0005, averaging=0.4, rank=256, negatives=1024, half_precision=True,
 )  # fmt: skip
 ONE_AGAINST_ALL = Recipe(
-    "one against all", "rowwise", rate=0.25, deviation=0.01, epochs=40, epochs_per_check=2, patience=5,
+    "one against all", "adagrad", rate=0.25, deviation=0.01, epochs=40, epochs_per_check=2, patience=5,
     penalties=(0.01,), batch=512, least_progress=0.0005, averaging=0.7, rank=128,
 )  # fmt: skip
 

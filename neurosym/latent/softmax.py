@@ -46,24 +46,10 @@ class Softmax:
 
     def epoch(self, optimiser: Optimiser, penalties: Tensor, random: np.random.Generator) -> Iterator[float]:
         runs = self._runs(random)
-        for start in self.recipe.walks:
-            first = self._step_from(runs[..., start[0]], random)
-            runs = np.dstack([runs, first if start[1] == 1 else self._step_from(first, random)])
         batches = np.array_split(runs, min(math.ceil(runs[..., 0].size / self.recipe.batch), len(runs)))
         for done, batch in enumerate(batches, start=1):
             optimiser.add(gradients(optimiser.embedding, batch, *self._negatives(random), penalties, self.recipe))
             yield done / len(batches)
-
-    @cached_property
-    def _neighbours(self) -> tuple[Ids, Ids]:
-        """Every entity's neighbours in one list, and where each entity's start."""
-        subjects, objects = self._examples[:, 0], self._examples[:, 2]
-        degrees = np.bincount(subjects, minlength=len(self.train.vocabulary.entities))
-        return objects[np.argsort(subjects, kind="stable")], np.concatenate([[0], np.cumsum(degrees)])
-
-    def _step_from(self, entities: Ids, random: np.random.Generator) -> Ids:
-        neighbours, starts = self._neighbours
-        return neighbours[random.integers(starts[entities], starts[entities + 1])]
 
     def _runs(self, random: np.random.Generator) -> Ids:
         """(runs, run length, 4), shuffled. A relation's last run is filled with examples of sign 0."""
@@ -113,7 +99,7 @@ def gradients(
     """
     examples, drawn = embedding.tensor(batch), embedding.tensor(negatives)
     subjects, relations, signs = examples[..., :1], examples[:, :1, 1:2], examples[..., 3:4]  # (runs, length, 1)
-    own = examples[..., [2, 0, *range(4, batch.shape[-1])]]
+    own = examples[..., [2, 0]]
     indices = [*embedding.cells(subjects, relations, own).by_role()]
     indices.append(embedding.cells(subjects, relations, drawn[None, None]).by_role()[2])
     looked_up = [embedding.look_up(index) for index in indices]
@@ -124,7 +110,7 @@ def gradients(
         scores.append(embedding.formula(s, r, objects[1]))
 
     near = scores[0].detach() * recipe.sharpness
-    near.masked_fill_((own[..., None] == own[..., None, :]).tril(-1).any(-1), -math.inf)  # each counts once
+    near[..., 1].masked_fill_(own[..., 0] == own[..., 1], -math.inf)
     far = torch.add(embedding.tensor(log_weights).float(), scores[1].detach(), alpha=recipe.sharpness)
     positions = torch.searchsorted(drawn, own.contiguous()).clamp(max=len(drawn) - 1)
     run, example, column = (drawn[positions] == own).nonzero(as_tuple=True)
@@ -138,7 +124,7 @@ def gradients(
     found = [{name: next(slopes).contiguous() for name in role} for role in looked_up]
 
     used = signs.abs().float()
-    usages = (used, used.sum(1, keepdim=True), torch.nn.functional.pad(used, (0, own.shape[-1] - 1)))
+    usages = (used, used.sum(1, keepdim=True), torch.nn.functional.pad(used, (0, 1)))
     for role, gradient, usage in zip(looked_up, found, usages, strict=False):
         for name, rows in role.items():
             _add_n3(gradient[name], rows.detach(), penalties.view(-1, 1, 1, 1) * usage, embedding.tables[name].complex)

@@ -15,7 +15,7 @@ def as_facts(rules: Sequence[Rule], relations: set[str]) -> list[Rule]:
     declarations = {
         atom.signature
         for rule in rules
-        for atom in _declarations_of(rule)
+        for atom in declarations_of(rule)
         if atom.predicate not in relations or rule.origin == "shipped"
     }
 
@@ -27,7 +27,7 @@ def as_facts(rules: Sequence[Rule], relations: set[str]) -> list[Rule]:
     return [rule.with_atoms(rewritten) if rule.origin != "imported" else rule for rule in rules]
 
 
-def _declarations_of(rule: Rule) -> list[Atom]:
+def declarations_of(rule: Rule) -> list[Atom]:
     """The premises that say which relations a general rule is about."""
     general = {atom.terms[1] for atom in rule.defines + rule.reads if atom.is_fact and is_variable(atom.terms[1])}
     return [atom for atom in rule.premises if not atom.is_fact and general.intersection(atom.terms)]
@@ -50,7 +50,7 @@ def specialised(rules: Sequence[Rule]) -> list[Rule]:
             derived.update(atom.signature for atom in rule.defines)
 
     def instances(rule: Rule) -> Iterator[Rule]:
-        declarations = [a for a in _declarations_of(rule) if a.true and a.is_simple and a.signature not in derived]
+        declarations = [a for a in declarations_of(rule) if a.true and a.is_simple and a.signature not in derived]
         if not declarations:
             yield rule
             return

@@ -8,11 +8,12 @@ from pathlib import Path
 from neurosym.data.facts import Vocabulary
 from neurosym.errors import Place, UserError
 from neurosym.files import plain_suffix
+from neurosym.logic.declarations import declarations_of, is_statement
 from neurosym.logic.library import RuleFile, find_shipped, is_shipped
 from neurosym.logic.naming import Names
 from neurosym.logic.owl import RDF_SUFFIXES, parse_owl
 from neurosym.logic.parsing import parse_rules
-from neurosym.logic.rules import RuleSet
+from neurosym.logic.rules import Rule, RuleSet
 from neurosym.logic.weighted import is_weighted, parse_weighted
 from neurosym.settings import Reasoning
 
@@ -57,12 +58,23 @@ def _included(name: str, place: Place, including: RuleFile) -> RuleFile:
 
 
 def _with_properties(loaded: dict[RuleFile, RuleSet]) -> dict[RuleFile, RuleSet]:
-    """A declaration that no loaded rule reads gets its meaning from properties.lp."""
+    """A declared property gets its meaning from properties.lp, unless a loaded rule gives it one."""
     rules = [rule for rule_set in loaded.values() for rule in rule_set.rules]
-    read = {atom.signature for rule in rules for atom in rule.reads}
-    unread = {atom.signature for rule in rules for atom in rule.defines} - read
-    if unread <= {"fact/3"}:
+    defined = {atom.signature for rule in rules for atom in rule.defines} - {"fact/3"}
+    if not defined:
         return loaded
+    read = {atom.signature for rule in rules for atom in rule.reads}
+    stated = {rule.defines[0].signature for rule in rules if is_statement(rule)}
+    explained = {atom.signature for rule in rules if rule.head for atom in declarations_of(rule)}
+    # One that is read but never stated is a helper that happens to share the name, such as total(N).
+    wanted = (stated | (defined - read) | _following(rules, stated)) - explained
     properties = _shipped_rules("properties")
-    needed = tuple(rule for rule in properties.rules if rule.premises[0].signature in unread)
+    needed = tuple(rule for rule in properties.rules if rule.premises[0].signature in wanted)
     return loaded | {find_shipped("properties"): replace(properties, rules=needed)} if needed else loaded
+
+
+def _following(rules: Sequence[Rule], stated: set[str]) -> set[str]:
+    """The predicates that follow from statements alone, as in `symmetric(R) :- equivalence(R).`"""
+    static = [rule for rule in rules if rule.is_monotone and all(atom.signature in stated for atom in rule.premises)]
+    found = stated | {rule.defines[0].signature for rule in static if rule.premises}
+    return stated if found == stated else _following(rules, found)

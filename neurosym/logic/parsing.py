@@ -37,7 +37,9 @@ def parse_rules(text: str, file: str, origin: Origin = "user") -> RuleSet:
             for plain in statement.unpool() if ";" in place.text else [statement]:
                 head = reader.read(plain.head, is_head=True)
                 body = tuple(map(reader.read, plain.body))
-                rules.append(Rule(None if head.text == "#false" else head, body, place, origin))
+                rule = Rule(head, body, place, origin)
+                is_requirement = plain.head.ast_type == ASTType.Literal and not head.plain
+                rules.append(_as_constraint(rule, head) if is_requirement else rule)
         elif statement.ast_type == ASTType.Program:
             if statement.name != "base" or statement.parameters:
                 raise UserError("the rules of a #program section would never run. Remove this line.", place)
@@ -45,6 +47,14 @@ def parse_rules(text: str, file: str, origin: Origin = "user") -> RuleSet:
             message = "this statement is not supported: verdicts rest on rules, choices and constraints alone."
             raise UserError(message, place)
     return RuleSet(tuple(rules), tuple(includes))
+
+
+def _as_constraint(rule: Rule, head: Part) -> Rule:
+    """A head such as `X = Y` or `not p(X)` derives nothing: it forbids its opposite."""
+    opposite = replace(
+        head, text=head.text.removeprefix("not ") if head.text.startswith("not ") else f"not {head.text}"
+    )
+    return replace(rule, head=None, body=rule.body if head.text == "#false" else (*rule.body, opposite))
 
 
 def _checked_statements(program: str, file: str, lines: list[str]) -> list[AST]:

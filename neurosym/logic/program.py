@@ -9,6 +9,7 @@ import numpy as np
 
 from neurosym.data.facts import Facts, Ids, Triples
 from neurosym.logic.dependencies import applicable, key, relation_key
+from neurosym.logic.numbers import check_numbers
 from neurosym.logic.rewriting import guarded, is_wide, linearised, tabulated
 from neurosym.logic.rules import HOLE, Atom, Part, Rule, fact
 from neurosym.logic.terms import to_term
@@ -31,6 +32,7 @@ class Program:
         facts = [atom for rule in self.rules for atom in rule.defines + rule.reads if atom.is_fact]
         named = {atom.relation for atom in facts}
         self.evidence = evidence if None in named else evidence[relations.isin(named)[evidence.relations]]
+        check_numbers(self.rules, self.evidence)
         self._derivations, self._stepped = linearised([r for r in self.rules if r.head], set(theory.closed))
 
     @property
@@ -73,7 +75,8 @@ class Program:
     def data(self, facts: Facts, entities: Ids, questions: Triples | None = None) -> str:
         lines = self.statements(facts)
         if self._reads_entities:
-            lines += [f"is_entity({term})" for term in self._terms[0][entities]]
+            inside = entities[~self.vocabulary.entities[entities].isin(self.theory.outsiders)]
+            lines += [f"is_entity({term})" for term in self._terms[0][inside]]
         if questions is not None:
             lines += [f"_question({s},{r},{o})" for s, r, o in self._arguments(questions)]
         return ".\n".join([*lines, "_asked(S,R,O) :- _question(S,R,O).\n"])

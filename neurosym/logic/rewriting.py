@@ -63,7 +63,8 @@ def guarded(rules: Sequence[Rule]) -> list[Rule]:
         if is_guarded(rule):
             head = rule.defines[0]
             result.append(replace(rule, body=(Part.of(asked(head)), *rule.body)))
-            result += [Rule.horn(asked(a), support(rule), rule.place) for a in rule.premises if a.is_false_fact]
+            demands = [atom for atom in rule.premises if atom.is_false_fact and atom not in unaskable(rule)]
+            result += [Rule.horn(asked(atom), support(rule), rule.place) for atom in demands]
             denied[fact("S", head.terms[1] if head.relation else "R", "O")] = rule.place
         else:
             result.append(rule)

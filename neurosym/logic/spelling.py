@@ -51,18 +51,30 @@ def _check_terms(atom: Atom, place: Place) -> None:
             raise UserError(f"{readable(term)} is not a label. Put the whole label in double quotes.", place)
 
 
-def check_relations(rules: Sequence[Rule], derivable: set[str]) -> None:
-    """A relation that a rule reads or denies is in the data, or can be derived from it."""
+def check_relations(rules: Sequence[Rule], live: Sequence[Rule], vocabulary: Vocabulary) -> None:
+    """A relation that a rule reads, denies or closes is in the data, or can be derived from it."""
+    derivable = {atom.relation for rule in live for atom in rule.defines if atom.relation and atom.true}
+    derivable |= set(vocabulary.relations)
+    nameable = derivable
+    if any(map(_can_name_a_relation, live)):
+        mentioned = {to_label(term) for rule in live for atom in rule.defines for term in atom.terms}
+        nameable = derivable | mentioned | set(vocabulary.entities)
     heads = {atom.relation for rule in rules for atom in rule.defines if atom.true}
-    suspects = [
-        (atom.relation in heads, atom.relation, rule.place)
-        for rule in _own(rules)
-        for atom in rule.reads + [head for head in rule.defines if not head.true]
-        if atom.relation and atom.relation not in derivable
-    ]
+    suspects = [(name, rule.place) for rule in _own(rules) for name in _presumed(rule) if name not in nameable]
     if suspects:
-        _, relation, place = min(suspects, key=lambda suspect: suspect[0])  # the cause, before what it starves
+        relation, place = min(suspects, key=lambda suspect: suspect[0] in heads)  # the cause, before what it starves
         raise UserError(unknown("relation", relation, sorted(derivable)), place)
+
+
+def _can_name_a_relation(rule: Rule) -> bool:
+    """Whether a variable in its head may stand for a relation that did not exist before."""
+    existing = {atom.terms[1] for atom in rule.premises if atom.is_fact}
+    return any(a.is_fact and a.true and not a.relation and a.terms[1] not in existing for a in rule.defines)
+
+
+def _presumed(rule: Rule) -> list[str]:
+    closed = [to_label(atom.terms[0]) for atom in rule.defines if atom.signature == "closed_relation/1"]
+    return closed + [a.relation for a in rule.reads + [head for head in rule.defines if not head.true] if a.relation]
 
 
 def doubts(rules: Sequence[Rule], vocabulary: Vocabulary) -> list[str]:
@@ -72,10 +84,12 @@ def doubts(rules: Sequence[Rule], vocabulary: Vocabulary) -> list[str]:
     found: dict[tuple[str, str], str] = {}
     for rule in _own(rules):
         for atom in rule.defines + rule.reads:
-            if atom.relation and atom.relation not in relations and ("relation", atom.relation) not in found:
-                match = closest(atom.relation, relations, 0.85)
-                message = f'"{atom.relation}" is not a relation of the data. Did you mean "{match}"?'
-                found["relation", atom.relation] = rule.place.annotate(message) if match else ""
+            stated = [] if rule.body or atom.is_fact else [to_label(term) for term in atom.terms]
+            for name in [atom.relation] if atom.relation else [label for label in stated if label not in entities]:
+                if name not in relations and ("relation", name) not in found:
+                    match = closest(name, relations, 0.85)
+                    message = f'"{name}" is not a relation of the data. Did you mean "{match}"?'
+                    found["relation", name] = rule.place.annotate(message) if match else ""
             for term in _ends(atom):
                 label = to_label(term)
                 if ("entity", term) in found:

@@ -24,6 +24,8 @@ class Theory:
     auxiliary: frozenset[str] = frozenset()
     """Relations that only serve other rules."""
     independent_groups: bool = False
+    outsiders: frozenset[str] = frozenset()
+    """Labels that are asked about but are no entities of the data."""
     estimate: bool = False
     """Some rules were chosen by confidence, and may be wrong."""
     digests: Mapping[str, str] = field(default_factory=dict)
@@ -51,19 +53,18 @@ def build_theory(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: 
     spelling.check_predicates(rules, relations)
     rules = specialised(rules)
     notes = [note for rule_set in loaded.values() for note in rule_set.notes]
-    if vocabulary:
-        live = _live_rules(rules, relations)
-        derivable = {atom.relation for rule in live for atom in rule.defines if atom.relation and atom.true}
-        if not any(atom.is_fact and not atom.relation for rule in live for atom in rule.defines):
-            spelling.check_relations(rules, relations | derivable)
-        notes += spelling.doubts(rules, vocabulary) + _skipped(rules, live)
-        rules = live
 
     def stated(predicate: str) -> dict[str, Place]:
         statements = [(rule.defines[0], rule.place) for rule in rules if is_statement(rule)]
         return {to_label("".join(atom.terms)): place for atom, place in statements if atom.predicate == predicate}
 
-    read = {atom.signature for rule in rules for atom in rule.reads} | {"fact/3"}
+    if vocabulary:
+        live = _live_rules(rules, relations, set(stated("closed_relation")))
+        spelling.check_relations(rules, live, vocabulary)
+        notes += spelling.doubts(rules, vocabulary) + _skipped(rules, live)
+        rules = live
+    read = {atom.signature for rule in rules for atom in rule.reads + [a for a in rule.defines if not a.true]}
+    read.add("fact/3")
     return Theory(
         rules=tuple(rule for rule in rules if not is_statement(rule) or rule.defines[0].signature in read),
         closed=stated("closed_relation"),
@@ -75,7 +76,7 @@ def build_theory(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: 
     )
 
 
-def _live_rules(rules: Sequence[Rule], relations: set[str]) -> list[Rule]:
+def _live_rules(rules: Sequence[Rule], relations: set[str], closed: set[str]) -> list[Rule]:
     """Skip the rules that nothing feeds, and shipped files that have nothing to do with the data."""
     related = relations | {a.relation for rule in rules if rule.origin != "shipped" for a in rule.defines + rule.reads}
     fitting = {
@@ -84,7 +85,10 @@ def _live_rules(rules: Sequence[Rule], relations: set[str]) -> list[Rule]:
         if any(atom.is_fact and (not atom.relation or atom.relation in related) for atom in rule.defines + rule.reads)
     }
     candidates = [rule for rule in rules if rule.origin != "shipped" or rule.place.file in fitting]
-    return applicable(candidates, (relation_key(name, true) for name in relations for true in (True, False)))
+    given = [relation_key(name, True) for name in relations] + [
+        relation_key(name, False) for name in relations | closed
+    ]
+    return applicable(candidates, given)
 
 
 def _skipped(rules: Sequence[Rule], live: Sequence[Rule]) -> list[str]:

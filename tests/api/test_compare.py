@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +16,12 @@ SMALL = Training(rank=8)
 
 def test_the_main_job(families):
     neurosym.compare(families, split=Splitting("family", 0), out="run")
-    assert sorted(os.listdir("run")) == ["facts.parquet", "metrics.parquet", "report.html", "run.json"]
+    assert sorted(path.name for path in Path("run").iterdir()) == [
+        "facts.parquet",
+        "metrics.parquet",
+        "report.html",
+        "run.json",
+    ]
     run = Run.load("run")
     assert run.models == ["cp", "rescal", "transe", "f", "distmult", "complex"]
     assert (run.table()["logic"] == 1).all()
@@ -26,14 +30,19 @@ def test_the_main_job(families):
     for row in run.metrics[run.metrics["subset"] == "all"].itertuples():
         facts = run.facts[run.facts["predictor"] == row.predictor]
         facts = facts if pd.isna(row.relation) else facts[facts["relation"] == row.relation]
-        assert (row.value, row.n) == (pytest.approx(average_precision_score(facts["label"], facts["score"])), len(facts))
+        assert (row.value, row.n) == (
+            pytest.approx(average_precision_score(facts["label"], facts["score"])),
+            len(facts),
+        )
     assert run.metrics.loc[run.metrics["subset"] == "undetermined", "value"].isna().all()
 
 
 def test_ranks_on_true_facts(graph, write):
     run = neurosym.compare(graph(), write("r.lp", "symmetric(near)."), training=SMALL)
     train = {tuple(line.split()) for line in Path("graph/train.txt").read_text().splitlines()}
-    expected = [r == "near" and (o, r, s) in train for s, r, o in run.test[["subject", "relation", "object"]].to_numpy()]
+    expected = [
+        r == "near" and (o, r, s) in train for s, r, o in run.test[["subject", "relation", "object"]].to_numpy()
+    ]
     assert (run.test["verdict"] == "true").tolist() == expected
     assert run.headline == ("mrr", "deducible")
     assert run.table()["logic"].iloc[-1] == 1
@@ -54,6 +63,15 @@ def test_an_answer_and_its_rivals_get_their_verdicts_alike(write, monkeypatch, m
     assert run.test["head_rank"].tolist() == [head_rank]
 
 
+def test_parts_of_a_family_are_not_taken_for_whole_families(write):
+    write("d/train.txt", "f father a\nm mother a\ng husband h\n")
+    write("d/valid.txt", "a son f\n")
+    write("d/test.txt", "g father f\nf husband m\n")
+    run = neurosym.compare("d", "family-worlds", training=Training(rank=2))
+    assert run.record["findings"]["totals"] == {}
+    assert run.test["verdict"].tolist() == ["unknown", "true"]
+
+
 def test_a_wrong_verdict_is_an_error_of_the_rules(write):
     run = neurosym.compare("properties/antisymmetric", write("r.lp", "symmetric(antisymmetric)."), "cp", training=SMALL)
     assert len(run.rule_errors) == run.counts()["deducible"].iloc[-1] > 100
@@ -61,7 +79,9 @@ def test_a_wrong_verdict_is_an_error_of_the_rules(write):
 
 
 def test_logic_sees_valid_only_on_request():
-    runs = [neurosym.compare("properties/symmetric", models="f", reasoning=Reasoning(s)) for s in ("train", "train+valid")]
+    runs = [
+        neurosym.compare("properties/symmetric", models="f", reasoning=Reasoning(s)) for s in ("train", "train+valid")
+    ]
     coverage = [run.counts()["deducible"].iloc[-1] / len(run.test) for run in runs]
     assert coverage == [pytest.approx(0.8, abs=0.06), pytest.approx(0.9, abs=0.06)]
     assert coverage[0] < coverage[1]

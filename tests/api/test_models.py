@@ -21,7 +21,11 @@ def test_a_saved_model_scores_the_same(graph, name):
     opened = neurosym.load_model("model")
     assert opened.score(trained.split.test).tolist() == trained.score(trained.split.test).tolist()
     assert opened.record == trained.record
-    assert sorted(path.name for path in Path("model").iterdir()) == ["facts.safetensors", "model.json", "weights.safetensors"]
+    assert sorted(path.name for path in Path("model").iterdir()) == [
+        "facts.safetensors",
+        "model.json",
+        "weights.safetensors",
+    ]
 
 
 @pytest.mark.parametrize(("data", "name", "checks"), [("graph", "complex", 2), ("properties/joint", "transe", 9)])
@@ -82,7 +86,9 @@ def test_a_model_that_saw_the_test_facts_is_refused():
 def test_predict(model, write):
     found = neurosym.predict("model", "near", subject="e3_0", top=60, rules=write("r.lp", "irreflexive(near)."))
     assert found["score"].is_monotonic_decreasing
-    assert set(found.loc[found["known"] != "", "object"]) == {"e3_1", "e3_2", "e3_3", "e3_4"} <= set(found["object"][:5])
+    assert (
+        set(found.loc[found["known"] != "", "object"]) == {"e3_1", "e3_2", "e3_3", "e3_4"} <= set(found["object"][:5])
+    )
     assert found.loc[found["verdict"] == "false", "object"].tolist() == ["e3_0"]
     assert ((found["verdict"] == "true") == (found["known"] == "train")).all()
     assert set(neurosym.predict(model, "next", object="e3_0", top=5)["subject"]) == {f"e2_{i}" for i in range(5)}

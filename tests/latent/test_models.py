@@ -21,7 +21,7 @@ def as_complex(values):
 NAIVE = {
     "cp": lambda t, s, r, o, pair: (t["w"][r] * t["u"][s] * t["v"][o]).sum(),
     "rescal": lambda t, s, r, o, pair: t["e"][s] @ t["w"][r] @ t["e"][o],
-    "transe": lambda t, s, r, o, pair: -((t["e"][s] + t["w"][r] - t["e"][o]) ** 2).sum() ** 0.5,
+    "transe": lambda t, s, r, o, pair: -(((t["e"][s] + t["w"][r] - t["e"][o]) ** 2).sum() ** 0.5),
     "transe-l1": lambda t, s, r, o, pair: -abs(t["e"][s] + t["w"][r] - t["e"][o]).sum(),
     "f": lambda t, s, r, o, pair: t["pair"][pair] @ t["w"][r],
     "distmult": lambda t, s, r, o, pair: (t["w"][r] * t["e"][s] * t["e"][o]).sum(),
@@ -71,7 +71,9 @@ def test_unseen_pairs_get_random_vectors(small):
 def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
     embedding = Embedding.blank(FORMS[name], 3, small, reciprocal=False).initialised(2, 1.0, 0)
     facts = small[:6]
-    [batch] = batches.blocks(embedding, facts) if layout == "blocks" else [batches.listed(embedding, facts, np.arange(6))]
+    [batch] = (
+        batches.blocks(embedding, facts) if layout == "blocks" else [batches.listed(embedding, facts, np.arange(6))]
+    )
     rows = {n: batch.touched.get(table.axis, slice(None)) for n, table in embedding.tables.items()}
     gathered = {n: values[:, rows[n]].clone().requires_grad_() for n, values in embedding.weights.items()}
     found = logistic.gradients(embedding, gathered, batch, torch.tensor([0.0, 0.3]))

@@ -46,6 +46,13 @@ def test_unknown_observed_and_misspelt(write, facts):
         neurosym.explain(data, ("ana", "r", "c"), rules)
 
 
+def test_labels_that_the_rules_introduce(write, facts):
+    rules = write("p.lp", "reflexive(p). n(X,N) :- p(X,_), N = #count { Y : p(X,Y) }.")
+    assert neurosym.explain(facts("a p b"), ("a", "n", "2"), rules).verdict == "true"
+    with pytest.raises(UserError, match='unknown entity "2"'):
+        neurosym.explain(facts("a p b"), ("2", "p", "2"), rules)
+
+
 def test_a_conflict_is_a_finding_and_the_rest_stands(write, facts):
     data, rules = facts("a r b, b r c, a r c -1, x r y, y r z"), write("p.lp", "r(X,Z) :- r(X,Y), r(Y,Z).")
     deduction = neurosym.deduce(data, rules)

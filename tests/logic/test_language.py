@@ -45,6 +45,14 @@ KIN = "al father bo, bo father cy, di mother cy"
         ("p(f(X,Y)) :- mother(X,Y). kid(Y,X) :- p(f(X,Y)).", KIN, {"cy kid di"}),
         ("a(X,Y); b(X,Y) :- mother(X,Y). c(X,Y) :- a(X,Y). c(X,Y) :- b(X,Y).", KIN, {"di c cy"}),
         ("a(X,Y) :- r(X,Y), not b(X,Y). b(X,Y) :- r(X,Y), not a(X,Y). :- a(x,y).", "x r y, y r z", {"x b y"}),
+        ("transitive(p). irreflexive(p). asymmetric(R) :- transitive(R), irreflexive(R).", "a p b, b p c", {"a p c"}),
+        ("inverse(p,c). inverse(S,R) :- inverse(R,S).", "a p b", {"b c a"}),
+        ("total(N) :- N = #count { X : p(X,_) }. n(X,N) :- p(X,_), total(N).", "a p b", {"a n 1"}),
+        ("-likes(Y,X) :- likes(X,Y), -owns(X,_). s(X,Y) :- likes(X,Y).", "a likes b, a owns c -1", {"a s b"}),
+        ("good(a). { q(X,Y) } :- p(X,Y). -good(X) :- p(X,Y), not q(X,Y).", "a p b", {"a q b"}),
+        ("g(X,Z) :- p(X,Y), p(Y,Z). closed_relation(g). q(X,Y) :- p(X,Y), -g(X,Y).", "a p b", {"a q b"}),
+        ("X = Y :- m(X,C), m(Y,C). not m(Y,X) :- m(X,Y). k(C,X) :- m(X,C).", "a m a, b m a", {"a k a", "a k b"}),
+        ("s(X,Y) :- r(Y,X), X < Y.", "02 r 01, 01 h 1.5", {"01 s 02"}),
         ('#include "family.lp".', "al father bo, bo father cy", {"al grandfather cy", "bo son al"}),
     ],
 )
@@ -74,6 +82,8 @@ def test_many_rules_of_one_shape_keep_their_own_entities(deduced):
         ("% kin\ng(X,Z) :- fathr(X,Y), father(Y,Z).", 'rules.lp:2: unknown relation "fathr". Did you mean "father"'),
         ("g(X,Y) :- h(X,Y).\nh(X,Y) :- father(X,Y), not mothr(X,Y), fathr(X,Y).", "rules.lp:2: unknown relation"),
         ("\nsymmetric(fathr).", 'rules.lp:2: unknown relation "fathr"'),
+        ("fact(X,R,Z) :- fact(X,R,Y), mother(Y,Z). g(X,Y) :- fathr(X,Y).", 'unknown relation "fathr"'),
+        ("closed_relation(fathr).", 'unknown relation "fathr"'),
         ("functional(mothr).", 'unknown relation "mothr"'),
         ("symetric(father).", 'Did you mean "symmetric/1"'),
         ("invers(father,son).", 'Did you mean "inverse/2"'),
@@ -106,12 +116,29 @@ def test_mistakes_are_named(deduced, rules, message):
     [
         ("g(X,X) :- father(X,pariss).", 'unknown entity "pariss". Did you mean "paris"'),
         ("g(X,X) :- father(X,Alice).", "Alice is a variable here"),
+        ("same(fathr). symmetric(R) :- same(R).", 'Did you mean "father"'),
         ("fathr(X,Y) :- father(Y,X).", 'Did you mean "father"'),
     ],
 )
 def test_doubtful_names_get_a_warning(write, facts, rules, warning):
     [note] = neurosym.deduce(facts("Alice father paris"), write("rules.lp", rules)).notes
     assert warning in note
+
+
+@pytest.mark.parametrize(
+    ("rules", "value"),
+    [
+        ("t(X,X) :- h(X,H), H > 180.", "175.5"),
+        ("t(X,X) :- h(X,H), 180 < H.", "099"),
+        ("t(X,X) :- h(X,H), H < 3000000000.", "5"),
+        ("t(X,H+1) :- h(X,H).", "10000000000"),
+        ("p(H) :- h(_,H). t(A,B) :- p(A), p(B), A < B.", "1e3"),
+        ("t(X,N) :- h(X,_), N = #sum { H : h(X,H) }.", "0.5"),
+    ],
+)
+def test_numbers_that_clingo_would_take_for_text_are_refused(deduced, rules, value):
+    with pytest.raises(UserError, match="only whole numbers"):
+        deduced(rules, f"a h {value}, b h 7")
 
 
 def test_shipped_rules_that_do_not_apply_are_counted(facts):

@@ -4,7 +4,7 @@ import pytest
 import neurosym
 from neurosym import FamilyShape, UserError
 
-PROPERTY_SETS = [name for name in neurosym.list_data()["name"][1:14]]
+PROPERTY_SETS = list(neurosym.list_data()["name"][1:14])
 
 
 def test_the_default_families_have_the_papers_shape(families):
