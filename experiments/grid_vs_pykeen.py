@@ -5,7 +5,6 @@ Algorithm 1 takes over all eight, which `--protocol paper` counts. That run also
 """
 
 import argparse
-import math
 import statistics
 import time
 
@@ -18,16 +17,12 @@ import neurosym
 from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.evaluation.precision import average_precision
-from neurosym.latent.logistic import ALGORITHM_1, train_grid
 from neurosym.latent.models import MODELS
-from neurosym.latent.training import fit
+from neurosym.latent.recipes import ALGORITHM_1
+from neurosym.latent.training import Attempts, fit
 
 PEERS = {"complex": peer_models.ComplEx, "rescal": peer_models.RESCAL}
 BATCHES = 100
-
-
-def silent(share: float, status: str) -> None:
-    pass
 
 
 def train_peer(name: str, rank: int, penalty: float, split: Split) -> tuple[float, int, float]:
@@ -74,14 +69,15 @@ def main() -> None:
         model, times = MODELS[name], []
         for _ in range(3):
             start = time.perf_counter()
-            fitted = fit(model, split.train, split.valid, neurosym.Training(), 0, silent)
+            fitted = fit(model, (split.train, split.valid), neurosym.Training(), 0)
             times.append(time.perf_counter() - start)
         ours = statistics.median(times)
         ours_ap = average_precision(split.test.labels, fitted.embedding.score(split.test.triples))
         print(f"{name} {fitted.embedding.rank}, fast protocol: {ours:.2f} s, test AP {ours_ap:.3f}", flush=True)
 
         start, how = time.perf_counter(), neurosym.Training(protocol="paper", batches=BATCHES)
-        trials = train_grid(model, split.train, split.valid, how, 0, math.inf, silent)
+        fit(model, (split.train, split.valid), how, 0, attempts=(attempts := Attempts()))
+        trials = list(attempts.descents[0].trials.values())
         best, all_epochs = (
             max(trials, key=lambda trial: trial.quality),
             np.sum([trial.epochs for trial in trials]),

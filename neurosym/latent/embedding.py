@@ -22,7 +22,7 @@ Index = Mapping[Axis, Tensor | None]  # the rows that one of s, r and o needs; N
 
 LOWEST_SCORE = float(np.finfo(np.float32).min)  # for a label that the model was trained without
 
-_SPARE_PAIR_ROWS = 1021  # never trained: unseen pairs are hashed onto these random vectors
+_SPARE_PAIR_ROWS = 1024  # never trained: unseen pairs are hashed onto these random vectors
 _NUMBERS_PER_CHUNK = 2**22
 _COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
 
@@ -112,8 +112,8 @@ class Embedding:
         if self.pair_keys is None:
             return Cells(subjects, relations, objects)
         keys, seen = subjects * len(self.vocabulary.entities) + objects, len(self.pair_keys)
-        rows = torch.searchsorted(self.pair_keys, keys).clamp(max=seen - 1)
-        spare = seen + (keys % (2**31 - 1) * 2654435761 >> 8) % _SPARE_PAIR_ROWS
+        rows = torch.searchsorted(self.pair_keys, keys).clamp_(max=seen - 1)
+        spare = ((subjects * 2654435761 >> 8) ^ (objects * 2246822519 >> 8)).bitwise_and_(_SPARE_PAIR_ROWS - 1) + seen
         return Cells(subjects, relations, objects, torch.where(self.pair_keys[rows] == keys, rows, spare))
 
     def look_up(self, index: Index, weights: Mapping[str, Tensor] | None = None) -> Weights:
@@ -166,6 +166,10 @@ class Embedding:
             relation, for_subject = relation + len(self.vocabulary.relations), False
         size = len(self.vocabulary.entities)
         every, relations = torch.arange(size, device=self.device)[None], self.tensor(np.array([[relation]]))
+        if all(table.axis != "entity" for table in self.tables.values()):  # then each pair's row is scored once
+            by_row = self.formula({}, self.look_up({"relation": relations}), self.look_up({"pair": None}))[0, 0]
+            ends = (self.tensor(anchors)[:, None], every)[:: -1 if for_subject else 1]
+            return by_row[self.cells(ends[0], relations, ends[1]).pairs].cpu().numpy()
         at_once = max(_NUMBERS_PER_CHUNK // (size * self.rank), 1) if self.model.elementwise else len(anchors)
         pieces = []
         for given in torch.split(self.tensor(anchors)[:, None], at_once):

@@ -1,12 +1,19 @@
-"""Default settings, chosen on validation data. docs/models.md has the measurements behind them."""
+"""Default settings, chosen on validation data. docs/models.md describes them."""
 
+import math
 from dataclasses import dataclass, replace
 
 from neurosym.data.facts import Facts
 from neurosym.latent.model import Model
 
 LAMBDAS = (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0)
+
 MOST_FOR_ELEMENTWISE = 300  # entities
+MOST_FOR_ONE_AGAINST_ALL = 1024  # entities
+HUGE_ENTITIES, HUGE_FACTS = 80_000, 500_000
+SPARSE = 5  # facts per entity, below which a graph needs a stronger penalty
+STEPS_PER_CHECK = 60
+RACE_SECONDS_PER_FACT = 0.002  # a smaller time budget is all spent on one λ
 
 
 @dataclass(frozen=True)
@@ -20,40 +27,62 @@ class Recipe:
     patience: int
     """A replica stops after this many checks in a row without progress."""
     penalties: tuple[float, ...] = LAMBDAS
+    rank: int = 30
     batch: int = 4096
     keeps_best: bool = True
+    least_progress: float = 0.0
     race: int = 0
     """After this many epochs only the best replica goes on; 0 lets each run to its own stop."""
-    least_progress: float = 0.0
     largest_gradient: float | None = None
     averaging: float = 0.0
     """Validation and the result use a running average of the weights, which keeps this share at each check."""
-    rank: int = 30
     negatives: int = 0
     """Candidates shared by a batch; 0 is every entity."""
     sharpness: float = 1.0
     """Multiplies the scores inside the softmax."""
     run_length: int = 1
     """A batch is made of runs of this many facts of one relation."""
-    half_precision: bool = False
-    """Score the negatives in bfloat16 where the processor has it. Weights and evaluation stay in float32."""
 
 
 BLOCKS = Recipe("blocks", "adam", rate=0.15, deviation=0.3, epochs=400, epochs_per_check=20, patience=4)
 MINIBATCHES = Recipe("minibatches", "adam", rate=0.05, deviation=0.3, epochs=200, epochs_per_check=5, patience=4)
 ALGORITHM_1 = Recipe("Algorithm 1", "adagrad", 0.1, 1.0, 1000, 50, patience=1, keeps_best=False, largest_gradient=1.0)
-
-SHARED_NEGATIVES = Recipe(
-    "shared negatives", "adagrad", rate=0.5, deviation=0.001, epochs=120, epochs_per_check=4, patience=4,
-    penalties=(0.1,), batch=1024, least_progress=0.0005, averaging=0.4, rank=256, negatives=1024, half_precision=True,
-)  # fmt: skip
 ONE_AGAINST_ALL = Recipe(
-    "one against all", "adagrad", rate=0.25, deviation=0.01, epochs=40, epochs_per_check=2, patience=5,
-    penalties=(0.01,), batch=512, least_progress=0.0005, averaging=0.7, rank=128,
+    "one against all", "adagrad", rate=0.3, deviation=0.01, epochs=30, epochs_per_check=2, patience=6,
+    rank=128, batch=512, least_progress=0.0005, averaging=0.6,
+)  # fmt: skip
+SHARED_NEGATIVES = Recipe(
+    "shared negatives", "adagrad", rate=0.2, deviation=0.001, epochs=40, epochs_per_check=2, patience=4,
+    rank=256, batch=1024, least_progress=0.0005, averaging=0.6,
 )  # fmt: skip
 
 
-def ranking_recipe(model: Model, train: Facts) -> Recipe:
+def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None) -> Recipe:
     entities = len(train.vocabulary.entities)
-    recipe = ONE_AGAINST_ALL if entities <= SHARED_NEGATIVES.negatives else SHARED_NEGATIVES
-    return replace(recipe)
+    if entities <= MOST_FOR_ONE_AGAINST_ALL:
+        recipe, penalties = ONE_AGAINST_ALL, [0.01, 0.04]
+    elif entities < HUGE_ENTITIES and len(train) < HUGE_FACTS:
+        negatives = min(max(256 * round(entities / 5120), 512), 2048)  # about one entity in twenty
+        recipe, penalties = replace(SHARED_NEGATIVES, negatives=negatives), [0.04, 0.012]
+    else:
+        recipe, penalties = replace(SHARED_NEGATIVES, negatives=1024, rank=128), [0.04, 0.008]
+    if len(train) < SPARSE * entities:
+        penalties = [0.1, 0.04]
+    if time_budget and time_budget < RACE_SECONDS_PER_FACT * len(train):
+        penalties = penalties[:1]
+    # A small graph takes few steps in an epoch, so it gets more epochs.
+    per_check = max(recipe.epochs_per_check, math.ceil(STEPS_PER_CHECK / math.ceil(2 * len(train) / recipe.batch)))
+    epochs = per_check * recipe.epochs // recipe.epochs_per_check
+    recipe = replace(recipe, penalties=tuple(penalties), epochs=epochs, epochs_per_check=per_check, race=2 * per_check)
+    return _for_tables(recipe, model, entities)
+
+
+def _for_tables(recipe: Recipe, model: Model, entities: int) -> Recipe:
+    for table in model.tables(2).values():
+        if table.unit_norm:  # bounded scores have to be stretched before one entity can stand out
+            recipe = replace(recipe, rate=0.1, rank=128, sharpness=math.log(entities + 1))
+        if len(table.dims) > 1:  # a matrix is looked up once for a run of facts
+            recipe = replace(recipe, rate=0.1, rank=64, run_length=32)
+        if table.axis == "pair":  # every score needs a row of its own
+            recipe = replace(recipe, rank=16, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), patience=1)
+    return recipe

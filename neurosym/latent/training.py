@@ -60,7 +60,7 @@ def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int)
     if not labelled and not valid.labels.any():
         raise UserError("valid holds no true fact to rank. Add some, or remove the file to have it carved from train.")
     if not labelled:
-        recipe = recipes.ranking_recipe(model, train)
+        recipe = recipes.ranking_recipe(model, train, how.time_budget)
     elif how.protocol == "paper":
         recipe = replace(recipes.ALGORITHM_1, batch=max(len(train) // (how.batches or 100), 1), rank=model.default_rank)
     else:

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,7 +45,8 @@ def test_sparse_labelled_data_takes_minibatches():
 @pytest.mark.parametrize("model", sorted(set(MODELS) - {"f"}))
 def test_every_model_learns_to_rank(graph, monkeypatch, model, regime):
     if regime == "shared negatives":
-        monkeypatch.setattr(recipes, "SHARED_NEGATIVES", replace(recipes.SHARED_NEGATIVES, negatives=32, batch=128))
+        monkeypatch.setattr(recipes, "MOST_FOR_ONE_AGAINST_ALL", 0)
+        monkeypatch.setattr(recipes, "STEPS_PER_CHECK", 5)
     trained = neurosym.train(graph(), model, training=Training(rank=16))
     assert trained.record["choices"]["regime"] == regime
     assert trained.record["test"]["mrr"] > 0.25  # chance is 0.08
