@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder that holds families, WN18RR, UMLS and the other public data")
     parser.add_argument("jobs", nargs="*", help=f"by default all of: {', '.join(JOBS)}")
     parser.add_argument("--keep", type=Path, help="a folder to keep the outputs in")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(exist_ok=True)

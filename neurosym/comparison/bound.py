@@ -73,5 +73,4 @@ def logic_bound(theory: Theory, evidence: Facts, questions: Triples, ranked: boo
 
 def _predictor(consequences: Consequences, evidence: Facts) -> Logic:
     facts = consequences.facts.over(evidence.vocabulary)
-    facts = facts[(facts.ids >= 0).all(axis=1)]
-    return Logic(facts[np.unique(2 * facts.keys + facts.labels, return_index=True)[1]])
+    return Logic(facts[(facts.ids >= 0).all(axis=1)].distinct())

@@ -64,18 +64,18 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
         labels.append(label)
     if first_blank_label and len(stated) == 2:
         raise fault(first_blank_label, "the label is empty. Write 1 or -1, or remove the row if neither is known.")
-    names = pd.DataFrame(dict(zip(COLUMNS, (subjects, relations, objects), strict=True)), dtype=object)
+    names = pd.DataFrame(dict(zip(COLUMNS, (subjects, relations, objects), strict=True)), dtype=str)
     return names.assign(label=pd.Series(labels, dtype=bool))
 
 
 def write_delimited(facts: pd.DataFrame, path: Path) -> None:
     """Write tab-separated rows with no header, labelled 1 or -1, that `read_delimited` reads back."""
-    columns = []
-    for name in COLUMNS:
-        codes, labels = pd.factorize(facts[name])
-        columns.append(pd.Index([_cell(label) for label in labels], dtype=object).take(codes).tolist())
-    endings = ["1\n" if label else "-1\n" for label in facts["label"].tolist()]
-    write_text(path, "".join(map("\t".join, zip(*columns, endings, strict=True))))
+    lines = facts["label"].map({True: "1\n", False: "-1\n"}).astype(str)
+    for name in COLUMNS[::-1]:
+        cells = facts[name].astype(str)
+        awkward = cells.str.contains(r'^["#]|[\t\n]')
+        lines = (cells.mask(awkward, cells[awkward].map(_cell)) if awkward.any() else cells) + "\t" + lines
+    write_text(path, "".join(lines.tolist()))
 
 
 def _cell(label: str) -> str:
@@ -94,7 +94,7 @@ def _rows(text: str, separator: str, path: Path) -> Iterator[Row]:
     line = 1
     try:
         for raw in reader:
-            cells = [cell.strip() for cell in raw]
+            cells = list(map(str.strip, raw))
             if unquote:
                 cells = [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells]
             if reader.line_num > line and not tabs:

@@ -9,6 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Ids = NDArray[np.int64]
@@ -18,8 +20,14 @@ Scores = NDArray[np.float64]
 COLUMNS = ["subject", "relation", "object"]
 
 
-def _labels(*columns: Iterable[str]) -> pd.Index:
-    return pd.Index(sorted(set().union(*columns)), dtype=object)
+def _labels(*columns: pd.Series | pd.Index) -> pd.Index:
+    distinct = pc.unique(pa.chunked_array([_text(column) for column in columns]))
+    return pd.Index(distinct.sort().to_pylist(), dtype=object)
+
+
+def _text(column: pd.Series | pd.Index) -> pa.Array:
+    text = pa.array(column, pa.large_string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +39,15 @@ class Vocabulary:
 
     @classmethod
     def of(cls, *frames: pd.DataFrame) -> Self:
-        entities = (frame[end].unique() for frame in frames for end in ("subject", "object"))
-        return cls(_labels(*entities), _labels(*(frame["relation"].unique() for frame in frames)))
+        entities = (frame[end] for frame in frames for end in ("subject", "object"))
+        return cls(_labels(*entities), _labels(*(frame["relation"] for frame in frames)))
 
     def including(self, entities: Iterable[str] = (), relations: Iterable[str] = ()) -> Self:
-        larger = type(self)(_labels(self.entities.tolist(), entities), _labels(self.relations.tolist(), relations))
-        return self if list(map(len, larger.axes)) == list(map(len, self.axes)) else larger
+        given = (pd.Index(list(entities), dtype=object), pd.Index(list(relations), dtype=object))
+        added = [labels[axis.get_indexer(labels) < 0] for axis, labels in zip(self.axes, given, strict=False)]
+        if not any(map(len, added)):
+            return self
+        return type(self)(_labels(self.entities, added[0]), _labels(self.relations, added[1]))
 
     @property
     def axes(self) -> tuple[pd.Index, pd.Index, pd.Index]:
@@ -49,8 +60,18 @@ class Vocabulary:
 
     def encode(self, frame: pd.DataFrame) -> Ids:
         """The ids of a frame's triples, (n, 3); -1 stands for an unknown label."""
-        columns = [axis.get_indexer(pd.Index(frame[name])) for axis, name in zip(self.axes, COLUMNS, strict=True)]
+        axes = zip(COLUMNS, self._as_text, strict=True)
+        columns = [pc.index_in(_text(frame[name]), labels).fill_null(-1) for name, labels in axes]
         return np.stack(columns, axis=1).astype(np.int64)
+
+    def decode(self, ids: Ids) -> pd.DataFrame:
+        axes = zip(COLUMNS, self._as_text, ids.T, strict=True)
+        return pd.DataFrame({name: labels.take(column).to_pandas() for name, labels, column in axes})
+
+    @cached_property
+    def _as_text(self) -> tuple[pa.Array, pa.Array, pa.Array]:
+        entities = _text(self.entities)
+        return entities, _text(self.relations), entities
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +122,7 @@ class Triples:
         return replace(self, vocabulary=vocabulary, ids=ids)
 
     def frame(self) -> pd.DataFrame:
-        axes = zip(COLUMNS, self.vocabulary.axes, self.ids.T, strict=True)
-        return pd.DataFrame({name: axis.astype(str).take(column) for name, axis, column in axes})
+        return self.vocabulary.decode(self.ids)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +153,11 @@ class Facts(Triples):
         return replace(self, ids=self.ids[rows], labels=self.labels[rows])
 
     def sorted(self) -> Self:
-        return self[np.lexsort((self.labels, self.keys))]
+        return self[np.argsort(2 * self.keys + self.labels)]
+
+    def distinct(self) -> Self:
+        """Sorted, and each labelled fact once."""
+        return self[np.unique(2 * self.keys + self.labels, return_index=True)[1]]
 
     def frame(self) -> pd.DataFrame:
         return super().frame().assign(label=self.labels)

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from neurosym.data.facts import Facts, Triples
 from neurosym.logic.answers import answered_facts
 from neurosym.logic.findings import Findings, clashes, conflicts_and_breaches
+from neurosym.logic.groups import solving_groups
 from neurosym.logic.program import FalseFacts, Program
 from neurosym.logic.solver import solve
 from neurosym.logic.theory import Theory
 from neurosym.logic.witnesses import witness_rule
-from neurosym.logic.worlds import solving_groups
 from neurosym.settings import Reasoning
 
 Verdicts = NDArray[np.str_]
@@ -51,11 +51,10 @@ def derive(theory: Theory, evidence: Facts, caps: Reasoning, false: FalseFacts =
 def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false: bool) -> Facts:
     """The deduced facts that are neither observed nor in conflict, in order."""
     facts = consequences.facts
-    true_ones, false_ones = facts[facts.labels], facts[~facts.labels]
-    settled = [true_ones[~true_ones.among(false_ones)], *[false_ones[~false_ones.among(true_ones)]] * false]
-    facts = Facts.join(settled)
+    conflicts = facts[facts.labels & facts.among(facts[~facts.labels])]
+    unwanted = facts.among(Facts.join([evidence.over(facts.vocabulary), conflicts]))
     auxiliary = facts.vocabulary.relations.isin(theory.auxiliary)[facts.relations]
-    return facts[~facts.among(evidence.over(facts.vocabulary)) & ~auxiliary].sorted()
+    return facts[(facts.labels | false) & ~unwanted & ~auxiliary].distinct()
 
 
 def _consequences(program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning) -> Consequences:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from neurosym.data.facts import Facts, Triples
 from neurosym.logic.deduction import decide
 from neurosym.logic.findings import Finding
+from neurosym.logic.groups import solving_groups
 from neurosym.logic.program import Program
 from neurosym.logic.proofs import Proof, prove
 from neurosym.logic.rules import fact
 from neurosym.logic.terms import to_term
 from neurosym.logic.theory import Theory
-from neurosym.logic.worlds import forcing_facts, solving_groups
+from neurosym.logic.worlds import forcing_facts
 from neurosym.settings import Reasoning
 
 

@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 from neurosym.data.facts import Facts
 from neurosym.logic.answers import rows
+from neurosym.logic.groups import Group
 from neurosym.logic.program import Program
 from neurosym.logic.proofs import Proof, prove
 from neurosym.logic.rules import Atom, Rule
 from neurosym.logic.solver import CapExceeded
 from neurosym.logic.witnesses import Firing, firing
-from neurosym.logic.worlds import Group, forcing_facts
+from neurosym.logic.worlds import forcing_facts
 from neurosym.settings import Reasoning
 
 MOST_LISTED = 100  # of each kind; all are counted
@@ -45,7 +46,7 @@ class Findings:
 
 
 def conflicts_and_breaches(program: Program, evidence: Facts, answer: str, caps: Reasoning) -> Findings:
-    conflicts = [Atom("fact", tuple(terms)) for terms in sorted(rows(answer, "_conflict"))]
+    conflicts = [Atom("fact", terms) for terms in sorted(set(map(tuple, rows(answer, "_conflict"))))]
     breaches: dict[object, Firing] = {}
     constraints = program.constraints
     for number, *terms in sorted(rows(answer, "_witness")):

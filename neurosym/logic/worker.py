@@ -1,46 +1,41 @@
 """The process in which clingo runs: `python worker.py TASK FOLDER FIRST COUNT STEP`.
 
-It solves `rules.lp` with its share of `0.lp`, `1.lp`, … and writes `0.out`, `1.out`, … A program with no answer
-writes no file. It imports nothing of the package, so that it starts at once.
+It solves `rules.lp` with its share of `0.lp`, `1.lp`, … and writes `0.out`, `1.out`, … in clingo's own format:
+a line of atoms for each answer, then the result. It imports nothing of the package, so that it starts at once.
 """
 
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import clingo
 
-SHOWN = ("fact", "_false", "_conflict", "_witness", "_numbered", "_given")
+# clingo's own printer is several times faster than reading symbols in Python, and needs half the memory.
+OPTIONS = {
+    "only_answer": ["--models=2"],
+    "cautious": ["--models=0", "--enum-mode=cautious", "--quiet=1"],
+}
+SOLVED = (10, 20, 30)  # clingo's exit codes for satisfiable, unsatisfiable and exhausted
 
 
-def lines(symbols: list[clingo.Symbol]) -> str:
-    """A line `name,argument,…` for each symbol. Printing one tuple is far faster than printing each."""
-    text = ")," + str(clingo.Tuple_([*symbols, clingo.Number(0)]))[1:]
-    for name in SHOWN:
-        text = text.replace(f"),{name}(", f"\n{name},")
-    return text.removesuffix("),0)") + "\n" if symbols else ""
+def ground(control: clingo.Control, files: Sequence[str]) -> None:
+    for file in files:
+        control.load(file)
+    control.ground([("base", [])])
 
 
-def only_answer(control: clingo.Control) -> str | None:
-    """The shown atoms, if there is exactly one answer set."""
-    control.configuration.solve.models = 2  # type: ignore[union-attr]
-    answers: list[str] = []
-    control.solve(on_model=lambda model: answers.append(lines(list(model.symbols(shown=True)))))
-    return answers[0] if len(answers) == 1 else None
+class Solver(clingo.Application):
+    def main(self, control: clingo.Control, files: Sequence[str]) -> None:
+        ground(control, files)
+        control.solve()
 
 
-def cautious(control: clingo.Control) -> str | None:
-    """The shown atoms that hold in every answer set."""
-    control.configuration.solve.models = 0  # type: ignore[union-attr]
-    control.configuration.solve.enum_mode = "cautious"  # type: ignore[union-attr]
-    answers: list[str] = []
-    result = control.solve(on_last=lambda model: answers.append(lines(list(model.symbols(shown=True)))))
-    return answers[0] if result.satisfiable and result.exhausted else None
-
-
-def core(control: clingo.Control) -> str | None:
-    """A minimal set of `_given(number, truth)` atoms that leaves no answer set, of true facts if it can be."""
+def core(files: list[str]) -> list[str]:
+    """A minimal set of `_given(number, truth)` atoms that leaves no answer set, with true facts preferred."""
+    control = clingo.Control(["--warn=none"])
+    ground(control, files)
     given = {atom.literal: atom.symbol for atom in control.symbolic_atoms.by_signature("_given", 2)}
 
     def refuted(assumed: list[int]) -> bool:
@@ -55,21 +50,24 @@ def core(control: clingo.Control) -> str | None:
         return of_second if of_second and refuted(base + of_second) else needed(base + of_second, first) + of_second
 
     true_first = sorted(given, key=lambda literal: (-given[literal].arguments[1].number, given[literal]))
-    if not refuted(true_first):
-        return None
-    return lines([] if refuted([]) else [given[literal] for literal in needed([], true_first)])
+    return (
+        [str(given[literal]) for literal in needed([], true_first)] if refuted(true_first) and not refuted([]) else []
+    )
 
 
 def main(task: str, folder: Path, numbers: range) -> None:
     for number in numbers:
-        control = clingo.Control(["--warn=none"])
-        control.load(str(folder / "rules.lp"))
-        control.load(str(folder / f"{number}.lp"))
-        control.ground([("base", [])])
-        answer = {"only_answer": only_answer, "cautious": cautious, "core": core}[task](control)
-        if answer is not None:
-            (folder / f"{number}.out").write_bytes(answer.encode())
-    os._exit(0)  # freeing a large program takes seconds
+        files = [str(folder / "rules.lp"), str(folder / f"{number}.lp")]
+        with (folder / f"{number}.out").open("w", encoding="utf-8") as output:
+            if task == "core":
+                output.write(",".join(core(files)) + "\nSATISFIABLE\n")
+                continue
+            os.dup2(output.fileno(), 1)
+            last = ["--fast-exit"] * (number == numbers[-1])  # freeing a large program takes seconds
+            options = [*OPTIONS[task], "--verbose=0", "--warn=none", "--out-ifs=,", *last]
+            if (code := clingo.clingo_main(Solver(), [*options, *files])) not in SOLVED:
+                os._exit(code)
+    os._exit(0)
 
 
 def exit_with_parent() -> None:

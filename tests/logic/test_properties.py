@@ -7,6 +7,7 @@ import pytest
 import neurosym
 from neurosym import Reasoning, Splitting
 from neurosym.api.reasoning import theory_for
+from neurosym.logic import groups
 from neurosym.logic.deduction import decide, derive
 
 WORDNET = 'symmetric(_derivationally_related_form; _verb_group; _similar_to; "_also_see").\ntransitive(_hypernym).\n'
@@ -72,6 +73,18 @@ def test_verdicts_agree_with_brute_force(matrices, write, properties, seed):
 )
 def test_properties_of_several_relations(deduced, declaration, given, expected):
     assert deduced(declaration, given, false=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ("symmetric(r). reflexive(r). implication(s,t).", {"b r a", "a r a", "b r b", "a t b"}),
+        ("symmetric(r). t(X,X) :- entity(X), not s(X,_).", {"b r a", "b t b"}),
+    ],
+)
+def test_solving_relations_side_by_side_changes_nothing(deduced, monkeypatch, rules, expected):
+    monkeypatch.setattr(groups, "FEWEST_TO_DIVIDE", 0)
+    assert deduced(rules, "a r b, a s b") == expected
 
 
 def test_a_false_fact_is_found_through_others_that_nobody_asked_about(write, facts):
