@@ -23,18 +23,10 @@ import neurosym
 from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.evaluation.ranking import Answers, filtered_ranks
-from neurosym.latent.descent import Descent
 from neurosym.latent.embedding import Embedding
 from neurosym.latent.models import MODELS
 from neurosym.latent.optimisers import Optimiser
 from neurosym.latent.training import prepared
-
-
-class N3(PowerSumRegularizer):
-    """PyKEEN's own power sum works on real and imaginary parts; N3 takes the modulus."""
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return super().forward(x.view(*x.shape[:-1], -1, 2).norm(dim=-1) if not x.is_complex() else x.abs())
 
 
 def timed(work: Callable[[], object]) -> tuple[float, object]:
@@ -52,7 +44,7 @@ def peer_model(split: Split, rank: int, penalty: float, reciprocal: bool) -> tup
         embedding_dim=rank,
         entity_initializer=small,
         relation_initializer=small,
-        regularizer=N3,
+        regularizer=PowerSumRegularizer,
         regularizer_kwargs={"weight": penalty, "p": 3.0, "normalize": False},
         loss="crossentropy",
         random_seed=0,
@@ -71,7 +63,8 @@ def as_embedding(model: ComplEx, start: Embedding) -> Embedding:
 
 
 def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
-    regime, start = prepared(MODELS["complex"], split.train, split.valid, neurosym.Training(rank=options.rank), 0)
+    how = neurosym.Training(rank=options.rank, time_budget=1)  # a small budget picks one λ, as PyKEEN has
+    regime, start = prepared(MODELS["complex"], split.train, split.valid, how, 0)
     recipe = regime.recipe
     model, factory = peer_model(split, options.rank, options.penalty, reciprocal=True)
     optimiser = torch.optim.Adagrad(model.parameters(), lr=options.rate)
@@ -90,21 +83,17 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
         print(f"PyKEEN epoch {len(curve)}: {spent:.0f} s, validation MRR {curve[-1][1]:.3f}", flush=True)
     peer_seconds, goal = max(curve, key=lambda point: point[1])
 
-    descent = Descent(Optimiser(start, recipe.optimiser, recipe.rate), dict.fromkeys(recipe.penalties, 0))
+    our_optimiser = Optimiser(start, recipe.optimiser, recipe.rate)
     ours, mrr, epochs = 0.0, -math.inf, 0
     while mrr < goal and epochs < recipe.epochs:
-        steps = regime.epoch(descent.optimiser, torch.tensor(recipe.penalties), np.random.default_rng(epochs))
+        steps = regime.epoch(our_optimiser, torch.tensor(recipe.penalties), np.random.default_rng(epochs))
         ours, epochs = ours + timed(partial(list, steps))[0], epochs + 1
         mrr = regime.quality(start.replicas([0]))[0]
-    per_epoch = spent / len(curve), ours / epochs
-    negatives = options.negatives or "all", recipe.negatives or "all"
-    print(
-        f"epoch: PyKEEN {per_epoch[0]:.1f} s ({negatives[0]} negatives), ours {per_epoch[1]:.2f} s ({negatives[1]}): {per_epoch[0] / per_epoch[1]:.0f}×"
-    )
-    print(
-        f"to MRR {goal:.3f}: PyKEEN {peer_seconds:.0f} s, ours {ours:.1f} s (to {mrr:.3f}): {peer_seconds / ours:.0f}×",
-        flush=True,
-    )
+    peer_epoch, our_epoch = spent / len(curve), ours / epochs
+    print(f"negatives: PyKEEN {options.negatives or 'all'}, ours {recipe.negatives or 'all'}")
+    print(f"epoch: PyKEEN {peer_epoch:.1f} s, ours {our_epoch:.2f} s: {peer_epoch / our_epoch:.1f}×")
+    print(f"to MRR {goal:.3f}: PyKEEN {peer_seconds:.0f} s, ours {ours:.1f} s: {peer_seconds / ours:.1f}×")
+    print(f"ours then has MRR {mrr:.3f}", flush=True)
     return start.replicas([0])
 
 
@@ -122,9 +111,7 @@ def compare_evaluation(split: Split, trained: Embedding) -> None:
     seconds, ranks = timed(lambda: filtered_ranks("", ours, split.test, Answers(Facts.join([*split.parts().values()]))))
     peer_ranks = np.stack([np.concatenate(evaluator.ranks[side, "realistic"]) for side in ("head", "tail")], axis=1)
     print(f"evaluation: PyKEEN {peer_seconds:.1f} s, ours {seconds:.2f} s: {peer_seconds / seconds:.1f}×")
-    print(
-        f"MRR: PyKEEN {np.mean(1 / peer_ranks):.6f}, ours {np.mean(1 / ranks):.6f}; equal ranks {np.mean(ranks == peer_ranks):.2%}"
-    )
+    print(f"MRR: PyKEEN {np.mean(1 / peer_ranks):.6f}, ours {np.mean(1 / ranks):.6f}")
 
     # The two sum their products in different orders. Small whole weights make every score exact, and add ties.
     for values in weights.values():
@@ -145,8 +132,8 @@ def main() -> None:
     parser.add_argument("--peer-seconds", type=float, default=180, help="how long PyKEEN trains")
     parser.add_argument("--negatives", type=int, default=64, help="PyKEEN's, for each fact; 0 is one against all")
     parser.add_argument("--batch", type=int, default=1024, help="PyKEEN's")
-    parser.add_argument("--rate", type=float, default=0.5, help="PyKEEN's")
-    parser.add_argument("--penalty", type=float, default=0.05, help="PyKEEN's")
+    parser.add_argument("--rate", type=float, default=0.2, help="PyKEEN's")
+    parser.add_argument("--penalty", type=float, default=0.05, help="PyKEEN's, which it applies to the negatives too")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     split = neurosym.load_data(options.data).split()
