@@ -4,8 +4,8 @@ import gzip
 import json
 import math
 import os
+import shutil
 import tempfile
-import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +16,7 @@ from neurosym.errors import UserError
 
 PathLike = str | os.PathLike[str]
 
+_SCRATCH_PREFIX = ".neurosym-partial-"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -59,18 +60,22 @@ def plain_suffix(path: Path) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch file that takes the place of `path` once it is complete."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=path.parent) as folder:
+            scratch = Path(folder, path.name)
+            yield scratch
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
     except OSError as error:
         raise UserError(f"{path}: cannot be written: {error.strerror or error}.") from error
-    finally:
-        if scratch.exists():
-            scratch.unlink()
+
+
+def remove_scratch(folder: Path) -> None:
+    """Clear away what a killed process was writing."""
+    for scratch in folder.glob(f"{_SCRATCH_PREFIX}*"):
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -12,6 +12,7 @@ Protocol = Literal["fast", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
 
+VERSION = "0.1.0"
 MAX_RANK = 4096
 
 

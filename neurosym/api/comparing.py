@@ -24,7 +24,7 @@ from neurosym.errors import UserError, count
 from neurosym.files import PathLike, check_free
 from neurosym.latent.models import MODELS
 from neurosym.latent.storage import TrainedModel
-from neurosym.latent.training import Fitted, device_for, fit, is_labelled
+from neurosym.latent.training import Fitted, check_trainable, fit, is_labelled
 from neurosym.progress import progress
 from neurosym.settings import Device, Reasoning, Splitting, Training, check_seed
 
@@ -48,7 +48,6 @@ def compare(
 ) -> Run:
     """Compare what the models learn with what follows from the rules. With `out`, also write the run folder."""
     check_seed(seed)
-    device_for(training.device)
     if out is not None:
         check_free(Path(out), overwrite=overwrite, folder=True)
     timings: dict[str, float] = {}
@@ -56,12 +55,16 @@ def compare(
         dataset = load_data(data)
         parts, training = dataset.split(split, seed), for_dataset(training, dataset)
         entrants = _entrants(models, parts, training.device)
+    if None in entrants.values():
+        check_trainable(parts.train, parts.valid, training)
     with _timed(timings, LOGIC), progress(LOGIC, measured=False):
         theory, ranked = theory_for(dataset, rules, reasoning), is_ranked(parts)
         bound = logic_bound(theory, parts.evidence(reasoning.sees), parts.test.triples, ranked, reasoning)
         examination = Examination(parts, bound.verdicts, ranked)
         scored = [examination.of(LOGIC, bound.predictor)]
     choices, notes = {}, [*dataset.notes, *theory.notes, *bound.notes]
+    if untrained := sorted(set(parts.test.frame()["relation"]) - set(parts.train.frame()["relation"])):
+        notes.append(f"Train has no fact of {', '.join(untrained)}, so a model can only guess there.")
     for name, fitted in entrants.items():
         with _timed(timings, f"train {name}"), progress(name) as advance:
             fitted = fitted or fit(MODELS[name], (parts.train, parts.valid), training, seed, advance)
@@ -118,14 +121,18 @@ def _reused(trained: TrainedModel, source: str, split: Split) -> Fitted:
             f"{source}: this model was trained or tuned on {count(seen, 'fact')} of the test set. Give compare the "
             f"data, --split, --train-fraction and --seed ({trained.record['seed']}) that it was trained with."
         )
-    notes = [note.removeprefix(f"{trained.name} ") for note in trained.record["notes"] if note.startswith(trained.name)]
+    notes = list(trained.record["notes"])
     if unmatched := len(test) - len(matched):
         notes.append(f"lacks a label of {count(unmatched, 'test fact')}, which get its lowest score.")
     if not split.train.among(trained.split.train.over(split.train.vocabulary)).all() or len(split.train) != len(
         trained.split.train
     ):
         notes.append("was trained on other facts than this train set, which logic sees.")
-    return Fitted(trained.embedding, trained.record["choices"] | {"from": source}, tuple(notes))
+    return Fitted(
+        trained.embedding,
+        trained.record["choices"] | {"protocol": trained.record["training"]["protocol"], "from": source},
+        tuple(notes),
+    )
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from neurosym.synthetic.properties import ENTITIES, generate_relation
 
 Data = PathLike | pd.DataFrame | Dataset
 
+_RESULT_FILES = ("run.json", "model.json", "checkpoint.safetensors")
 _PROPERTIES: dict[str, tuple[Combination, ...]] = {f"properties/{'-'.join(c)}": (c,) for c in COMBINATIONS}
 _PROPERTIES["properties/joint"] = JOINT
 
@@ -44,7 +45,8 @@ def load_data(data: Data) -> Dataset:
     if isinstance(data, pd.DataFrame):
         return read_frame(data)
     name = str(data)
-    if name and Path(name).exists():
+    is_result = any(Path(name, file).exists() for file in _RESULT_FILES)  # as after `train umls --out umls`
+    if name and Path(name).exists() and not (is_result and name.lower() in set(list_data()["name"])):
         return read_path(Path(name))
     if name.lower() in DOWNLOADS:
         return downloaded(name.lower())

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from neurosym.api.reasoning import Rules, rule_files
+from neurosym.api.reasoning import Rules, theory_for
+from neurosym.data.dataset import Dataset
 from neurosym.data.facts import Facts, Triples
 from neurosym.errors import UserError, unknown
 from neurosym.evaluation.predictor import Queries, candidate_scores
 from neurosym.files import PathLike
 from neurosym.latent.storage import TrainedModel
 from neurosym.logic.deduction import decide
-from neurosym.logic.theory import build_theory
 from neurosym.settings import Reasoning, check_range
 
 
@@ -47,9 +47,12 @@ def predict(
     best = queries.triples()[order]
     frame = best.frame().assign(score=scores[order].astype(float), known=_known(best, model.split.parts()))
     frame.insert(0, "rank", np.arange(1, len(frame) + 1))
-    notes = [f'"{anchor}" is in no training fact, so these are guesses.'] * (given not in model.split.train.ids[:, ::2])
-    if files := rule_files(rules):
-        theory = build_theory(files, vocabulary, reasoning)
+    train = model.split.train
+    seen = {anchor: given in train.ids[:, ::2], relation: number in train.relations}
+    notes = [f'"{label}" is in no training fact, so these are guesses.' for label in seen if not seen[label]]
+    if rules:
+        dataset = Dataset(model.name, model.split.parts(), {}, declarations=model.record["data"]["declarations"])
+        theory = theory_for(dataset, rules, reasoning)
         frame["verdict"] = decide(theory, model.split.evidence(reasoning.sees), best, reasoning).verdicts(best)
         notes += theory.notes
     frame.attrs["notes"] = notes

@@ -27,13 +27,13 @@ from neurosym.settings import Reasoning, Splitting, check_seed
 Rules = PathLike | Sequence[PathLike]
 
 
-def rule_files(rules: Rules) -> list[RuleFile]:
+def _rule_files(rules: Rules) -> list[RuleFile]:
     return [find_rules(reference) for reference in ([rules] if isinstance(rules, str | os.PathLike) else rules)]
 
 
 def theory_for(dataset: Dataset, rules: Rules, reasoning: Reasoning) -> Theory:
     """The named rules, or else those that came with the data."""
-    files = rule_files(rules) or [find_shipped(name) for name in dataset.rules]
+    files = _rule_files(rules) or [find_shipped(name) for name in dataset.rules]
     if dataset.declarations and find_shipped("properties") in files:
         files.append(RuleFile(DECLARATIONS_FILE, Path(DECLARATIONS_FILE), "file", dataset.declarations))
     return build_theory(files, dataset.vocabulary, reasoning)
@@ -132,7 +132,7 @@ def check_rules(
 ) -> RuleCheck:
     """Raise `UserError` for a faulty rule file. With data, also measure each rule against it."""
     if data is None:
-        theory = build_theory(rule_files(rules), None, reasoning)
+        theory = build_theory(_rule_files(rules), None, reasoning)
         return RuleCheck(len(theory.rules), theory.notes)
     theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
     findings = None

@@ -7,7 +7,7 @@ from typing import Any
 
 from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
-from neurosym.settings import Splitting
+from neurosym.settings import VERSION, Splitting
 
 
 def data_record(dataset: Dataset, split: Split) -> dict[str, Any]:
@@ -27,5 +27,7 @@ def split_record(dataset: Dataset, how: Splitting | None) -> dict[str, Any] | No
 
 
 def versions() -> dict[str, str]:
-    packages = ("neurosym", "torch", "clingo", "numpy", "pandas")
-    return {"python": platform.python_version()} | {package: version(package) for package in packages}
+    packages = ("torch", "clingo", "numpy", "pandas")
+    return {"neurosym": VERSION, "python": platform.python_version()} | {
+        package: version(package) for package in packages
+    }

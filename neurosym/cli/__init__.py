@@ -8,6 +8,7 @@ import typer
 
 from neurosym.cli import comparing, data, reasoning, rules, training
 from neurosym.errors import UserError
+from neurosym.settings import VERSION
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -26,9 +27,7 @@ app.add_typer(data.app, name="data")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"neurosym {version('neurosym')}")
+        print(f"neurosym {VERSION}")
         raise typer.Exit
 
 

@@ -37,7 +37,7 @@ def train(
         out=out,
         overwrite=overwrite,
     ).record
-    show_notes(record["notes"])
+    show_notes([*record["data"]["notes"], *(f"{record['model']} {note}" for note in record["notes"])])
     chosen = {name.replace("_", " "): value for name, value in record["choices"].items() if value is not None}
     say(
         f"{record['model']}: "
@@ -55,7 +55,7 @@ def predict(
     subject: Annotated[str | None, Option(metavar="S", help="List objects for this subject.")] = None,
     object_: Annotated[str | None, Option("--object", metavar="O", help="List subjects for this object.")] = None,
     top: Annotated[int, Option(metavar="K", help="How many candidates to list.")] = 10,
-    rules: shared.Rules = None,
+    rules: Annotated[list[str] | None, Option(metavar="R", help="Give each candidate its verdict. Repeatable.")] = None,
     device: shared.DeviceChoice = "auto",
     sees: shared.Sees = DEFAULT.sees,
     seconds: shared.Seconds = DEFAULT.seconds,

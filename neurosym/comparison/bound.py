@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosym.data.facts import Facts, Scores, Triples
+from neurosym.data.facts import Facts, Scores, Triples, Vocabulary
 from neurosym.data.groups import entity_groups
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
@@ -23,16 +23,21 @@ MOST_WIDE_FACTS = 5_000_000
 class Logic:
     """Scores 1 for a true verdict, 0 for a false one and 0.5 otherwise."""
 
-    facts: Facts
-    """Deduced and observed, over the vocabulary of the data."""
+    asked: Consequences
+    """Enough for the verdicts of the test facts."""
+    derived: Consequences
+    """Those that are used for every candidate alike."""
+    vocabulary: Vocabulary
 
     @cached_property
     def _answers(self) -> tuple[Answers, Answers]:
-        return Answers(self.facts[self.facts.labels]), Answers(self.facts[~self.facts.labels])
+        facts = self.derived.facts.over(self.vocabulary)
+        facts = facts[(facts.ids >= 0).all(axis=1)].distinct()
+        return Answers(facts[facts.labels]), Answers(facts[~facts.labels])
 
     def score(self, triples: Triples) -> Scores:
-        true, false = (triples.among(answers.triples) for answers in self._answers)
-        return np.asarray(0.5 + 0.5 * true - 0.5 * false, dtype=np.float64)
+        verdicts = self.asked.verdicts(triples)
+        return np.select([verdicts == "true", verdicts == "false"], [1.0, 0.0], 0.5)
 
     def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
         scores = np.full((len(queries.anchors), len(queries.vocabulary.entities)), 0.5, dtype=np.float32)
@@ -68,9 +73,5 @@ def logic_bound(theory: Theory, evidence: Facts, questions: Triples, ranked: boo
         "Rules that deny a relation for nearly every entity, as functional does, give verdicts "
         "but are left out of logic's ranks, for answers and rivals alike."
     )
-    return Bound(asked.verdicts(questions), _predictor(everything, evidence), asked.findings, (note,) * held_back)
-
-
-def _predictor(consequences: Consequences, evidence: Facts) -> Logic:
-    facts = consequences.facts.over(evidence.vocabulary)
-    return Logic(facts[(facts.ids >= 0).all(axis=1)].distinct())
+    logic = Logic(asked, everything, evidence.vocabulary)
+    return Bound(asked.verdicts(questions), logic, asked.findings, (note,) * held_back)

@@ -6,6 +6,7 @@ import pandas as pd
 from neurosym.data.facts import Facts
 
 LEAKY_SHARE = 0.8
+LEAST_PAIRS = 5
 
 
 def inverse_leakage(train: Facts, test: Facts) -> pd.DataFrame:
@@ -22,6 +23,7 @@ def inverse_leakage(train: Facts, test: Facts) -> pd.DataFrame:
 
     backwards, both = pairs(train, "inverse", turned=True).drop(columns="fact"), ["relation", "inverse"]
     found = pairs(train, "relation").merge(backwards).groupby(both).size().reset_index(name="share")
+    found = found[found["share"] >= LEAST_PAIRS].copy()
     found["share"] /= found["inverse"].map(backwards["inverse"].value_counts())
     leaked = pairs(test, "relation").merge(backwards).merge(found[found["share"] >= LEAKY_SHARE])
     # A test fact that several relations give away is counted for the most reliable.

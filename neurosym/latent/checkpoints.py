@@ -1,13 +1,14 @@
 """Unfinished training as one safetensors file, so that a kill at any moment leaves a whole checkpoint."""
 
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor
 
 from neurosym.errors import UserError
 from neurosym.files import replacing
@@ -16,62 +17,80 @@ from neurosym.latent.embedding import Embedding, Weights
 from neurosym.latent.optimisers import Optimiser
 from neurosym.latent.training import Attempts
 
+LEAST_SECONDS_APART = 3.0
+PAUSE_PER_SECOND_OF_SAVING = 10  # keeps saving below a tenth of the time
+
 
 def write_tensors(path: Path, tensors: Weights, metadata: dict[str, str] | None = None) -> None:
-    with replacing(path) as scratch:
-        try:
-            save_file({name: values.contiguous().cpu() for name, values in tensors.items()}, scratch, metadata)
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
+    try:
+        save_file({name: values.contiguous().cpu() for name, values in tensors.items()}, path, metadata)
+    except SafetensorError as error:
+        raise OSError(str(error)) from error
 
 
-def read_tensors(path: Path) -> tuple[Weights, dict[str, str]]:
+def read_tensors(path: Path, only_metadata: bool = False) -> tuple[Weights, dict[str, str]]:
     try:
         with safe_open(path, "pt") as file:
-            return {name: file.get_tensor(name).clone() for name in list(file.keys())}, file.metadata() or {}
+            names = [] if only_metadata else file.keys()
+            return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
     except (OSError, SafetensorError) as error:
         raise UserError(f"{path}: missing or damaged. Train the model again, with --overwrite.") from error
 
 
-def save_checkpoint(path: Path, attempts: Attempts) -> None:
-    tensors: dict[str, Tensor] = {}
-    states = []
-    for number, descent in enumerate(attempts.descents):
-        optimiser, trials = descent.optimiser, list(descent.trials.values())
-        groups = {"weights": optimiser.embedding.weights, "average": descent.average}
-        groups |= {f"trial{i}": trial.embedding.weights for i, trial in enumerate(trials)}
-        groups |= {
-            f"moments.{name}": dict(zip("01", moments, strict=False)) for name, moments in optimiser.state.items()
-        }
-        tensors |= {f"{number}/{group}/{name}": w for group, members in groups.items() for name, w in members.items()}
-        results = [(trial.penalty, trial.quality, trial.epochs) for trial in trials]
-        states.append(
-            [optimiser.method, optimiser.rate, optimiser.steps, descent.epochs, [*descent.failures.items()], results]
-        )
-    write_tensors(path, tensors, {"state": json.dumps({"seconds": attempts.seconds, "descents": states})})
+class Checkpoint:
+    def __init__(self, path: Path, job: str) -> None:
+        self.path, self.job, self.due = path, job, time.monotonic() + LEAST_SECONDS_APART
 
+    def is_resumable(self) -> bool:
+        """Whether the file is whole, and belongs to this job."""
+        try:
+            return read_tensors(self.path, only_metadata=True)[1].get("job") == self.job
+        except UserError:
+            return False
 
-def load_checkpoint(path: Path, starts: Sequence[Embedding]) -> Attempts:
-    """`starts` holds an embedding of each variant, on the device to go on with."""
-    tensors, metadata = read_tensors(path)
-    state = json.loads(metadata["state"])
+    def save(self, attempts: Attempts) -> None:
+        if (start := time.monotonic()) < self.due:
+            return
+        tensors, states = {}, []
+        for number, descent in enumerate(attempts.descents):
+            optimiser, trials = descent.optimiser, list(descent.trials.values())
+            groups = {"weights": optimiser.embedding.weights, "average": descent.average}
+            groups |= {f"trial{i}": trial.embedding.weights for i, trial in enumerate(trials)}
+            groups |= {f"moments.{name}": dict(zip("01", both, strict=False)) for name, both in optimiser.state.items()}
+            tensors |= {f"{number}/{group}/{name}": w for group, named in groups.items() for name, w in named.items()}
+            results = [(trial.penalty, trial.quality, trial.epochs) for trial in trials]
+            failures = list(descent.failures.items())
+            states.append([optimiser.method, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
+        with replacing(self.path) as scratch:
+            write_tensors(scratch, tensors, {"job": self.job, "state": json.dumps([attempts.seconds, states])})
+        now = time.monotonic()
+        self.due = now + max(LEAST_SECONDS_APART, PAUSE_PER_SECOND_OF_SAVING * (now - start))
 
-    def group(number: int, name: str) -> Weights:
-        prefix, device = f"{number}/{name}/", starts[number].device
-        return {key.removeprefix(prefix): w.to(device) for key, w in sorted(tensors.items()) if key.startswith(prefix)}
+    def load(self, blanks: Sequence[Embedding], device: torch.device) -> Attempts:
+        """`blanks` holds an embedding of each variant."""
+        tensors, metadata = read_tensors(self.path)
+        seconds, states = json.loads(metadata["state"])
 
-    def embedding(number: int, name: str) -> Embedding:
-        weights = group(number, name)
-        return replace(starts[number], weights={table: weights[table] for table in starts[number].tables})
+        def group(number: int, name: str) -> Weights:
+            prefix = f"{number}/{name}/"
+            return {
+                key.removeprefix(prefix): tensors[key].to(device) for key in sorted(tensors) if key.startswith(prefix)
+            }
 
-    descents = []
-    for number, (method, rate, steps, epochs, failures, results) in enumerate(state["descents"]):
-        optimiser = Optimiser(embedding(number, "weights"), method, rate)
-        optimiser.steps = steps
-        optimiser.state = {name: list(group(number, f"moments.{name}").values()) for name in optimiser.state}
-        trials = {
-            penalty: Trial(embedding(number, f"trial{i}"), penalty, (quality[0], quality[1]), at)
-            for i, (penalty, quality, at) in enumerate(results)
-        }
-        descents.append(Descent(optimiser, dict(failures), epochs, group(number, "average"), trials))
-    return Attempts(descents, state["seconds"])
+        def embedding(number: int, name: str) -> Embedding:
+            weights = group(number, name)
+            return replace(blanks[number], weights={table: weights[table] for table in blanks[number].tables}).to(
+                device
+            )
+
+        descents = []
+        for number, (method, rate, steps, epochs, failures, results) in enumerate(states):
+            optimiser = Optimiser(embedding(number, "weights"), method, rate)
+            optimiser.steps = steps
+            optimiser.state = {name: list(group(number, f"moments.{name}").values()) for name in optimiser.state}
+            trials = {
+                penalty: Trial(embedding(number, f"trial{i}"), penalty, (quality[0], quality[1]), at)
+                for i, (penalty, quality, at) in enumerate(results)
+            }
+            descents.append(Descent(optimiser, dict(failures), epochs, group(number, "average"), trials))
+        return Attempts(descents, seconds)

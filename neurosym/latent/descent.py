@@ -57,10 +57,17 @@ class Descent:
     average: Weights = field(default_factory=dict)
     trials: dict[float, Trial] = field(default_factory=dict)
 
+    @classmethod
+    def starting(cls, embedding: Embedding, recipe: Recipe) -> "Descent":
+        return cls(Optimiser(embedding, recipe.optimiser, recipe.rate), dict.fromkeys(recipe.penalties, 0))
+
+    def is_finished(self, recipe: Recipe) -> bool:
+        return not self.failures or self.epochs >= recipe.epochs
+
     def run(self, regime: Regime, seed: int, deadline: float, advance: Advance, checked: Callable[[], None]) -> None:
         """Train to the end or to the deadline, calling `checked` whenever this is in a state worth saving."""
         recipe, out_of_time = regime.recipe, bool(self.trials) and time.monotonic() > deadline
-        while self.failures and self.epochs < recipe.epochs and not out_of_time:
+        while not self.is_finished(recipe) and not out_of_time:
             best = max((trial.quality[0] for trial in self.trials.values()), default=None)
             status = "" if best is None else f"validation {regime.metric} {best:.3f}"
             penalties = self.optimiser.embedding.tensor(np.array(list(self.failures), dtype=np.float32))

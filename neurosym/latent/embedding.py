@@ -90,6 +90,11 @@ class Embedding:
         return {name: (rows[table.axis], *table.row_shape) for name, table in self.tables.items()}
 
     @property
+    def numbers_per_triple(self) -> int:
+        """About how many are looked up to score one."""
+        return sum(values[:, 0].numel() for values in self.weights.values())
+
+    @property
     def device(self) -> torch.device:
         return next(iter(self.weights.values())).device
 
@@ -137,8 +142,7 @@ class Embedding:
 
     def triple_scores(self, ids: Ids) -> Tensor:
         """(replicas, n), within a fixed memory budget."""
-        numbers = sum(values[:, 0].numel() for values in self.weights.values())
-        chunks = torch.split(self.tensor(ids), max(_NUMBERS_PER_CHUNK // numbers, 1))
+        chunks = torch.split(self.tensor(ids), max(_NUMBERS_PER_CHUNK // self.numbers_per_triple, 1))
         return torch.cat([self.scores(self.cells(*chunk.T)) for chunk in chunks], dim=1).cpu()
 
     def score(self, triples: Triples) -> Scores:

@@ -14,7 +14,7 @@ from neurosym.latent.batches import Batch, listed
 from neurosym.latent.descent import DIVERGED, Quality
 from neurosym.latent.embedding import Embedding, Weights
 from neurosym.latent.optimisers import Optimiser
-from neurosym.latent.recipes import ALGORITHM_1, Recipe
+from neurosym.latent.recipes import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +30,8 @@ class Logistic:
         number = len(self.blocks) or max(size // self.recipe.batch, 1)
         if self.blocks:
             batches = (self.blocks[i] for i in random.permutation(number))
-        else:  # Algorithm 1 draws with replacement
-            order = (
-                random.integers(size, size=size) if self.recipe.name == ALGORITHM_1.name else random.permutation(size)
-            )
+        else:
+            order = random.choice(size, size, replace=self.recipe.with_replacement)
             batches = (listed(embedding, self.train, rows) for rows in np.array_split(order, number))
         for done, batch in enumerate(batches, start=1):
             gathered = {name: rows.requires_grad_() for name, rows in optimiser.gather(batch.touched).items()}

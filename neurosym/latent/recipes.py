@@ -12,6 +12,7 @@ MOST_FOR_ELEMENTWISE = 300  # entities
 MOST_FOR_ONE_AGAINST_ALL = 1024  # entities
 HUGE_ENTITIES, HUGE_FACTS = 80_000, 500_000
 SPARSE = 5  # facts per entity, below which a graph needs a stronger penalty
+NUMBERS_PER_MINIBATCH = 2**25
 STEPS_PER_CHECK = 60
 RACE_SECONDS_PER_FACT = 0.002  # a smaller time budget is all spent on one λ
 
@@ -29,6 +30,7 @@ class Recipe:
     penalties: tuple[float, ...] = LAMBDAS
     rank: int = 30
     batch: int = 4096
+    with_replacement: bool = False
     keeps_best: bool = True
     least_progress: float = 0.0
     race: int = 0
@@ -46,7 +48,10 @@ class Recipe:
 
 BLOCKS = Recipe("blocks", "adam", rate=0.15, deviation=0.3, epochs=400, epochs_per_check=20, patience=4)
 MINIBATCHES = Recipe("minibatches", "adam", rate=0.05, deviation=0.3, epochs=200, epochs_per_check=5, patience=4)
-ALGORITHM_1 = Recipe("Algorithm 1", "adagrad", 0.1, 1.0, 1000, 50, patience=1, keeps_best=False, largest_gradient=1.0)
+ALGORITHM_1 = Recipe(
+    "Algorithm 1", "adagrad", rate=0.1, deviation=1.0, epochs=1000, epochs_per_check=50, patience=1,
+    with_replacement=True, keeps_best=False, largest_gradient=1.0,
+)  # fmt: skip
 ONE_AGAINST_ALL = Recipe(
     "one against all", "adagrad", rate=0.3, deviation=0.01, epochs=30, epochs_per_check=2, patience=6,
     rank=128, batch=512, least_progress=0.0005, averaging=0.6,

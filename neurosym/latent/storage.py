@@ -13,7 +13,7 @@ from neurosym.data.facts import Facts, Scores, Triples, Vocabulary
 from neurosym.data.splits import Split
 from neurosym.errors import UserError
 from neurosym.evaluation.predictor import Queries
-from neurosym.files import PathLike, read_record, write_record
+from neurosym.files import PathLike, read_record, replacing, write_record
 from neurosym.latent.checkpoints import read_tensors, write_tensors
 from neurosym.latent.embedding import Embedding
 from neurosym.latent.models import MODELS
@@ -45,14 +45,19 @@ class TrainedModel:
         return self.embedding.score_candidates(queries)
 
     def save(self, folder: Path) -> None:
-        """model.json marks the model as finished, so it is written last."""
+        """Every file is complete before any takes its place; model.json does so last."""
         embedding = self.embedding
         weights = {name: values[0] for name, values in embedding.weights.items()}
         pairs = {} if embedding.pair_keys is None else {"pair_keys": embedding.pair_keys}
-        write_tensors(folder / _WEIGHTS_FILE, weights | pairs)
         rows = {name: np.column_stack([part.ids, part.labels]) for name, part in self.split.parts().items()}
-        write_tensors(folder / _FACTS_FILE, {name: torch.from_numpy(ids).int() for name, ids in rows.items()})
-        self.save_record(folder)
+        with (
+            replacing(folder / RECORD_FILE) as record_file,
+            replacing(folder / _WEIGHTS_FILE) as weights_file,
+            replacing(folder / _FACTS_FILE) as facts_file,
+        ):
+            write_tensors(weights_file, weights | pairs)
+            write_tensors(facts_file, {name: torch.from_numpy(ids).int() for name, ids in rows.items()})
+            self.save_record(record_file.parent)
 
     def save_record(self, folder: Path) -> None:
         vocabulary = self.embedding.vocabulary
@@ -62,9 +67,9 @@ class TrainedModel:
     @classmethod
     def load(cls, folder: PathLike, device: Device = "auto") -> Self:
         folder = Path(folder)
-        record = read_record(folder / RECORD_FILE, "model", FORMAT)
-        if "choices" not in record:
+        if (folder / CHECKPOINT_FILE).exists() and not (folder / RECORD_FILE).exists():
             raise UserError(f"{folder}: its training is unfinished. Run the same train command again to resume it.")
+        record = read_record(folder / RECORD_FILE, "model", FORMAT)
         weights, facts = read_tensors(folder / _WEIGHTS_FILE)[0], read_tensors(folder / _FACTS_FILE)[0]
         try:
             labels, choices, model = record.pop("labels"), record["choices"], MODELS[record["model"]]

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from neurosym.latent.descent import DIVERGED, Descent, Regime, Trial
 from neurosym.latent.embedding import Embedding
 from neurosym.latent.logistic import Logistic
 from neurosym.latent.model import Model
-from neurosym.latent.optimisers import Optimiser
+from neurosym.latent.recipes import Recipe
 from neurosym.latent.softmax import Softmax
 from neurosym.progress import Advance
 from neurosym.settings import Device, Training
@@ -52,13 +53,18 @@ def device_for(choice: Device) -> torch.device:
     return torch.device("cuda" if choice != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int) -> tuple[Regime, Embedding]:
-    """The regime that suits the data, and the weights that it starts from."""
-    labelled = is_labelled(train, valid)
-    if not labelled and how.protocol == "paper":
+def check_trainable(train: Facts, valid: Facts, how: Training) -> None:
+    device_for(how.device)
+    if is_labelled(train, valid):
+        return
+    if how.protocol == "paper":
         raise UserError("--protocol paper needs false facts in train and valid. Leave it out for this data.")
-    if not labelled and not valid.labels.any():
+    if not valid.labels.any():
         raise UserError("valid holds no true fact to rank. Add some, or remove the file to have it carved from train.")
+
+
+def _plan(model: Model, train: Facts, valid: Facts, how: Training) -> tuple[Recipe, Embedding]:
+    labelled = is_labelled(train, valid)
     if not labelled:
         recipe = recipes.ranking_recipe(model, train, how.time_budget)
     elif how.protocol == "paper":
@@ -66,15 +72,26 @@ def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int)
     else:
         recipe = replace(recipes.BLOCKS, rank=model.default_rank)
     recipe = recipe if model.penalised else replace(recipe, penalties=(0.0,))
-    blank = Embedding.blank(model, how.rank or recipe.rank, train, reciprocal=not labelled)
+    return recipe, Embedding.blank(model, how.rank or recipe.rank, train, reciprocal=not labelled)
+
+
+def blanks(model: Model, train: Facts, valid: Facts, how: Training) -> list[Embedding]:
+    """An embedding without weights for each variant."""
+    return [_plan(variant, train, valid, how)[1] for variant in variants(model, train, valid)]
+
+
+def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int) -> tuple[Regime, Embedding]:
+    """The regime that suits the data, and the weights that it starts from."""
+    recipe, blank = _plan(model, train, valid, how)
     start = blank.initialised(len(recipe.penalties), recipe.deviation, seed).to(device_for(how.device))
-    if not labelled:
+    if blank.reciprocal:
         return Softmax(train, valid, recipe), start
     if how.protocol == "paper":
         return Logistic(train, valid, recipe), start
     if dense := blocks(start, train):
         return Logistic(train, valid, recipe, dense), start
-    return Logistic(train, valid, replace(recipes.MINIBATCHES, penalties=recipe.penalties)), start
+    batch = min(recipes.MINIBATCHES.batch, max(recipes.NUMBERS_PER_MINIBATCH // start.numbers_per_triple, 1))
+    return Logistic(train, valid, replace(recipes.MINIBATCHES, penalties=recipe.penalties, batch=batch)), start
 
 
 def variants(model: Model, train: Facts, valid: Facts) -> list[Model]:
@@ -92,31 +109,36 @@ def fit(
     seed: int,
     advance: Advance = lambda share, status: None,
     attempts: Attempts | None = None,
-    save: Callable[[Attempts], None] = lambda attempts: None,
+    save: Callable[[Attempts], None] | None = None,
 ) -> Fitted:
     """Train on (train, valid). `save` is called at every check, and `attempts` resumes from what it was given."""
-    attempts = attempts or Attempts()
+    attempts, cut_short = attempts or Attempts(), False
     start, forms, budget = time.monotonic() - attempts.seconds, variants(model, *facts), how.time_budget or math.inf
 
     def checked() -> None:
         attempts.seconds = time.monotonic() - start
-        save(attempts)
+        if save:
+            save(attempts)
 
-    for done, variant in enumerate(forms):
-        regime, embedding = prepared(variant, *facts, how, seed)
-        if done == len(attempts.descents):
-            optimiser = Optimiser(embedding, regime.recipe.optimiser, regime.recipe.rate)
-            attempts.descents.append(Descent(optimiser, dict.fromkeys(regime.recipe.penalties, 0)))
+    def advance_whole(done: int, share: float, status: str) -> None:
+        advance(min(max((done + share) / len(forms), (time.monotonic() - start) / budget), 1), status)
 
-        def advance_whole(share: float, status: str, done: int = done) -> None:
-            advance(min(max((done + share) / len(forms), (time.monotonic() - start) / budget), 1), status)
-
-        attempts.descents[done].run(regime, seed, start + budget * (done + 1) / len(forms), advance_whole, checked)
+    try:
+        for done, variant in enumerate(forms):
+            regime, embedding = prepared(variant, *facts, how, seed)
+            if done == len(attempts.descents):
+                attempts.descents.append(Descent.starting(embedding, regime.recipe))
+            del embedding  # so that the replicas that stop are freed
+            descent, deadline = attempts.descents[done], start + budget * (done + 1) / len(forms)
+            descent.run(regime, seed, deadline, partial(advance_whole, done), checked)
+            cut_short |= not descent.is_finished(regime.recipe)
+    except torch.OutOfMemoryError as error:
+        raise UserError("the device ran out of memory. Lower --rank, or use --device cpu.") from error
     best = max((trial for descent in attempts.descents for trial in descent.trials.values()), key=lambda t: t.quality)
-    return _fitted(best, regime, time.monotonic() - start, budget)
+    return _fitted(best, regime, time.monotonic() - start, cut_short)
 
 
-def _fitted(best: Trial, regime: Regime, seconds: float, budget: float) -> Fitted:
+def _fitted(best: Trial, regime: Regime, seconds: float, cut_short: bool) -> Fitted:
     if best.quality == DIVERGED:
         raise UserError("training diverged: the scores are not finite numbers. Try another --rank or --seed.")
     model, value, chance = best.embedding.model, best.quality[0], regime.chance()
@@ -132,6 +154,6 @@ def _fitted(best: Trial, regime: Regime, seconds: float, budget: float) -> Fitte
     notes = []
     if value < chance + max(NEAR_CHANCE * min(1 - chance, 10 * chance), 0.01):
         notes.append(f"ended near chance: validation {regime.metric} {value:.3g}, where guessing gets {chance:.3g}.")
-    if seconds >= budget:
+    if cut_short:
         notes.append("was stopped by --time-budget, so a rerun may give another result.")
     return Fitted(best.embedding, choices, tuple(notes))

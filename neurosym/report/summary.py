@@ -61,12 +61,13 @@ def protocol(run: Run) -> dict[str, str]:
     how = f"{split['kind']}, p = {split['train_fraction']:g}" if split else "as given"
     sizes = ", ".join(f"{size:,} {part}" for part, size in data["sizes"].items())
     untested = sorted(set(data["relations"]) - set(run.test["relation"]))
+    protocols = {model.get("protocol", record["training"]["protocol"]) for model in record["models"].values()}
     entities = count(data["entities"], "entity", "entities")
     lines = {
         "Data": f"{data['name']}: {entities}, {count(len(data['relations']), 'relation')}",
         "Split": f"{how}, seed {record['seed']}: {sizes}",
         "Rules": f"{', '.join(rules['files']) or 'none'}; logic sees {record['reasoning']['sees']}",
-        "Training": f"{record['training']['protocol']} protocol, tuned on valid",
+        "Training": f"{' and '.join(sorted(protocols))} protocol, tuned on valid",
     }
     if "head_rank" in run.facts:
         lines["Ranks"] = "both sides against all entities, filtered by train, valid and test; ties at their mean"

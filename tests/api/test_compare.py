@@ -63,6 +63,15 @@ def test_an_answer_and_its_rivals_get_their_verdicts_alike(write, monkeypatch, m
     assert run.test["head_rank"].tolist() == [head_rank]
 
 
+def test_logic_scores_by_its_verdicts_when_wide_rules_are_held_back(write, monkeypatch):
+    monkeypatch.setattr(bound, "MOST_WIDE_FACTS", 0)
+    write("d/train.txt", "a r x\nb r y\n")
+    write("d/valid.txt", "c r x\n")
+    write("d/test.txt", "a r y -1\nc r y 1\n")
+    run = neurosym.compare("d", write("r.lp", "functional(r)."), training=Training(rank=2))
+    assert run.test[["verdict", "score"]].to_numpy().tolist() == [["false", 0.0], ["unknown", 0.5]]
+
+
 def test_parts_of_a_family_are_not_taken_for_whole_families(write):
     write("d/train.txt", "f father a\nm mother a\ng husband h\n")
     write("d/valid.txt", "a son f\n")

@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 import neurosym
 from neurosym import Training, UserError
 from neurosym.api import training as training_api
+from neurosym.latent import checkpoints
 
 SMALL = Training(rank=8)
 
@@ -13,6 +15,22 @@ SMALL = Training(rank=8)
 @pytest.fixture
 def model(graph):
     return neurosym.train(graph(), training=Training(rank=16), out="model")
+
+
+@pytest.fixture
+def interrupt_after(monkeypatch):
+    def interrupt_after(checks):
+        save, numbers = checkpoints.Checkpoint.save, itertools.count(1)
+
+        def interrupted(checkpoint, attempts):
+            checkpoint.due = 0
+            save(checkpoint, attempts)
+            if next(numbers) == checks:
+                raise KeyboardInterrupt
+
+        monkeypatch.setattr(checkpoints.Checkpoint, "save", interrupted)
+
+    return interrupt_after
 
 
 @pytest.mark.parametrize("name", ["f", "transe", "complex"])
@@ -29,18 +47,10 @@ def test_a_saved_model_scores_the_same(graph, name):
 
 
 @pytest.mark.parametrize(("data", "name", "checks"), [("graph", "complex", 2), ("properties/joint", "transe", 9)])
-def test_resumed_training_ends_where_undisturbed_training_does(graph, monkeypatch, data, name, checks):
+def test_resumed_training_ends_where_undisturbed_training_does(graph, interrupt_after, data, name, checks):
     graph()
-    undisturbed, save, saved = neurosym.train(data, name, training=SMALL), training_api.save_checkpoint, []
-
-    def interrupted(*arguments):
-        save(*arguments)
-        saved.append(True)
-        if len(saved) == checks:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(training_api, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(training_api, "save_checkpoint", interrupted)
+    undisturbed = neurosym.train(data, name, training=SMALL)
+    interrupt_after(checks)
     with pytest.raises(KeyboardInterrupt):
         neurosym.train(data, name, training=SMALL, out="model")
     with pytest.raises(UserError, match="unfinished"):
@@ -48,7 +58,7 @@ def test_resumed_training_ends_where_undisturbed_training_does(graph, monkeypatc
     with pytest.raises(UserError, match="other data or settings"):
         neurosym.train(data, name, training=SMALL, seed=1, out="model")
     resumed = neurosym.train(data, name, training=SMALL, out="model")
-    assert resumed.record["notes"][0].startswith("Resumed after epoch")
+    assert resumed.record["notes"][0].startswith("was resumed after epoch")
     assert resumed.score(resumed.split.test).tolist() == undisturbed.score(undisturbed.split.test).tolist()
 
 
@@ -65,6 +75,23 @@ def test_a_finished_model_is_not_replaced_unasked(model):
     with pytest.raises(UserError, match="already exists"):
         neurosym.train("graph", "cp", training=SMALL, out="model")
     assert neurosym.train("graph", "cp", training=SMALL, out="model", overwrite=True).name == "cp"
+
+
+def test_an_interrupted_overwrite_keeps_the_old_model_and_resumes(model, interrupt_after):
+    interrupt_after(1)
+    with pytest.raises(KeyboardInterrupt):
+        neurosym.train("graph", "cp", training=SMALL, out="model", overwrite=True)
+    assert neurosym.load_model("model").name == "complex"
+    assert "resumed" in neurosym.train("graph", "cp", training=SMALL, out="model", overwrite=True).record["notes"][0]
+    assert neurosym.load_model("model").name == "cp"
+
+
+def test_a_model_named_after_its_data_keeps_the_name_and_the_declarations_usable():
+    name = "properties/symmetric"
+    neurosym.train(name, training=SMALL, out=name)
+    assert neurosym.compare(name, models=name).models == ["complex"]
+    found = neurosym.predict(name, "symmetric", subject="e0", top=50, rules="properties")
+    assert (found.loc[~found["known"].str.endswith("train"), "verdict"] != "unknown").any()
 
 
 def test_compare_reuses_a_model_by_label(model, write):
