@@ -34,7 +34,10 @@ class Recipe:
     keeps_best: bool = True
     least_progress: float = 0.0
     race: int = 0
-    """After this many epochs only the best replica goes on; 0 lets each run to its own stop."""
+    """After this many epochs only the best replica goes on; 0 lets each run to its own stop.
+
+    A weaker penalty leads at first, so a short race picks it even where it ends worse.
+    """
     largest_gradient: float | None = None
     averaging: float = 0.0
     """Validation and the result use a running average of the weights, which keeps this share at each check."""
@@ -54,11 +57,11 @@ ALGORITHM_1 = Recipe(
 )  # fmt: skip
 ONE_AGAINST_ALL = Recipe(
     "one against all", "adagrad", rate=0.3, deviation=0.01, epochs=30, epochs_per_check=2, patience=6,
-    rank=128, batch=512, least_progress=0.0005, averaging=0.6,
+    race=6, rank=128, batch=512, least_progress=0.0005, averaging=0.6,
 )  # fmt: skip
 SHARED_NEGATIVES = Recipe(
     "shared negatives", "adagrad", rate=0.2, deviation=0.001, epochs=40, epochs_per_check=2, patience=4,
-    rank=256, batch=1024, least_progress=0.0005, averaging=0.6,
+    race=10, rank=256, batch=1024, least_progress=0.0005, averaging=0.6,
 )  # fmt: skip
 
 
@@ -77,8 +80,8 @@ def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None)
         penalties = penalties[:1]
     # A small graph takes few steps in an epoch, so it gets more epochs.
     per_check = max(recipe.epochs_per_check, math.ceil(STEPS_PER_CHECK / math.ceil(2 * len(train) / recipe.batch)))
-    epochs = per_check * recipe.epochs // recipe.epochs_per_check
-    recipe = replace(recipe, penalties=tuple(penalties), epochs=epochs, epochs_per_check=per_check, race=2 * per_check)
+    epochs, race = (per_check * number // recipe.epochs_per_check for number in (recipe.epochs, recipe.race))
+    recipe = replace(recipe, penalties=tuple(penalties), epochs=epochs, epochs_per_check=per_check, race=race)
     return _for_tables(recipe, model, entities)
 
 

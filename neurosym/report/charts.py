@@ -23,9 +23,8 @@ def _shortened(label: str) -> str:
 def gap_heat_map(gaps: pd.DataFrame) -> Figure:
     """Relations by models. Orange is what a model missed, and purple where it beats logic."""
     labels = [OVERALL if relation is None else _shortened(relation) for relation in gaps.index]
-    size = (0.075 * max(map(len, labels)) + 0.85 * gaps.shape[1] + 0.3, 0.25 * len(gaps) + 0.4)
-    figure = Figure(figsize=size)
-    axes = figure.subplots(gridspec_kw={"top": 1, "bottom": 0})
+    figure = Figure(figsize=(0.9 * gaps.shape[1], 0.25 * len(gaps)))
+    axes = figure.add_axes((0, 0, 1, 1))  # saving with a tight box makes room for the labels
     values = gaps.to_numpy(dtype=float)
     axes.pcolormesh(values, cmap="PuOr_r", vmin=-1.15, vmax=1.15, edgecolors="white", linewidth=1)
     for (row, column), gap in np.ndenumerate(values):

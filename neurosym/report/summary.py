@@ -29,7 +29,7 @@ def conclusions(run: Run) -> list[str]:
     if not counts["deducible"]:
         return [*sentences, f"{who} reaches {overall[best]:.3f} in {name}."]
     gap = gaps[best].iloc[-1]
-    outcome = f"a gap of {gap:.3f}" if gap >= 0 else f"it beats logic by {-gap:.3f}"
+    outcome = f"a gap of {abs(gap):.3f}" if round(gap, 3) >= 0 else f"it beats logic by {-gap:.3f}"
     sentences.append(f"{who} reaches {overall[best]:.3f} in {name}, against logic's {overall[LOGIC]:.3f}: {outcome}.")
     if run.headline[1] == "deducible" and counts["deducible"] < counts["facts"]:
         rest, whole = (run.table("mrr", subset)[best].iloc[-1] for subset in ("undetermined", "all"))
