@@ -44,7 +44,7 @@ def unknown(kind: str, word: str, known: Iterable[str]) -> str:
     message = f'unknown {kind} "{word}".'
     if match := closest(word, known):
         return f'{message} Did you mean "{match}"?'
-    return f"{message} Choose from: {', '.join(known)}." if 0 < len(known) <= 20 else message
+    return f"{message} Choose from: {', '.join(sorted(known))}." if 0 < len(known) <= 20 else message
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -27,8 +27,13 @@ def check_range(option: str, value: float, low: float, high: float = math.inf) -
         raise UserError(f"{option} must be {allowed}, not {value}.")
 
 
-def check_seed(seed: int) -> None:
+def check_settings(seed: int = 0, **given: object) -> None:
+    """The arguments that the API's functions share."""
     check_range("--seed", seed, 0, 2**32 - 1)
+    for name, value in given.items():
+        kind = {"split": Splitting, "reasoning": Reasoning, "training": Training}[name]
+        if not isinstance(value, kind) and (name, value) != ("split", None):
+            raise UserError(f"{name} takes a neurosym.{kind.__name__}(...), not {value!r}.")
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from neurosym.latent.models import MODELS
 from neurosym.latent.storage import TrainedModel
 from neurosym.latent.training import Fitted, check_trainable, fit, is_labelled
 from neurosym.progress import progress
-from neurosym.settings import Device, Reasoning, Splitting, Training, check_seed
+from neurosym.settings import Device, Reasoning, Splitting, Training, check_settings
 
 PAPER_MODELS = ("cp", "rescal", "transe", "f", "distmult", "complex")
 SMALL = 250_000  # training facts: up to this many labelled ones, all six models are trained by default
@@ -47,7 +47,7 @@ def compare(
     overwrite: bool = False,
 ) -> Run:
     """Compare what the models learn with what follows from the rules. With `out`, also write the run folder."""
-    check_seed(seed)
+    check_settings(seed, split=split, reasoning=reasoning, training=training)
     if out is not None:
         check_free(Path(out), overwrite=overwrite, folder=True)
     timings: dict[str, float] = {}
@@ -65,6 +65,8 @@ def compare(
     choices, notes = {}, [*dataset.notes, *theory.notes, *bound.notes]
     if untrained := sorted(set(parts.test.frame()["relation"]) - set(parts.train.frame()["relation"])):
         notes.append(f"Train has no fact of {', '.join(untrained)}, so a model can only guess there.")
+    if None not in entrants.values() and (training.rank or training.time_budget):
+        notes.append("Every model is already trained, so --rank and --time-budget have no effect.")
     for name, fitted in entrants.items():
         with _timed(timings, f"train {name}"), progress(name) as advance:
             fitted = fitted or fit(MODELS[name], (parts.train, parts.valid), training, seed, advance)

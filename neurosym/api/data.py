@@ -17,7 +17,7 @@ from neurosym.data.sources import DECLARATIONS_FILE, FAMILY_FILE, read_frame, re
 from neurosym.data.splits import MAIN_RELATIONS
 from neurosym.errors import UserError, unknown
 from neurosym.files import PathLike, check_free, write_text
-from neurosym.settings import Splitting, check_seed
+from neurosym.settings import Splitting, check_settings
 from neurosym.synthetic.families import FamilyShape, generate_families
 from neurosym.synthetic.properties import ENTITIES, generate_relation
 
@@ -78,7 +78,7 @@ def generate_data(
 ) -> Dataset:
     """Write a generated data set to a folder. `shape` is for families, and `entities` for properties."""
     folder = Path(out)
-    check_seed(seed)
+    check_settings(seed)
     if name != "families" and name not in _PROPERTIES:
         raise UserError(unknown("generator", name, ["families", *_PROPERTIES]))
     if entities is not None if name == "families" else shape is not None:
@@ -120,7 +120,7 @@ class DataInfo:
 
 def data_info(data: Data, *, split: Splitting | None = None, seed: int = 0) -> DataInfo:
     """Counts for a data set as it is or, with `split`, as `compare` would split it."""
-    check_seed(seed)
+    check_settings(seed, split=split)
     dataset = load_data(data)
     parts = dataset.split(split, seed).parts() if split else dataset.parts
     facts, names = dataset.facts, dataset.vocabulary.relations

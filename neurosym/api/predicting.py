@@ -11,7 +11,7 @@ from neurosym.evaluation.predictor import Queries, candidate_scores
 from neurosym.files import PathLike
 from neurosym.latent.storage import TrainedModel
 from neurosym.logic.deduction import decide
-from neurosym.settings import Reasoning, check_range
+from neurosym.settings import Reasoning, check_range, check_settings
 
 
 def predict(
@@ -29,6 +29,7 @@ def predict(
     `known` says where the data already has the fact. With rules there is a `verdict` too, and any notes on the
     rules are in `attrs["notes"]`.
     """
+    check_settings(reasoning=reasoning)
     check_range("--top", top, 1)
     anchor = subject if object is None else object if subject is None else None
     if anchor is None:

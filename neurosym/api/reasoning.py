@@ -22,7 +22,7 @@ from neurosym.logic.solver import CapExceeded
 from neurosym.logic.statistics import rule_statistics
 from neurosym.logic.theory import Theory, build_theory
 from neurosym.progress import progress
-from neurosym.settings import Reasoning, Splitting, check_seed
+from neurosym.settings import Reasoning, Splitting, check_settings
 
 Rules = PathLike | Sequence[PathLike]
 
@@ -43,7 +43,7 @@ def _setting(
     data: Data, rules: Rules, split: Splitting | None, seed: int, reasoning: Reasoning
 ) -> tuple[Theory, Facts, tuple[str, ...]]:
     """The theory, the evidence and the notes on both. Unsplit data is all evidence, unless a split is asked for."""
-    check_seed(seed)
+    check_settings(seed, split=split, reasoning=reasoning)
     dataset = load_data(data)
     theory = theory_for(dataset, rules, reasoning)
     if not theory.digests:
@@ -94,6 +94,8 @@ def explain(
     reasoning: Reasoning = Reasoning(),
 ) -> Explanation:
     """The verdict on (subject, relation, object), and why."""
+    if isinstance(fact, str) or len(fact) != len(COLUMNS):
+        raise UserError(f"the fact to explain is a tuple (subject, relation, object), not {fact!r}.")
     theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
     vocabulary = evidence.vocabulary.including(relations=theory.relations)
     mistakes = [
@@ -131,6 +133,8 @@ def check_rules(
     reasoning: Reasoning = Reasoning(),
 ) -> RuleCheck:
     """Raise `UserError` for a faulty rule file. With data, also measure each rule against it."""
+    if isinstance(rules, str | os.PathLike) and Path(rules).is_dir():
+        raise UserError(f"{rules} is a folder. The rule file comes first, and then the data.")
     if data is None:
         theory = build_theory(_rule_files(rules), None, reasoning)
         return RuleCheck(len(theory.rules), theory.notes)
@@ -144,4 +148,4 @@ def check_rules(
                 raise
             notes += (f"Conflicts were not looked for: {error}",)
         table = rule_statistics(theory, evidence, findings, reasoning)
-    return RuleCheck(len(theory.rules), notes, table.reset_index(drop=True), findings or Findings())
+    return RuleCheck(len(table), notes, table.reset_index(drop=True), findings or Findings())

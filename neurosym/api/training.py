@@ -20,7 +20,7 @@ from neurosym.latent.models import MODELS
 from neurosym.latent.storage import CHECKPOINT_FILE, FORMAT, RECORD_FILE, TrainedModel
 from neurosym.latent.training import blanks, check_trainable, device_for, fit, is_labelled
 from neurosym.progress import progress
-from neurosym.settings import Device, Splitting, Training, check_seed
+from neurosym.settings import Device, Splitting, Training, check_settings
 
 
 def model_name(name: str) -> str:
@@ -50,7 +50,7 @@ def train(
     overwrite: bool = False,
 ) -> TrainedModel:
     """Train, save to `out`, and then evaluate on test. The same call resumes training that was interrupted."""
-    check_seed(seed)
+    check_settings(seed, split=split, training=training)
     name, dataset = model_name(model), load_data(data)
     parts, training = dataset.split(split, seed), for_dataset(training, dataset)
     check_trainable(parts.train, parts.valid, training)

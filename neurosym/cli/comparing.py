@@ -11,9 +11,12 @@ import neurosym
 from neurosym.cli import options as shared
 from neurosym.cli.options import DEFAULT
 from neurosym.cli.terminal import say, show_run
+from neurosym.errors import UserError
 from neurosym.settings import Reasoning, ReportFormat, Training
 
 _FORMAT_OF_SUFFIX: dict[str, ReportFormat] = {
+    ".html": "html",
+    ".htm": "html",
     ".md": "markdown",
     ".tex": "latex",
     ".csv": "csv",
@@ -75,7 +78,9 @@ def report(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Rebuild the report of a run, or export its results."""
-    format = format or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else "", "html")
+    format = format or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else ".html")
+    if format is None:
+        raise UserError(f"{out}: no format has this suffix. Use one of {', '.join(_FORMAT_OF_SUFFIX)}, or --format.")
     if out is None and format == "html":
         out, overwrite = run / "report.html", True
     text = neurosym.make_report(run, format, out=out, overwrite=overwrite)

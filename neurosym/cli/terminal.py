@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from neurosym.report.tables import Cell
 
 MOST_FINDINGS_SHOWN = 10
+_GUTTER, _LONGEST_WORD = 2, 48
 _GAP_STYLES = ((0.5, "bold red"), (0.05, "yellow"), (-0.005, "dim"), (-1, "cyan"))
 
 
@@ -42,14 +44,38 @@ def show_notes(notes: Iterable[str]) -> None:
 def show_grid(
     columns: Sequence[str], rows: Iterable[Sequence[str | Text]], numeric: Container[str] = (), total: bool = False
 ) -> None:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1), collapse_padding=True)
-    for name in columns:
-        grid.add_column(Text(printable(name)), justify="right" if name in numeric else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
-    if total:
-        grid.rows[-1].style = "bold"
-    _console().print(grid)
+    """A table too wide for the terminal goes on below, with its first column repeated."""
+    console, headers = _console(), [Text(printable(name)) for name in columns]
+    cells = [[Text(printable(cell)) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    widths = [
+        _least_width(column, name in numeric)
+        for name, column in zip(columns, zip(headers, *cells, strict=True), strict=True)
+    ]
+    pages = [[0]]
+    for column in range(1, len(columns)):
+        if len(pages[-1]) > 1 and sum(widths[each] + _GUTTER for each in pages[-1]) + widths[column] > console.width:
+            pages.append([0])
+        pages[-1].append(column)
+    for page in pages:
+        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1), collapse_padding=True)
+        for column in page:
+            is_number = columns[column] in numeric
+            is_whole = widths[column] == max(row[column].cell_len for row in (headers, *cells))
+            grid.add_column(
+                headers[column], justify="right" if is_number else "left", overflow="fold", no_wrap=is_whole
+            )
+        for row in cells:
+            grid.add_row(*(row[column] for column in page))
+        if total:
+            grid.rows[-1].style = "bold"
+        console.print(*[""] * (page is not pages[0]), grid, sep="\n")
+
+
+def _least_width(column: Sequence[Text], is_number: bool) -> int:
+    """Numbers are never broken, and words only if they are very long."""
+    if is_number:
+        return max(cell.cell_len for cell in column)
+    return min(max((cell_len(word) for cell in column for word in cell.plain.split()), default=0), _LONGEST_WORD)
 
 
 def show_frame(frame: "pd.DataFrame") -> None:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from neurosym.comparison.metrics import LOGIC, is_deducible, is_rule_error
-from neurosym.errors import UserError
+from neurosym.errors import UserError, unknown
 from neurosym.files import PathLike, read_record, replacing, write_record
 
 FORMAT = 1
@@ -59,7 +59,8 @@ class Run:
         metric, subset = metric or self.headline[0], subset or self.headline[1]
         rows = self.metrics[(self.metrics["metric"] == metric) & (self.metrics["subset"] == subset)]
         if rows.empty:
-            raise UserError(f'this run has no metric "{metric}" on the subset "{subset}".')
+            column, name = ("subset", subset) if metric in set(self.metrics["metric"]) else ("metric", metric)
+            raise UserError(unknown(column, name, self.metrics[column].unique()))
         overall = rows["relation"].isna()
         table = rows[~overall].pivot(index="relation", columns="predictor", values="value")
         return _with_overall(table[[LOGIC, *self.models]], rows[overall].set_index("predictor")["value"])

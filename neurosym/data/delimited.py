@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -23,7 +24,9 @@ _COLUMN_NAMES = (
     {"relation", "predicate", "type", "property", "rel", "r", "p"},
     {"object", "tail", "target", "to", "o", "t"},
 )
+_LABEL_NAMES = {"label", "labels", "truth", "true", "is_true", "value", "y", "class", "sign"}
 _SAMPLE_ROWS = 200
+_FEWEST_TO_SPOT_A_HEADER = 20
 _REMARK = re.compile(r"#( |$)")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
@@ -53,7 +56,8 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
         label = default_label
         if len(cells) > 3 and cells[3]:
             if cells[3].lower() not in LABELS:
-                raise fault(line, f'unknown label "{cells[3]}". Write 1 or true, or -1, 0 or false.')
+                mend = "Write 1 or true, or -1, 0 or false; if this column holds no labels, remove it"
+                raise fault(line, f'unknown label "{cells[3]}". {mend}.')
             label = LABELS[cells[3].lower()]
             stated.add(label)
         elif len(cells) > 3:
@@ -65,7 +69,25 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
     if first_blank_label and len(stated) == 2:
         raise fault(first_blank_label, "the label is empty. Write 1 or -1, or remove the row if neither is known.")
     names = pd.DataFrame(dict(zip(COLUMNS, (subjects, relations, objects), strict=True)), dtype=str)
+    if not header and _may_be_header(subjects, relations, objects):
+        raise fault(
+            next(_rows(text, separator, path))[0],
+            "cannot tell whether this row is a header or a fact. If a header, name the columns subject, relation "
+            "and object. If a fact, put such a header above it.",
+        )
     return names.assign(label=pd.Series(labels, dtype=bool))
+
+
+def _may_be_header(*columns: list[str]) -> bool:
+    """The first row shares no label with another, and either names a column or is alone in that."""
+    subjects, relations, objects = columns
+    if len(relations) < 2 or relations.count(relations[0]) > 1:
+        return False
+    if any(subjects.count(end) + objects.count(end) > 1 for end in (subjects[0], objects[0])):
+        return False
+    firsts = [column[0].lower() for column in columns]
+    named = any(len(first) > 2 and first in names for first, names in zip(firsts, _COLUMN_NAMES, strict=True))
+    return named or (len(relations) >= _FEWEST_TO_SPOT_A_HEADER and 1 not in Counter(relations[1:]).values())
 
 
 def write_delimited(facts: pd.DataFrame, path: Path) -> None:
@@ -133,7 +155,7 @@ def _separator(text: str, path: Path) -> str:
     return best[0] if best else " " if shares[" "] else max(",;|", key=lines[0].count)
 
 
-def _positions(cells: Sequence[str]) -> list[int]:
+def column_positions(cells: Sequence[str]) -> list[int]:
     """Where a header puts the subject, relation and object; empty for any other row."""
     found = [[i for i, cell in enumerate(cells) if cell.lower() in names] for names in _COLUMN_NAMES]
     exact = [[i for i in places if cells[i].lower() == name] for places, name in zip(found, COLUMNS, strict=True)]
@@ -144,7 +166,7 @@ def _header(rows: list[Row]) -> Row | None:
     """The header, which may stand below a title, but not below a fact."""
     for row in rows:
         cells = row[1]
-        if positions := _positions(cells):
+        if positions := column_positions(cells):
             column = positions[1]
             is_fact = any(other != cells and other[column : column + 1] == [cells[column]] for _, other in rows)
             return None if is_fact else row
@@ -154,19 +176,20 @@ def _header(rows: list[Row]) -> Row | None:
 
 
 def _below_header(header: Row, rows: Iterator[Row], path: Path) -> Iterator[Row]:
-    """The rows under a header, in the standard order. One further named column is the label."""
+    """The rows under a header, in the standard order."""
     header_line, names = header
-    positions = _positions(names)
+    positions = column_positions(names)
     others = [i for i, name in enumerate(names) if name and i not in positions]
     for role, position, synonyms in zip(COLUMNS, positions, _COLUMN_NAMES, strict=True):
         if any(names[i].lower() in ({role} if names[position].lower() == role else synonyms) for i in others):
             message = f'cannot tell which column holds the {role}. Name that one, and no other, "{role}".'
             raise UserError(message, Place(str(path), header_line, ", ".join(names)))
-    if len(others) > 1:
-        others = [i for i in others if names[i].lower() == "label"]
-        if len(others) != 1:
-            message = 'cannot tell which column holds the labels. Name it "label", or remove the extra columns.'
-            raise UserError(message, Place(str(path), header_line, ", ".join(names)))
+    if others:
+        labels = [i for i in others if names[i].lower() in (_LABEL_NAMES if len(others) == 1 else {"label"})]
+        if len(labels) != 1:
+            message = f'cannot tell whether "{names[others[0]]}" holds the labels. Name the column that does "label"'
+            raise UserError(f"{message}, or remove the extra ones.", Place(str(path), header_line, ", ".join(names)))
+        others = labels
     named = max(i for i, name in enumerate(names) if name) + 1
     for line, cells in rows:
         if line > header_line and cells != names:

@@ -22,7 +22,8 @@ COLUMNS = ["subject", "relation", "object"]
 
 def _labels(*columns: pd.Series | pd.Index) -> pd.Index:
     distinct = pc.unique(pa.chunked_array([_text(column) for column in columns]))
-    return pd.Index(distinct.sort().to_pylist(), dtype=object)
+    labels: list[str] = distinct.sort().to_pylist()
+    return pd.Index(labels, dtype=object)
 
 
 def _text(column: pd.Series | pd.Index) -> pa.Array:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
-from neurosym.data.delimited import LABELS, read_delimited
+from neurosym.data.delimited import LABELS, column_positions, read_delimited
 from neurosym.data.facts import COLUMNS
 from neurosym.data.properties import declare, published_combination
 from neurosym.data.published import read_atoms, read_matrix
@@ -40,8 +40,9 @@ def read_path(path: Path) -> Dataset:
 
 def read_frame(frame: pd.DataFrame) -> Dataset:
     """Facts from the columns subject, relation, object and, if it is there, label."""
-    if missing := [name for name in COLUMNS if name not in frame]:
-        raise UserError(f'the frame has no column "{missing[0]}". It needs {", ".join(COLUMNS)}.')
+    if not (positions := column_positions([str(name) for name in frame.columns])):
+        raise UserError(f"the frame needs the columns {', '.join(COLUMNS)}, or head, relation, tail.")
+    frame = frame.rename(columns=dict(zip(frame.columns[positions], COLUMNS, strict=True)))
     if frame.empty:
         raise UserError("the frame holds no facts.")
     if "label" not in frame and (others := frame.columns.difference(COLUMNS).tolist()):

@@ -51,7 +51,8 @@ class Checkpoint:
     def save(self, attempts: Attempts) -> None:
         if (start := time.monotonic()) < self.due:
             return
-        tensors, states = {}, []
+        tensors: Weights = {}
+        states = []
         for number, descent in enumerate(attempts.descents):
             optimiser, trials = descent.optimiser, list(descent.trials.values())
             groups = {"weights": optimiser.embedding.weights, "average": descent.average}

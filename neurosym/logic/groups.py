@@ -51,7 +51,7 @@ def _relation_parts(program: Program) -> Ids:
         return parts
     from networkx.utils import UnionFind
 
-    linked = UnionFind()
+    linked: UnionFind[object] = UnionFind()
     for rule in program.rules:
         linked.union(*(atom.relation or (atom.signature,) for atom in rule.defines + rule.reads))
     sizes, loads = np.bincount(program.evidence.relations, minlength=len(relations)), np.zeros(_PARTS)

@@ -8,7 +8,7 @@ from neurosym.errors import Place, UserError, closest, unknown
 from neurosym.logic.dependencies import BUILT_IN
 from neurosym.logic.loading import property_signatures
 from neurosym.logic.rules import Atom, Rule
-from neurosym.logic.terms import is_constant, is_variable, readable, to_label, variables
+from neurosym.logic.terms import IDENTIFIER, is_constant, is_variable, quoted, readable, to_label, variables
 
 DIRECTIVES = {"closed_relation/1", "auxiliary_relation/1", "independent_groups/0"}
 
@@ -63,7 +63,10 @@ def check_relations(rules: Sequence[Rule], live: Sequence[Rule], vocabulary: Voc
     suspects = [(name, rule.place) for rule in _own(rules) for name in _presumed(rule) if name not in nameable]
     if suspects:
         relation, place = min(suspects, key=lambda suspect: suspect[0] in heads)  # the cause, before what it starves
-        raise UserError(unknown("relation", relation, sorted(derivable)), place)
+        match, hint = closest(relation, derivable), ""
+        if match and not re.fullmatch(IDENTIFIER, match, re.ASCII) and f'"{relation}"' not in place.text:
+            hint = f" Write it as fact(X,{quoted(match)},Y)."
+        raise UserError(unknown("relation", relation, derivable) + hint, place)
 
 
 def _can_name_a_relation(rule: Rule) -> bool:
@@ -97,6 +100,7 @@ def doubts(rules: Sequence[Rule], vocabulary: Vocabulary) -> list[str]:
                 if is_constant(term) and label not in entities:
                     message = unknown("entity", label, entities if len(found) < _MOST_SUGGESTIONS else ())
                     effect = " The rules introduce it." if label in introduced else ""
+                    effect += " A variable starts with a capital letter." * bool(re.fullmatch(r"[a-z]\d?", label))
                     found["entity", term] = rule.place.annotate(message + effect)
                 elif is_variable(term) and len(term) > 1 and term in entities:
                     message = f'{term} is a variable here and matches any entity. For the entity, write "{term}".'

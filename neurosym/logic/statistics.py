@@ -41,6 +41,9 @@ def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, 
         denying = np.array([bool(rule.conclusion and not rule.conclusion.true) for rule in rules], dtype=bool)
         undenied = confidence(table["derived"] - table["denied"], table["denied"], table["derived"], False)
         table["confidence"] = table["confidence"].mask(denying, undenied)
+    observed = {*evidence.vocabulary.relations[np.unique(evidence.relations)], None}
+    invented = [bool(rule.conclusion and rule.conclusion.relation not in observed) for rule in rules]
+    table["confidence"] = table["confidence"].mask(np.array(invented, dtype=bool))
     active = table[COUNTS].sum(axis=1) > 0
     table["fires"] = active.astype("boolean").where(active)
     # A declared property has rules for true and for false facts. The idle ones matter only if all are idle.

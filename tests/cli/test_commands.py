@@ -3,6 +3,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
+
+from neurosym.cli import terminal
 
 
 def test_generate_compare_and_report(cli):
@@ -66,3 +69,11 @@ def test_light_commands_load_no_heavy_library(arguments, absent):
     command = [sys.executable, "-X", "importtime", "-m", "neurosym", *arguments.split()]
     log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     assert absent not in {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_a_wide_table_breaks_no_number(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "_console", lambda: Console(width=40))
+    names = [f"model{number}" for number in range(6)]
+    terminal.show_grid(["relation", *names], [["granddaughter", *["0.50 +0.50"] * 6]], names)
+    printed = capsys.readouterr().out
+    assert (printed.count("0.50 +0.50"), printed.count("granddaughter")) == (6, 3)

@@ -63,7 +63,7 @@ def test_labels_survive_writing(tmp_path):
         ("f.csv", "a,r,b,1\nc,r,d,\ne,r,f,0\n", "f.csv:2: the label is empty"),
         ("f.csv", 'a,r,b\n"c,r,d\ne,r,f"\n', "f.csv:2: a quote opens"),
         ("f.csv", "a,b;r;c,d\n", "cannot tell whether commas or semicolons"),
-        ("f.csv", "head,relation,tail,x,y\na,r,b,1,0\n", "which column holds the labels"),
+        ("f.csv", "head,relation,tail,x,y\na,r,b,1,0\n", "holds the labels"),
         ("f.csv", "source,head,relation,tail,label\nw,a,r,b,1\n", "which column holds the subject"),
         ("f.tsv", "\n\n", "holds no facts"),
         ("f.tsv", b"\x00\x01\x02\x81", "not text"),
@@ -123,3 +123,21 @@ def test_inverse_leakage(write):
     write("d/train.txt", "".join(f"a{i} above b{i}\nb{i} below a{i}\n" for i in range(9)) + "x above y\np near q\n")
     write("d/test.txt", "y below x\nq near p\n")
     assert neurosym.data_info("d").leakage.to_numpy().tolist() == [["below", "above", 0.9, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("person1,rel,person2\na,r,b\n", "f.csv:1: cannot tell whether this row is a header"),
+        ("x,y,z\n" + "".join(f"a{i},r,b\n" for i in range(20)), "f.csv:1: cannot tell whether this row is a header"),
+        ("subject,relation,object,weight\na,r,b,0\n", 'f.csv:1: cannot tell whether "weight" holds the labels'),
+    ],
+)
+def test_a_doubtful_header_is_refused(write, text, message):
+    with pytest.raises(UserError, match=message):
+        neurosym.load_data(write("f.csv", text))
+
+
+def test_a_frame_may_use_the_names_of_a_header():
+    frame = pd.DataFrame({"Tail": ["b"], "relation": "r", "head": "a"})
+    assert neurosym.load_data(frame).facts.frame().to_numpy().tolist() == [["a", "r", "b", True]]
