@@ -4,6 +4,8 @@ from .api.data import data_info as data_info
 from .api.data import generate_data as generate_data
 from .api.data import list_data as list_data
 from .api.data import load_data as load_data
+from .api.detecting import Detection as Detection
+from .api.detecting import detect_patterns as detect_patterns
 from .api.library import add_rules as add_rules
 from .api.library import list_rules as list_rules
 from .api.library import remove_rules as remove_rules

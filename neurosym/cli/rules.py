@@ -1,4 +1,4 @@
-"""`rules add`, `list`, `show`, `remove` and `check`."""
+"""`rules add`, `list`, `show`, `remove`, `check` and `detect`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,8 +13,10 @@ from neurosym.errors import count
 from neurosym.settings import Reasoning
 
 MOST_RULES_SHOWN = 300
+MOST_WITH_ABSENT = 120  # rows; a longer table leaves out the absent patterns
+MOST_ENTITIES_SHOWN = 3
 
-app = Typer(no_args_is_help=True, help="Check rule files, and keep them in the project's library.")
+app = Typer(no_args_is_help=True, help="Check rule files, find patterns, and keep rules in the project's library.")
 
 Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
 
@@ -88,3 +90,43 @@ def check(
             for row in idle[:MOST_RULES_SHOWN]:
                 say(f"  {places[row]}  {table['rule'][row]}")
     show_findings(**result.findings.record())
+
+
+@app.command()
+def detect(
+    data: shared.Data,
+    out: Annotated[Path | None, Option(metavar="FILE.lp", help="Write the global patterns as a rule file.")] = None,
+    every: Annotated[bool, Option("--all", help="List the absent patterns too, however many they are.")] = False,
+    overwrite: shared.Overwrite = False,
+    seed: shared.Seed = 0,
+    split: shared.Split = None,
+    train_fraction: shared.TrainFraction = None,
+    evidence: shared.Evidence = None,
+    sees: shared.Sees = DEFAULT.sees,
+    min_confidence: shared.MinConfidence = DEFAULT.min_confidence,
+    min_support: shared.MinSupport = DEFAULT.min_support,
+) -> None:
+    """Find each relation's patterns, such as symmetry, and class them as global, partial or absent."""
+    detection = neurosym.detect_patterns(
+        data,
+        split=shared.splitting(split, train_fraction, evidence),
+        seed=seed,
+        reasoning=Reasoning(sees, min_confidence=min_confidence, min_support=min_support),
+        out=out,
+        overwrite=overwrite,
+    )
+    show_notes(detection.notes)
+    table = detection.patterns
+    shown = table if every or len(table) <= MOST_WITH_ABSENT else table[table["scope"] != "absent"]
+    details = list(map(_details, shown["pattern"], shown["scope"], shown["rule"], shown["entities"]))
+    show_frame(shown.drop(columns=["rule", "entities"]).rename(columns={"base_rate": "base"}).assign(details=details))
+    totals = ", ".join(f"{(table['scope'] == scope).sum():,} {scope}" for scope in ("global", "partial", "absent"))
+    say(f"\n{totals}." + " --all lists the absent ones." * (len(shown) < len(table)), "bold")
+    if out:
+        say(f"Wrote the global ones to {out}.")
+
+
+def _details(pattern: str, scope: str, rule: str, entities: list[str]) -> str:
+    named = ", ".join(entities[:MOST_ENTITIES_SHOWN]) + ", …" * (len(entities) > MOST_ENTITIES_SHOWN)
+    where = f"holds on {count(len(entities), 'entity', 'entities')}: {named}" if entities else "no entity has it throughout"
+    return " ".join([rule] * (pattern in ("inverse", "composition")) + [where] * (scope == "partial"))

@@ -8,9 +8,10 @@ import numpy as np
 
 from neurosym.data.facts import Ids, Scores, Triples
 from neurosym.data.groups import members
-from neurosym.evaluation.predictor import SIDES, Predictor, Queries, Side, candidate_scores
+from neurosym.evaluation.predictor import SIDES, Predictor, Queries, Ranker, Side, candidate_scores
 
-SCORES_AT_ONCE = 2**22
+SCORES_AT_ONCE = 2**24
+TRIPLES_AT_ONCE = 2**21  # for a predictor that needs each candidate spelt out
 
 
 class Answers:
@@ -34,7 +35,7 @@ class Answers:
 def filtered_ranks(name: str, predictor: Predictor, facts: Triples, known: Answers) -> Scores:
     """(facts, 2): the ranks of the subject and of the object. Known answers are no rivals."""
     ranks = np.empty((len(facts), 2))
-    at_once = max(SCORES_AT_ONCE // len(facts.vocabulary.entities), 1)
+    at_once = max((SCORES_AT_ONCE if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE) // len(facts.vocabulary.entities), 1)
     for relation, of_relation in enumerate(members(facts.relations)):
         for rows in np.array_split(of_relation, math.ceil(len(of_relation) / at_once)) if len(of_relation) else ():
             for column, side in enumerate(SIDES):

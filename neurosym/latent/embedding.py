@@ -24,6 +24,8 @@ LOWEST_SCORE = float(np.finfo(np.float32).min)  # for a label that the model was
 
 _SPARE_PAIR_ROWS = 1024  # never trained: unseen pairs are hashed onto these random vectors
 _NUMBERS_PER_CHUNK = 2**22
+_NUMBERS_PER_TILE = 2**19
+_NUMBERS_ON_A_DEVICE = 2**27
 _COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
 
 
@@ -70,10 +72,10 @@ class Embedding:
         """Gaussian weights. Every replica starts alike, so its result does not depend on the others."""
         _check_memory(replicas * sum(map(math.prod, self.shapes.values())), self.rank)
         generator = torch.Generator().manual_seed(seed)
-        weights = {
-            name: torch.stack([torch.randn(shape, generator=generator).mul_(deviation)] * replicas)
-            for name, shape in self.shapes.items()
-        }
+        weights = {}
+        for name, shape in self.shapes.items():
+            mean, spread = self.tables[name].start or (0, deviation)
+            weights[name] = torch.stack([torch.randn(shape, generator=generator).mul_(spread).add_(mean)] * replicas)
         self.constrain(weights)
         return replace(self, weights=weights)
 
@@ -92,7 +94,8 @@ class Embedding:
     @property
     def numbers_per_triple(self) -> int:
         """About how many are looked up to score one."""
-        return sum(values[:, 0].numel() for values in self.weights.values())
+        shared = {name: table.dims[0] for name, table in self.tables.items() if table.axis == "global"}
+        return sum(values[:, 0].numel() // shared.get(name, 1) for name, values in self.weights.items())
 
     @property
     def device(self) -> torch.device:
@@ -129,13 +132,12 @@ class Embedding:
             if self.tables[name].axis in index
         }
 
-    def formula(self, *s_r_o: Weights) -> Tensor:
+    def as_rows(self, stored: Weights) -> Rows:
+        return Rows({name: torch.view_as_complex(w) if self.tables[name].complex else w for name, w in stored.items()})
+
+    def formula(self, s: Weights, r: Weights, o: Weights) -> Tensor:
         """The model's score of looked-up rows: (replicas, *broadcast shape)."""
-        s, r, o = (
-            Rows({name: torch.view_as_complex(w) if self.tables[name].complex else w for name, w in rows.items()})
-            for rows in s_r_o
-        )
-        return self.model.score(s, r, o)
+        return self.model.score(self.as_rows(s), self.as_rows(r), self.as_rows(o))
 
     def scores(self, cells: Cells, weights: Mapping[str, Tensor] | None = None) -> Tensor:
         return self.formula(*(self.look_up(index, weights) for index in cells.by_role()))
@@ -174,14 +176,28 @@ class Embedding:
             by_row = self.formula({}, self.look_up({"relation": relations}), self.look_up({"pair": None}))[0, 0]
             ends = (self.tensor(anchors)[:, None], every)[:: -1 if for_subject else 1]
             return by_row[self.cells(ends[0], relations, ends[1]).pairs].cpu().numpy()
-        at_once = max(_NUMBERS_PER_CHUNK // (size * self.rank), 1) if self.model.elementwise else len(anchors)
-        pieces = []
-        for given in torch.split(self.tensor(anchors)[:, None], at_once):
-            ends = (every, given) if for_subject else (given, every)
-            roles = self.cells(ends[0], relations, ends[1]).by_role()
-            indices = ({axis: None if rows is every else rows for axis, rows in role.items()} for role in roles)
-            pieces.append(self.formula(*map(self.look_up, indices))[0].expand(len(given), size))
-        return (pieces[0] if len(pieces) == 1 else torch.cat(pieces)).contiguous().cpu().numpy()
+        [_, of_relation, _] = Cells(relations, relations, relations).by_role()
+        r, scores = self.look_up(of_relation), np.empty((len(anchors), size), dtype=np.float32)
+        tile_height, tile_width = self._tile(len(anchors))
+        candidates = [
+            (first, {name: rows[:, :, first : first + tile_width] for name, rows in self.look_up({"entity": None}).items()})
+            for first in range(0, size, tile_width)
+        ]
+        for given, out in zip(self.tensor(anchors).split(tile_height), torch.from_numpy(scores).split(tile_height), strict=True):
+            anchored = self.look_up({"entity": given[:, None]})
+            for first, others in candidates:
+                s, o = (others, anchored) if for_subject else (anchored, others)
+                out[:, first : first + tile_width] = self.formula(s, r, o)[0]
+        return scores
+
+    def _tile(self, queries: int) -> tuple[int, int]:
+        """How many queries and candidates to score at once, so that the terms stay in the processor's cache."""
+        if self.device.type != "cpu":
+            return max(_NUMBERS_ON_A_DEVICE // (len(self.vocabulary.entities) * self.rank), 1) if self.model.elementwise else queries, len(self.vocabulary.entities)
+        if self.model.elementwise:
+            width = min(len(self.vocabulary.entities), max(_NUMBERS_PER_TILE // (8 * self.rank), 1))
+            return max(_NUMBERS_PER_TILE // (width * self.rank), 1), width
+        return queries, max(4 * _NUMBERS_PER_TILE // max(queries, 8 * self.rank * self.model.transforms_object), 1)
 
 
 def select_rows(values: Tensor, index: Tensor | None) -> Tensor:

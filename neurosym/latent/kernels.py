@@ -16,12 +16,21 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
     return torch.einsum("...k,...k->...", real(a), real(b))
 
 
-def l2_distance(a: Tensor, b: Tensor) -> Tensor:
+def squared_distance(a: Tensor, b: Tensor, plus_a: Tensor | float = 0, plus_b: Tensor | float = 0) -> Tensor:
+    """‖a − b‖², expanded into a matrix product. A term of either side is added at no cost."""
     a, b = real(a), real(b)
-    return (a.square().sum(-1) + b.square().sum(-1) + dot(-2 * a, b)).clamp(min=_SMALLEST_SQUARE).sqrt()
+    return ((a.square().sum(-1) + plus_a) + (b.square().sum(-1) + plus_b)).add_(dot(-2 * a, b))
+
+
+def l2_distance(a: Tensor, b: Tensor) -> Tensor:
+    return squared_distance(a, b).clamp(min=_SMALLEST_SQUARE).sqrt()
 
 
 def l1_distance(a: Tensor, b: Tensor) -> Tensor:
+    """For complex vectors, the sum of the moduli."""
+    if a.is_complex():  # as planes of real numbers, which is several times faster than abs
+        x, y = a.real.contiguous() - b.real.contiguous(), a.imag.contiguous() - b.imag.contiguous()
+        return (x * x).addcmul_(y, y).add_(_SMALLEST_SQUARE).sqrt().sum(-1)
     return (a - b).abs().sum(-1)
 
 

@@ -14,6 +14,7 @@ from neurosym.latent.batches import Batch, listed
 from neurosym.latent.descent import DIVERGED, Quality
 from neurosym.latent.embedding import Embedding, Weights
 from neurosym.latent.optimisers import Optimiser
+from neurosym.latent.penalties import add_binary, add_l2
 from neurosym.latent.recipes import Recipe
 
 
@@ -59,8 +60,11 @@ def gradients(embedding: Embedding, gathered: Weights, batch: Batch, penalties: 
     for name, table in embedding.tables.items():
         values, usage = gathered[name].detach(), batch.usage[table.axis]
         usage = torch.nn.functional.pad(usage, (0, values.shape[1] - len(usage)))
-        decay = torch.outer(penalties, usage).mul_(2 / math.prod(table.dims))
-        found[name] = found[name].addcmul(values, decay.view(*decay.shape, *[1] * len(table.row_shape)))
+        found[name] = found[name].contiguous()
+        if table.binary:
+            add_binary(found[name], values, usage[None])
+        if not table.start:
+            add_l2(found[name], values, table, torch.outer(penalties, usage))
     return found
 
 

@@ -1,22 +1,35 @@
 """What a model declares: its tables, and one formula over rows looked up in them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from torch import Tensor
 
+from neurosym.latent.kernels import l1_distance, l2_distance
+
 Axis = Literal["entity", "relation", "pair", "global"]
+Start = tuple[float, float]  # the mean and the deviation of a table's first values
+
+ANGLE: Start = (0, math.pi)
+HALF: Start = (0.5, 0)
+ZERO: Start = (0, 0)
 
 
 class Table:
-    """Learned parameters, with one row of shape `dims` for each item of an axis."""
+    """Learned parameters, with one row of shape `dims` for each item of an axis.
+
+    A table with a `start` of its own, such as angles, is not pulled to 0. A `binary` one is pulled to 0 or 1.
+    """
 
     axis: ClassVar[Axis]
 
-    def __init__(self, *dims: int, complex: bool = False, unit_norm: bool = False) -> None:
-        self.dims, self.complex, self.unit_norm = dims, complex, unit_norm
+    def __init__(
+        self, *dims: int, complex: bool = False, unit_norm: bool = False, start: Start | None = None, binary: bool = False
+    ) -> None:
+        self.dims, self.complex, self.unit_norm, self.start, self.binary = dims, complex, unit_norm, start, binary
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -68,6 +81,9 @@ class Rows(dict[str, Tensor]):
 class Model(ABC):
     default_rank: ClassVar[int] = 30
     penalised: ClassVar[bool] = True
+    has_matrices: ClassVar[bool] = False
+    transforms_object: ClassVar[bool] = False
+    """The relation changes the object's vector, so facts of one relation are batched together."""
 
     @property
     def elementwise(self) -> bool:
@@ -83,3 +99,21 @@ class Model(ABC):
     def variants(self) -> Sequence["Model"]:
         """The forms of this model among which validation chooses."""
         return [self]
+
+
+@dataclass(frozen=True)
+class Distance(Model):
+    """A model for which validation chooses between the L2 and the L1 distance."""
+
+    norm: int = 2
+    penalised = False
+
+    @property
+    def elementwise(self) -> bool:
+        return self.norm == 1
+
+    def variants(self) -> Sequence[Model]:
+        return [replace(self, norm=2), replace(self, norm=1)]
+
+    def distance(self, a: Tensor, b: Tensor) -> Tensor:
+        return l1_distance(a, b) if self.norm == 1 else l2_distance(a, b)

@@ -82,15 +82,20 @@ def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None)
     per_check = max(recipe.epochs_per_check, math.ceil(STEPS_PER_CHECK / math.ceil(2 * len(train) / recipe.batch)))
     epochs, race = (per_check * number // recipe.epochs_per_check for number in (recipe.epochs, recipe.race))
     recipe = replace(recipe, penalties=tuple(penalties), epochs=epochs, epochs_per_check=per_check, race=race)
-    return _for_tables(recipe, model, entities)
+    return _for_model(recipe, model, train)
 
 
-def _for_tables(recipe: Recipe, model: Model, entities: int) -> Recipe:
-    for table in model.tables(2).values():
-        if table.unit_norm:  # bounded scores have to be stretched before one entity can stand out
-            recipe = replace(recipe, rate=0.1, rank=128, sharpness=math.log(entities + 1))
-        if len(table.dims) > 1:  # a matrix is looked up once for a run of facts
-            recipe = replace(recipe, rate=0.1, rank=64, run_length=32)
-        if table.axis == "pair":  # every score needs a row of its own
-            recipe = replace(recipe, rank=16, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), patience=1)
+def _for_model(recipe: Recipe, model: Model, train: Facts) -> Recipe:
+    entities, tables = len(train.vocabulary.entities), model.tables(2).values()
+    if any(table.unit_norm for table in tables):  # bounded scores have to be stretched before one entity can stand out
+        recipe = replace(recipe, rate=0.1, rank=128, sharpness=math.log(entities + 1))
+    if model.has_matrices:  # one is looked up for a whole run of facts
+        recipe = replace(recipe, rate=0.1, rank=64, run_length=32)
+    if model.transforms_object:  # the candidates are transformed once for each run
+        longest = min(recipe.negatives or entities, len(train) / len(train.vocabulary.relations)) / 2
+        recipe = replace(recipe, rank=64, run_length=2 ** max(round(math.log2(longest)), 0))
+    if model.elementwise:  # every candidate costs a vector of its own
+        recipe = replace(recipe, rank=32, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), run_length=1)
+    if any(table.axis == "pair" for table in tables):
+        recipe = replace(recipe, rank=16, patience=1)
     return recipe

@@ -16,6 +16,7 @@ from neurosym.evaluation.ranking import Answers, chance_mrr, filtered_ranks
 from neurosym.latent.descent import DIVERGED, Quality
 from neurosym.latent.embedding import Embedding, Index, Weights
 from neurosym.latent.optimisers import Optimiser
+from neurosym.latent.penalties import add_binary, add_n3
 from neurosym.latent.recipes import Recipe
 
 MOST_VALIDATED = 2000  # facts; a fixed sample stands in for a larger validation set
@@ -128,16 +129,9 @@ def gradients(
     usages = (used, used.sum(1, keepdim=True), torch.nn.functional.pad(used, (0, 1)))
     for role, gradient, usage in zip(looked_up, found, usages, strict=False):
         for name, rows in role.items():
-            _add_n3(gradient[name], rows.detach(), penalties.view(-1, 1, 1, 1) * usage, embedding.tables[name].complex)
+            table, uses = embedding.tables[name], usage[None].sum_to_size(1, *rows.shape[1:4])
+            if table.binary:
+                add_binary(gradient[name], rows.detach(), uses)
+            if embedding.model.penalised and not table.start:
+                add_n3(gradient[name], rows.detach(), table, penalties.view(-1, 1, 1, 1) * uses)
     return list(zip(indices, found, strict=True))
-
-
-def _add_n3(gradient: Tensor, rows: Tensor, weight: Tensor, is_complex: bool) -> None:
-    """The slope of weight × Σ|x|³ (Lacroix et al., 2018)."""
-    weight = weight.sum_to_size(rows.shape[:4])
-    weight = 3 * weight.view(*weight.shape, *[1] * (rows.dim() - 4 - is_complex))
-    if is_complex:
-        moduli = torch.addcmul(rows[..., 0].square(), rows[..., 1], rows[..., 1]).sqrt_().mul_(weight)
-        torch.view_as_complex(gradient).add_(torch.view_as_complex(rows) * moduli)
-    else:
-        gradient.addcmul_(rows, rows.abs().mul_(weight))

@@ -14,7 +14,7 @@ from neurosym.logic.naming import Names
 from neurosym.logic.owl import RDF_SUFFIXES, parse_owl
 from neurosym.logic.parsing import parse_rules
 from neurosym.logic.rules import Rule, RuleSet
-from neurosym.logic.weighted import is_weighted, parse_weighted
+from neurosym.logic.weighted import chosen_by_comment, is_weighted, parse_weighted
 from neurosym.settings import Reasoning
 
 
@@ -33,7 +33,7 @@ def load_rules(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Re
         elif is_weighted(file.text):
             loaded[file] = parse_weighted(file.text, file.shown_path, entities, relations, how)
         else:
-            loaded[file] = parse_rules(file.text, file.shown_path)
+            loaded[file] = chosen_by_comment(parse_rules(file.text, file.shown_path), file.shown_path, how)
         waiting += [_included(name, place, file) for name, place in loaded[file].includes]
     return _with_properties(loaded)
 

@@ -1,9 +1,10 @@
-"""Rules with a confidence, as AnyBURL and AMIE write them."""
+"""Rules with a confidence, as AnyBURL and AMIE write them, or as a comment after a clingo rule."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, compress
 
 from neurosym.errors import Place, UserError, count
 from neurosym.logic.naming import Names
@@ -14,6 +15,7 @@ from neurosym.settings import Reasoning
 _ANYBURL_LINE = re.compile(r"^ *\d+\s+(\d+)\s+([\d.,]+(?:[Ee]-?\d+)?)\s+(.+?\))\s*<=(.*)$", re.MULTILINE)
 _AMIE_MARK = re.compile(r"^Rule\tHead Coverage|^[^%\t\n]*\?[a-z][^\t\n]*=>[^\t\n]*\t", re.MULTILINE)
 _AMIE_COLUMNS = ["rule", "head coverage", "std confidence", "pca confidence", "positive examples"]
+_COMMENT = re.compile(r"% *confidence ([01](?:\.\d+)?), support (\d+)\s*$")
 _SELF = "me_myself_i"  # AnyBURL's name for the other argument of the same atom
 
 Triple = tuple[str, str, str]
@@ -36,13 +38,8 @@ def parse_weighted(text: str, file: str, entities: Names, relations: Names, how:
     places = [Place(file, number, line) for number, line in enumerate(text.split("\n"), start=1) if line.strip()]
     anyburl = bool(_ANYBURL_LINE.search(text))
     found = [_anyburl_rule(p) for p in places if p.text[0] != "#"] if anyburl else _amie_rules(places)
-    confident = [rule for rule in found if rule.confidence >= how.min_confidence]
-    chosen = [rule for rule in confident if rule.support >= how.min_support]
-    note = (
-        f"{file}: chose {len(chosen):,} of {count(len(found), 'rule')}. Left out {len(found) - len(confident):,} "
-        f"with confidence below {how.min_confidence:g}, and {len(confident) - len(chosen):,} more "
-        f"with support below {how.min_support}."
-    )
+    used, note = _choose([(rule.confidence, rule.support) for rule in found], file, how)
+    chosen = compress(found, used)
 
     def atom(triple: Triple) -> Atom:
         subject, object_ = (f"V{end[1:]}" if end[0] == "\0" else entities.term(end) for end in triple[::2])
@@ -50,6 +47,34 @@ def parse_weighted(text: str, file: str, entities: Names, relations: Names, how:
 
     rules = tuple(_rule(weighted, atom, distinct=anyburl) for weighted in chosen)
     return RuleSet(rules, notes=(note,), weighted=bool(rules))
+
+
+def with_weight(rule: str, confidence: float, support: int) -> str:
+    """A line of a rule file. Rounding up keeps a rule that reached --min-confidence."""
+    return f"{rule}  % confidence {math.ceil(round(confidence * 1e4, 6)) / 1e4:.4f}, support {support}\n"
+
+
+def chosen_by_comment(parsed: RuleSet, file: str, how: Reasoning) -> RuleSet:
+    """Without the rules whose comment gives too low a confidence or support."""
+    comments = {rule.place: _COMMENT.search(rule.place.text) for rule in parsed.rules}
+    weights = {place: (float(found[1]), int(found[2])) for place, found in comments.items() if found}
+    if not weights:
+        return parsed
+    used, note = _choose(list(weights.values()), file, how)
+    is_used = dict(zip(weights, used, strict=True))
+    rules = tuple(rule for rule in parsed.rules if is_used.get(rule.place, True))
+    return replace(parsed, rules=rules, notes=(note,) * (not all(used)), weighted=any(used))
+
+
+def _choose(weights: list[tuple[float, int]], file: str, how: Reasoning) -> tuple[list[bool], str]:
+    """Which rules reach both minima, and a note on the others."""
+    confident = sum(confidence >= how.min_confidence for confidence, _ in weights)
+    used = [confidence >= how.min_confidence and support >= how.min_support for confidence, support in weights]
+    return used, (
+        f"{file}: chose {sum(used):,} of {count(len(weights), 'rule')}. Left out {len(weights) - confident:,} "
+        f"with confidence below {how.min_confidence:g}, and {confident - sum(used):,} more "
+        f"with support below {how.min_support}."
+    )
 
 
 def _rule(weighted: _Weighted, atom: Callable[[Triple], Atom], distinct: bool) -> Rule:

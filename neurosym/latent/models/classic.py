@@ -1,12 +1,9 @@
 """The six models of Trouillon et al., Table 1."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 from torch import Tensor
 
-from neurosym.latent.kernels import dot, l1_distance, l2_distance, transform
-from neurosym.latent.model import Model, PerEntity, PerPair, PerRelation, Rows, Tables
+from neurosym.latent.kernels import dot, transform
+from neurosym.latent.model import Distance, Model, PerEntity, PerPair, PerRelation, Rows, Tables
 
 
 class CP(Model):
@@ -23,6 +20,7 @@ class Rescal(Model):
     """A matrix per relation (Nickel et al., 2011)."""
 
     default_rank = 10
+    has_matrices = True
 
     def tables(self, rank: int) -> Tables:
         return {"e": PerEntity(rank), "w": PerRelation(rank, rank)}
@@ -31,25 +29,14 @@ class Rescal(Model):
         return dot(transform(s.e, r.w), o.e)
 
 
-@dataclass(frozen=True)
-class TransE(Model):
+class TransE(Distance):
     """A relation translates its subject to near its object (Bordes et al., 2013)."""
-
-    norm: int = 2
-    penalised = False
-
-    @property
-    def elementwise(self) -> bool:
-        return self.norm == 1
-
-    def variants(self) -> Sequence[Model]:
-        return [TransE(norm=2), TransE(norm=1)]
 
     def tables(self, rank: int) -> Tables:
         return {"e": PerEntity(rank, unit_norm=True), "w": PerRelation(rank)}
 
     def score(self, s: Rows, r: Rows, o: Rows) -> Tensor:
-        return -(l1_distance if self.norm == 1 else l2_distance)(s.e + r.w, o.e)
+        return -self.distance(s.e + r.w, o.e)
 
 
 class F(Model):
@@ -77,13 +64,3 @@ class ComplEx(DistMult):
 
     def tables(self, rank: int) -> Tables:
         return {"e": PerEntity(rank, complex=True), "w": PerRelation(rank, complex=True)}
-
-
-MODELS: dict[str, Model] = {
-    "cp": CP(),
-    "rescal": Rescal(),
-    "transe": TransE(),
-    "f": F(),
-    "distmult": DistMult(),
-    "complex": ComplEx(),
-}

@@ -1,0 +1,25 @@
+"""The models by name."""
+
+from neurosym.latent.model import Model
+from neurosym.latent.models.almp import ALMP, DLMP, ALMPNoTranslation, ALMPScalar, AttE
+from neurosym.latent.models.baselines import BoxE, PairRE, RotatE, RotPro, TuckER
+from neurosym.latent.models.classic import CP, ComplEx, DistMult, F, Rescal, TransE
+
+MODELS: dict[str, Model] = {
+    "cp": CP(),
+    "rescal": Rescal(),
+    "transe": TransE(),
+    "f": F(),
+    "distmult": DistMult(),
+    "complex": ComplEx(),
+    "almp": ALMP(),
+    "almp-scalar": ALMPScalar(),
+    "almp-no-translation": ALMPNoTranslation(),
+    "dlmp": DLMP(),
+    "rotate": RotatE(),
+    "rot-pro": RotPro(),
+    "atte": AttE(),
+    "boxe": BoxE(),
+    "tucker": TuckER(),
+    "pairre": PairRE(),
+}

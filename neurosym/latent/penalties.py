@@ -1,0 +1,34 @@
+"""The slopes of the penalties on looked-up rows. Training needs no penalty's value."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from neurosym.latent.model import Table
+
+BINARY_WEIGHT = 0.001
+
+
+def add_l2(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None:
+    """weight × mean(x²). `weight` has one number for each row."""
+    gradient.addcmul_(rows, _spread(weight, rows), value=2 / math.prod(table.dims))
+
+
+def add_n3(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None:
+    """weight × Σ|x|³ (Lacroix et al., 2018)."""
+    if table.complex:
+        moduli = torch.addcmul(rows[..., 0].square(), rows[..., 1], rows[..., 1]).sqrt_()
+        slope = torch.view_as_complex(rows) * moduli.mul_(3 * _spread(weight, moduli))
+        torch.view_as_complex(gradient).add_(slope)
+    else:
+        gradient.addcmul_(rows, rows.abs().mul_(3 * _spread(weight, rows)))
+
+
+def add_binary(gradient: Tensor, rows: Tensor, usage: Tensor) -> None:
+    """A fixed multiple of usage × Σ(x(x − 1))², which pushes each number to 0 or 1."""
+    gradient.addcmul_(rows * (rows - 1) * (2 * rows - 1), _spread(usage, rows), value=2 * BINARY_WEIGHT)
+
+
+def _spread(by_row: Tensor, rows: Tensor) -> Tensor:
+    return by_row.view(*by_row.shape, *[1] * (rows.dim() - by_row.dim()))

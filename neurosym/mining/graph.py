@@ -1,0 +1,95 @@
+"""Facts as one sparse matrix per relation, and how the pairs that a rule derives fare against them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from neurosym.data.facts import Facts, Ids, Mask
+from neurosym.data.groups import members
+
+Matrix = sparse.csr_array
+MOST_PATHS = 20_000_000  # in one product; above this, a fixed sample of the subjects stands in for all
+
+
+def matrix(subjects: Ids, objects: Ids, shape: tuple[int, int]) -> Matrix:
+    return sparse.csr_array((np.ones(len(subjects), dtype=bool), (subjects, objects)), shape=shape)
+
+
+def pairs(cells: Matrix) -> tuple[Ids, Ids]:
+    subjects, objects = cells.nonzero()
+    return subjects.astype(np.int64), objects.astype(np.int64)
+
+
+def product(first: Matrix, second: Matrix) -> Matrix:
+    """The pairs that a step of `first` and then a step of `second` connect."""
+    paths = first @ np.diff(second.indptr).astype(np.int64)
+    if paths.sum() > MOST_PATHS:
+        order = np.random.default_rng(0).permutation(len(paths))
+        subjects, objects = pairs(first)
+        sampled = np.isin(subjects, order[paths[order].cumsum() <= MOST_PATHS])
+        first = matrix(subjects[sampled], objects[sampled], first.shape)
+    return first @ second
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """The observed cells of one relation."""
+
+    facts: Facts
+
+    def _matrix(self, label: bool) -> Matrix:
+        chosen, size = self.facts[self.facts.labels == label], len(self.facts.vocabulary.entities)
+        return matrix(chosen.subjects, chosen.objects, (size, size))
+
+    @cached_property
+    def true(self) -> Matrix:
+        return self._matrix(True)
+
+    @cached_property
+    def false(self) -> Matrix:
+        return self._matrix(False)
+
+    @property
+    def labelled(self) -> bool:
+        """Whether an unobserved cell counts neither way. Without false facts, it counts as not true."""
+        return self.facts.has_false
+
+    @cached_property
+    def entities(self) -> Ids:
+        return np.unique(self.facts.ids[:, ::2])
+
+    @cached_property
+    def density(self) -> float:
+        """How often a cell is true: among those observed or, without false facts, among those of its entities."""
+        return self.true.nnz / max(len(self.facts) if self.labelled else len(self.entities) ** 2, 1)
+
+    def outcomes(self, subjects: Ids, objects: Ids) -> tuple[Mask, Mask]:
+        """Which of the pairs are true, and which count as not true."""
+        if not len(subjects):
+            return np.zeros(0, dtype=bool), np.zeros(0, dtype=bool)
+        true = np.asarray(self.true[subjects, objects])
+        return true, np.asarray(self.false[subjects, objects]) if self.labelled else ~true
+
+
+class Graph:
+    def __init__(self, facts: Facts) -> None:
+        self.names = facts.vocabulary.relations
+        self.size = len(facts.vocabulary.entities)
+        self.relations = [Relation(facts[rows]) for rows in members(facts.relations, len(self.names))]
+        self.true = facts[facts.labels]
+        self._pair_keys, pair = np.unique(facts.subjects * self.size + facts.objects, return_inverse=True)
+        columns = facts.relations + len(self.names) * ~facts.labels
+        self._observed = matrix(pair, columns, (len(self._pair_keys), 2 * len(self.names))).astype(np.int64)
+
+    def agreement(self, rules: Ids, subjects: Ids, objects: Ids, count: int) -> tuple[Ids, Ids]:
+        """For `count` rule bodies with the distinct pairs that each derives, and for every relation as the head:
+        the support and the number of pairs that count, each (bodies, relations)."""
+        keys = subjects * self.size + objects
+        rows = self._pair_keys.searchsorted(keys).clip(max=len(self._pair_keys) - 1)
+        seen = self._pair_keys[rows] == keys
+        derived = matrix(rules[seen], rows[seen], (count, len(self._pair_keys))).astype(np.int64)
+        support, denied = np.hsplit((derived @ self._observed).toarray(), 2)
+        labelled = np.array([relation.labelled for relation in self.relations])
+        return support, np.where(labelled, support + denied, np.bincount(rules, minlength=count)[:, None])

@@ -1,0 +1,178 @@
+"""The patterns of each relation: global, partial or absent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import bdtr, bdtrc
+
+from neurosym.data.facts import Facts, Ids, Mask
+from neurosym.logic.terms import quoted
+from neurosym.logic.weighted import with_weight
+from neurosym.mining.graph import Graph, Relation, matrix, pairs, product
+from neurosym.settings import Reasoning
+
+PATTERNS = (
+    "symmetric", "asymmetric", "inverse", "composition", "transitive",
+    "reflexive", "irreflexive", "antisymmetric", "total",
+)  # fmt: skip
+COLUMNS = ["relation", "pattern", "scope", "support", "confidence", "base_rate", "rule", "entities"]
+SIGNIFICANCE = 0.001
+LEAST_LIFT = 0.1  # of the way from the base rate to 1, for a partial pattern
+MOST_PARTIAL = 3  # inverses or compositions listed for one relation
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """The cells on which a pattern is tried."""
+
+    subjects: Ids
+    objects: Ids
+    holds: Mask
+    fails: Mask
+    base_rate: float
+    denies: bool = False
+    """It concludes false facts, which in a sparse graph nearly always holds by chance too."""
+
+    @classmethod
+    def claimed(cls, head: Relation, subjects: Ids, objects: Ids) -> "Cases":
+        return cls(subjects, objects, *head.outcomes(subjects, objects), head.density)
+
+    def denied(self) -> "Cases":
+        return replace(self, holds=self.fails, fails=self.holds, base_rate=1 - self.base_rate, denies=True)
+
+    @property
+    def support(self) -> int:
+        return int(self.holds.sum())
+
+    @property
+    def tried(self) -> int:
+        return self.support + int(self.fails.sum())
+
+    def entities(self) -> Ids:
+        """Those for which it holds in every case that they take part in, the best supported first."""
+        ends = np.stack([self.subjects, self.objects])
+        found, cases = np.unique(ends[:, self.holds], return_counts=True)
+        found = found[np.argsort(-cases, kind="stable")]
+        return found[~np.isin(found, ends[:, self.fails])]
+
+
+def scopes(
+    support: ArrayLike, tried: ArrayLike, base_rate: ArrayLike, how: Reasoning, denies: bool = False, searched: int = 1
+) -> NDArray[np.str_]:
+    """`searched` is the number of rules among which these were found; the test of significance allows for it."""
+    support, tried, base_rate = np.broadcast_arrays(support, tried, base_rate)
+    confidence = support / np.maximum(tried, 1)
+    enough = support >= max(how.min_support, 1)
+    above_chance = bdtrc(np.maximum(support - 1, 0), tried, base_rate) < SIGNIFICANCE / searched
+    credible = bdtr(support, tried, base_rate) >= SIGNIFICANCE if denies else above_chance
+    is_global = enough & credible & (confidence >= how.min_confidence)
+    is_partial = enough & above_chance & (confidence >= base_rate + LEAST_LIFT * (1 - base_rate))
+    return np.select([is_global, is_partial], ["global", "partial"], "absent")
+
+
+def detect(facts: Facts, how: Reasoning) -> pd.DataFrame:
+    """A row for each relation and pattern, and for each inverse and composition that is found."""
+    graph, labels, rows = Graph(facts), facts.vocabulary.entities.to_numpy(), []
+    names = [quoted(name) for name in graph.names]
+
+    def add(head: int, pattern: str, rule: str, cases: Cases, scope: str = "") -> None:
+        scope = scope or str(scopes(cases.support, cases.tried, cases.base_rate, how, cases.denies))
+        entities = labels[cases.entities()].tolist() if scope == "partial" else []
+        confidence = cases.support / cases.tried if cases.tried else np.nan
+        rows.append((graph.names[head], pattern, scope, cases.support, confidence, cases.base_rate, rule, entities))
+
+    for head, relation in enumerate(graph.relations):
+        for pattern, cases in _own_cases(relation, graph.size).items():
+            add(head, pattern, f"{pattern}({names[head]}).", cases)
+    for head, (other,), scope in _best(_inverses(graph), graph, how):
+        rule = f"fact(Y,{names[head]},X) :- fact(X,{names[other]},Y)."
+        add(head, "inverse", rule, Cases.claimed(graph.relations[head], *pairs(graph.relations[other].true.T)), scope)
+    for head, (first, second), scope in _best(_compositions(graph), graph, how):
+        derived = pairs(product(graph.relations[first].true, graph.relations[second].true))
+        rule = f"composition({names[first]},{names[second]},{names[head]})."
+        add(head, "composition", rule, Cases.claimed(graph.relations[head], *derived), scope)
+    found = {row[:2] for row in rows}
+    rows += [
+        (name, pattern, "absent", 0, np.nan, relation.density, "", [])
+        for name, relation in zip(graph.names, graph.relations, strict=True)
+        for pattern in PATTERNS
+        if (name, pattern) not in found
+    ]
+    rows.sort(key=lambda row: (row[0], PATTERNS.index(row[1])))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _own_cases(relation: Relation, size: int) -> dict[str, Cases]:
+    def backwards(subjects: Ids, objects: Ids) -> Cases:
+        return Cases.claimed(relation, objects[subjects != objects], subjects[subjects != objects])
+
+    symmetric = backwards(*pairs(relation.true))
+    irreflexive = Cases.claimed(relation, relation.entities, relation.entities).denied()
+    # Asymmetry is two rules, and is as good as the worse. Pooled, a whole diagonal would be lost among the pairs.
+    worse = irreflexive.fails.sum() * symmetric.tried > symmetric.holds.sum() * irreflexive.tried
+    return {
+        "symmetric": symmetric,
+        "asymmetric": irreflexive if worse else symmetric.denied(),
+        "transitive": Cases.claimed(relation, *pairs(product(relation.true, relation.true))),
+        "reflexive": Cases.claimed(relation, np.arange(size), np.arange(size)),
+        "irreflexive": irreflexive,
+        "antisymmetric": symmetric.denied(),
+        "total": backwards(*pairs(relation.false)),
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class _Bodies:
+    """Rule bodies, each tried with every relation as its head."""
+
+    steps: Ids  # (bodies, length)
+    support: Ids  # (bodies, relations)
+    tried: Ids
+
+
+def _inverses(graph: Graph) -> Iterator[_Bodies]:
+    true, count = graph.true, len(graph.names)
+    yield _Bodies(np.arange(count)[:, None], *graph.agreement(true.relations, true.objects, true.subjects, count))
+
+
+def _compositions(graph: Graph) -> Iterator[_Bodies]:
+    """One product for each first step, with all second steps side by side."""
+    true, count = graph.true, len(graph.names)
+    targets, column = np.unique(true.relations * graph.size + true.objects, return_inverse=True)
+    every_step = matrix(true.subjects, column, (graph.size, len(targets)))
+    for first, relation in enumerate(graph.relations):
+        subjects, columns = pairs(product(relation.true, every_step))
+        seconds, objects = np.divmod(targets[columns], graph.size)
+        seconds, bodies = np.unique(seconds, return_inverse=True)
+        steps = np.column_stack([np.full(len(seconds), first), seconds])
+        yield _Bodies(steps, *graph.agreement(bodies, subjects, objects, len(seconds)))
+
+
+def _best(candidates: Iterator[_Bodies], graph: Graph, how: Reasoning) -> list[tuple[int, list[int], str]]:
+    """The head, steps and scope of every global rule, and of each head's most confident partial ones."""
+    densities, found = np.array([relation.density for relation in graph.relations]), []
+    for bodies in candidates:
+        own = (bodies.steps[:, :, None] == np.arange(len(densities))).all(axis=1)  # symmetric or transitive
+        body, head = np.nonzero((bodies.support > 0) & ~own)
+        support, tried = bodies.support[body, head], bodies.tried[body, head]
+        scope = scopes(support, tried, densities[head], how, searched=len(densities) ** bodies.steps.shape[1])
+        rules = zip(-support / tried, head.tolist(), bodies.steps[body].tolist(), scope.tolist(), strict=True)
+        found += [rule for rule in rules if rule[3] != "absent"]
+    best, partial = [], [0] * len(densities)
+    for _, head_, steps, scope_ in sorted(found):
+        partial[head_] += scope_ == "partial"
+        if scope_ == "global" or partial[head_] <= MOST_PARTIAL:
+            best.append((head_, steps, scope_))
+    return best
+
+
+def global_rules(patterns: pd.DataFrame) -> str:
+    """The global patterns as a rule file, without those that another one includes."""
+    chosen = patterns[patterns["scope"] == "global"]
+    asymmetric = chosen["relation"].isin(chosen.loc[chosen["pattern"] == "asymmetric", "relation"])
+    chosen = chosen[~(asymmetric & chosen["pattern"].isin(["irreflexive", "antisymmetric"]))]
+    lines = map(with_weight, chosen["rule"], chosen["confidence"], chosen["support"])
+    return "% The global patterns that `neurosym rules detect` found.\n" + "".join(lines)
