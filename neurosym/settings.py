@@ -11,9 +11,11 @@ LogicSees = Literal["train", "train+valid"]
 Protocol = Literal["fast", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
+ChartFormat = Literal["pdf", "png"]
 
 VERSION = "0.1.0"
 MAX_RANK = 4096
+_LARGEST_SEED = 2**32 - 1
 
 
 def check_choice(kind: str, value: str, choices: object) -> None:
@@ -29,7 +31,7 @@ def check_range(option: str, value: float, low: float, high: float = math.inf) -
 
 def check_settings(seed: int = 0, **given: object) -> None:
     """The arguments that the API's functions share."""
-    check_range("--seed", seed, 0, 2**32 - 1)
+    check_range("--seed", seed, 0, _LARGEST_SEED)
     for name, value in given.items():
         kind = {"split": Splitting, "reasoning": Reasoning, "training": Training}[name]
         if not isinstance(value, kind) and (name, value) != ("split", None):
@@ -65,8 +67,11 @@ class Training:
     batches: int | None = None
     """Batches per epoch under the paper protocol."""
     device: Device = "auto"
+    seed: int | None = None
+    """For training alone, so that several runs can share one split."""
 
     def __post_init__(self) -> None:
+        check_range("--training-seed", self.seed or 0, 0, _LARGEST_SEED)
         check_choice("protocol", self.protocol, Protocol)
         check_choice("device", self.device, Device)
         if self.rank is not None:

@@ -1,44 +1,51 @@
 """The main job: deduce, train, and measure the gap."""
 
-import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from neurosym.api.data import Data, load_data
+from neurosym.api.entrants import Entrant, Models, ScoreLists, entrants_for
 from neurosym.api.reasoning import Rules, theory_for
 from neurosym.api.records import data_record, split_record, versions
-from neurosym.api.reporting import make_report
-from neurosym.api.training import for_dataset, is_ranked, model_name
-from neurosym.comparison.bound import logic_bound
+from neurosym.api.reporting import Names, Run, make_report, names_table
+from neurosym.api.training import for_dataset, is_ranked
+from neurosym.comparison.bound import Bound, logic_bound
+from neurosym.comparison.diagnosis import diagnose
+from neurosym.comparison.intervals import differences
 from neurosym.comparison.metrics import LOGIC, measure
-from neurosym.comparison.run import FORMAT, REPORT_FILE, Run
-from neurosym.comparison.scoring import Examination
-from neurosym.data.facts import Facts
+from neurosym.comparison.results import FORMAT, REPORT_FILE
+from neurosym.comparison.scoring import Examination, Scored
+from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
-from neurosym.errors import UserError, count
+from neurosym.errors import count
 from neurosym.files import PathLike, check_free
+from neurosym.latent.attention import attention_shares
+from neurosym.latent.embedding import Embedding
 from neurosym.latent.models import MODELS
-from neurosym.latent.storage import TrainedModel
-from neurosym.latent.training import Fitted, check_trainable, fit, is_labelled
+from neurosym.latent.training import check_trainable, fit
+from neurosym.logic.library import RuleFile
+from neurosym.logic.solver import CapExceeded
+from neurosym.logic.theory import build_theory
+from neurosym.mining.patterns import describe, detect, global_rules
 from neurosym.progress import progress
-from neurosym.settings import Device, Reasoning, Splitting, Training, check_settings
+from neurosym.settings import Reasoning, Splitting, Training, check_settings
 
-PAPER_MODELS = ("cp", "rescal", "transe", "f", "distmult", "complex")
-SMALL = 250_000  # training facts: up to this many labelled ones, all six models are trained by default
-
-ModelChoice = PathLike | TrainedModel
+DETECTED = "detected.lp"
 
 
 def compare(
     data: Data,
     rules: Rules = (),
-    models: ModelChoice | Sequence[ModelChoice] = (),
+    models: Models = (),
     *,
+    scores: ScoreLists | None = None,
+    names: Names | None = None,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
@@ -50,95 +57,118 @@ def compare(
     check_settings(seed, split=split, reasoning=reasoning, training=training)
     if out is not None:
         check_free(Path(out), overwrite=overwrite, folder=True)
-    timings: dict[str, float] = {}
-    with _timed(timings, "data"):
+    log = _Log()
+    with log.timed("data"):
         dataset = load_data(data)
         parts, training = dataset.split(split, seed), for_dataset(training, dataset)
-        entrants = _entrants(models, parts, training.device)
-    if None in entrants.values():
-        check_trainable(parts.train, parts.valid, training)
-    with _timed(timings, LOGIC), progress(LOGIC, measured=False):
-        theory, ranked = theory_for(dataset, rules, reasoning), is_ranked(parts)
-        bound = logic_bound(theory, parts.evidence(reasoning.sees), parts.test.triples, ranked, reasoning)
-        examination = Examination(parts, bound.verdicts, ranked)
+        entrants = entrants_for(models, {} if scores is None else scores, parts, training.device)
+        readable = names_table(names, [*dataset.vocabulary.entities, *dataset.vocabulary.relations])
+        log.notes += [*dataset.notes, *_warnings(entrants, parts, training)]
+    with log.timed("patterns"):
+        patterns = detect(parts.train, reasoning)
+    with log.timed(LOGIC):
+        bound = _bound(dataset, parts, rules, patterns, reasoning, log)
+        examination = Examination(parts, bound.verdicts, is_ranked(parts))
         scored = [examination.of(LOGIC, bound.predictor)]
-    choices, notes = {}, [*dataset.notes, *theory.notes, *bound.notes]
-    if untrained := sorted(set(parts.test.frame()["relation"]) - set(parts.train.frame()["relation"])):
-        notes.append(f"Train has no fact of {', '.join(untrained)}, so a model can only guess there.")
-    if None not in entrants.values() and (training.rank or training.time_budget):
-        notes.append("Every model is already trained, so --rank and --time-budget have no effect.")
-    for name, fitted in entrants.items():
-        with _timed(timings, f"train {name}"), progress(name) as advance:
-            fitted = fitted or fit(MODELS[name], (parts.train, parts.valid), training, seed, advance)
-        with _timed(timings, f"test {name}"), progress(name, measured=False):
-            scored.append(examination.of(name, fitted.embedding))
-        choices[name] = fitted.choices
-        notes += [f"{name} {note}" for note in fitted.notes]
+    scored += [_examined(name, entrant, examination, training, seed, log) for name, entrant in entrants.items()]
+    with log.timed("proofs"):
+        facts = pd.concat([each.facts for each in scored], ignore_index=True)
+        found = diagnose(bound, facts, pd.concat([each.rivals for each in scored], ignore_index=True))
+    with log.timed("metrics"):
+        facts = found.facts.assign(patterns=found.facts["relation"].map(describe(patterns)))
+        metrics, compared = measure(facts), differences(facts)
+    theory = bound.theory
     record = {
         "format": FORMAT,
         "data": data_record(dataset, parts),
         "split": split_record(dataset, split),
         "seed": seed,
-        "rules": {"files": dict(theory.digests), "estimate": theory.estimate},
+        "rules": {"files": dict(theory.digests), "estimate": theory.estimate, "can_deny": theory.can_deny},
         "reasoning": asdict(reasoning),
         "training": asdict(training),
-        "models": choices,
         "findings": bound.findings.record(),
-        "notes": notes,
         "versions": versions(),
-        "timings": timings,
+        **asdict(log),
+        "notes": log.notes + found.notes,
     }
-    facts = pd.concat(scored, ignore_index=True)
-    run = Run(record, measure(facts), facts)
+    run = Run(record, metrics, facts, compared, patterns, found.proofs, found.rivals, found.contradictions, readable)
     if out is not None:
         run.save(Path(out))
         make_report(run, out=Path(out) / REPORT_FILE)
     return run
 
 
-def _entrants(models: ModelChoice | Sequence[ModelChoice], split: Split, device: Device) -> dict[str, Fitted | None]:
-    """By predictor name: a model that is already trained, or None for one to train."""
-    chosen = list(dict.fromkeys([models] if isinstance(models, str | os.PathLike | TrainedModel) else models))
-    if not chosen:
-        small = is_labelled(split.train, split.valid) and len(split.train) <= SMALL
-        return dict.fromkeys(PAPER_MODELS if small else ["complex"])
-    names = [m for m in chosen if isinstance(m, str) and (m in MODELS or not (os.sep in m or Path(m).exists()))]
-    entrants: dict[str, Fitted | None] = dict.fromkeys(map(model_name, names))
-    for choice in chosen:
-        if choice not in names:
-            trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, device)
-            source = trained.name if isinstance(choice, TrainedModel) else str(choice)
-            spellings = [trained.name, *(f"{trained.name} ({number})" for number in range(2, len(chosen) + 2))]
-            entrants[next(name for name in spellings if name not in entrants)] = _reused(trained, source, split)
-    return entrants
+@dataclass
+class _Log:
+    """The parts of run.json that grow as the work goes on."""
+
+    detected: str | None = None
+    models: dict[str, dict[str, Any]] = field(default_factory=dict)
+    attention: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    timings: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def timed(self, step: str) -> Iterator[None]:
+        start = time.monotonic()
+        with progress(step, measured=False):
+            yield
+        self.timings[step] = round(time.monotonic() - start, 3)
 
 
-def _reused(trained: TrainedModel, source: str, split: Split) -> Fitted:
-    test = split.test.over(trained.embedding.vocabulary)
-    matched = test[(test.ids >= 0).all(axis=1)]
-    if not len(matched):
-        raise UserError(f"{source}: this model knows the labels of no test fact. Was it trained on other data?")
-    if seen := int(matched.among(Facts.join([trained.split.train, trained.split.valid])).sum()):
-        raise UserError(
-            f"{source}: this model was trained or tuned on {count(seen, 'fact')} of the test set. Give compare the "
-            f"data, --split, --train-fraction and --seed ({trained.record['seed']}) that it was trained with."
-        )
-    notes = list(trained.record["notes"])
-    if unmatched := len(test) - len(matched):
-        notes.append(f"lacks a label of {count(unmatched, 'test fact')}, which get its lowest score.")
-    if not split.train.among(trained.split.train.over(split.train.vocabulary)).all() or len(split.train) != len(
-        trained.split.train
-    ):
-        notes.append("was trained on other facts than this train set, which logic sees.")
-    return Fitted(
-        trained.embedding,
-        trained.record["choices"] | {"protocol": trained.record["training"]["protocol"], "from": source},
-        tuple(notes),
+def _warnings(entrants: dict[str, Entrant | str], parts: Split, training: Training) -> Iterator[str]:
+    if any(isinstance(entrant, str) for entrant in entrants.values()):
+        check_trainable(parts.train, parts.valid, training)
+    elif training.rank or training.time_budget:
+        yield "Every model is already trained, so --rank and --time-budget have no effect."
+    if untrained := sorted(set(parts.test.frame()["relation"]) - set(parts.train.frame()["relation"])):
+        yield f"Train has no fact of {', '.join(untrained)}, so a model can only guess there."
+
+
+def _bound(dataset: Dataset, parts: Split, rules: Rules, patterns: pd.DataFrame, how: Reasoning, log: _Log) -> Bound:
+    """By the rules that are given or that came with the data, or else by the global patterns of train."""
+    given, problem = (
+        theory_for(dataset, rules, how),
+        (parts.evidence(how.sees), parts.test.triples, is_ranked(parts), how),
     )
 
+    def by_patterns(chosen: pd.DataFrame) -> Bound:
+        log.detected = global_rules(chosen)
+        file = RuleFile(DETECTED, Path(DETECTED), "file", log.detected)
+        return logic_bound(build_theory([file], dataset.vocabulary, how), *problem)
 
-@contextmanager
-def _timed(timings: dict[str, float], step: str) -> Iterator[None]:
-    start = time.monotonic()
-    yield
-    timings[step] = round(time.monotonic() - start, 3)
+    found = patterns[patterns["scope"] == "global"]
+    if given.digests or found.empty:
+        bound = logic_bound(given, *problem)
+    else:
+        log.notes.append(
+            f"No rules were given, so logic uses {count(len(found), 'global pattern')} detected in train. "
+            "`neurosym rules detect` lists them; give your own with --rules."
+        )
+        try:
+            bound = by_patterns(found)
+        except CapExceeded:
+            bound = by_patterns(found[~found["pattern"].isin(["composition", "transitive"])])
+            log.notes.append("Composition and transitivity derived too much for logic's caps, and were left out.")
+    log.notes += [*bound.theory.notes, *bound.notes]
+    return bound
+
+
+def _examined(
+    name: str, entrant: Entrant | str, examination: Examination, how: Training, seed: int, log: _Log
+) -> Scored:
+    parts = examination.split
+    if isinstance(entrant, str):
+        with progress(name) as advance:
+            fitted = fit(MODELS[entrant], (parts.train, parts.valid), how, seed, advance)
+        entrant, log.timings[f"train {name}"] = (
+            Entrant(fitted.embedding, fitted.choices, fitted.notes),
+            fitted.choices["seconds"],
+        )
+    with log.timed(f"test {name}"):
+        scored = examination.of(name, entrant.predictor, diagnosed=True)
+    log.models[name] = entrant.record | {"threshold": scored.threshold}
+    log.notes += [f"{name} {note}" for note in entrant.notes]
+    if isinstance(entrant.predictor, Embedding) and (shares := attention_shares(entrant.predictor, parts.train)):
+        log.attention[name] = shares
+    return scored

@@ -67,7 +67,7 @@ def train(
         _trained(record, parts, training) if out is None else _saved(record, parts, training, Path(out), overwrite)
     )
     with progress("test", measured=False):
-        facts = Examination(parts, np.full(len(parts.test), "unknown"), is_ranked(parts)).of(name, trained)
+        facts = Examination(parts, np.full(len(parts.test), "unknown"), is_ranked(parts)).of(name, trained).facts
     overall = measure(facts).query("relation.isna() and subset == 'all'").dropna(subset="value")
     trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
     if out is not None:

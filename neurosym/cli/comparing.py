@@ -3,24 +3,28 @@
 import re
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, cast
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import neurosym
 from neurosym.cli import options as shared
 from neurosym.cli.options import DEFAULT
 from neurosym.cli.terminal import say, show_run
 from neurosym.errors import UserError
-from neurosym.settings import Reasoning, ReportFormat, Training
+from neurosym.settings import ChartFormat, Reasoning, ReportFormat, Training, check_range
 
-_FORMAT_OF_SUFFIX: dict[str, ReportFormat] = {
+Format = Literal[ReportFormat, ChartFormat]
+
+_FORMAT_OF_SUFFIX: dict[str, Format] = {
     ".html": "html",
     ".htm": "html",
     ".md": "markdown",
     ".tex": "latex",
     ".csv": "csv",
     ".json": "json",
+    ".pdf": "pdf",
+    ".png": "png",
 }
 
 
@@ -29,6 +33,13 @@ def compare(
     rules: shared.Rules = None,
     model: Annotated[
         list[str] | None, Option(metavar="M", help="A model's name or a trained model's folder. Repeatable.")
+    ] = None,
+    scores: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE", help="Another tool's scores or ranking file. Repeatable.")
+    ] = None,
+    names: shared.Names = None,
+    max_gap: Annotated[
+        float | None, Option(metavar="X", help="Exit with 1 if a model's gap on deducible facts exceeds X.")
     ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")] = None,
     overwrite: shared.Overwrite = False,
@@ -45,23 +56,43 @@ def compare(
     protocol: shared.TrainingProtocol = "fast",
     time_budget: shared.TimeBudget = None,
     batches: shared.Batches = None,
+    training_seed: shared.TrainingSeed = None,
     device: shared.DeviceChoice = "auto",
 ) -> None:
     """Deduce the test facts, train models, and report the gap between them."""
+    check_range("--max-gap", max_gap or 0, -1, 1)
     out = out or _new_run_folder(data)
     run = neurosym.compare(
         data,
         rules or (),
         model or (),
+        scores=_named_files(scores or []),
+        names=names,
         split=shared.splitting(split, train_fraction, evidence),
         seed=seed,
         reasoning=Reasoning(sees, seconds, megabytes, min_confidence, min_support),
-        training=Training(rank, protocol, time_budget, batches, device),
+        training=Training(rank, protocol, time_budget, batches, device, training_seed),
         out=out,
         overwrite=overwrite,
     )
     show_run(run)
     say(f"\nReport: {out / 'report.html'}")
+    if max_gap is not None:
+        gaps = run.deducible_gaps()
+        for name, gap in gaps[gaps > max_gap].items():
+            say(
+                f"{name}: its gap in {str(gaps.name).upper()} on deducible facts, {gap:.4f}, exceeds {max_gap:g}.",
+                "bold red",
+            )
+        raise Exit(int((gaps > max_gap).any()))
+
+
+def _named_files(options: list[str]) -> dict[str, str]:
+    pairs = [option.partition("=")[::2] for option in options]
+    for option, (name, file) in zip(options, pairs, strict=True):
+        if not name or not file or sum(other == name for other, _ in pairs) > 1:
+            raise UserError(f'--scores takes NAME=FILE, each with a name of its own, not "{option}".')
+    return dict(pairs)
 
 
 def _new_run_folder(data: str) -> Path:
@@ -70,20 +101,30 @@ def _new_run_folder(data: str) -> Path:
 
 
 def report(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.", show_default=False)],
-    format: Annotated[ReportFormat | None, Option(help="Default: by the suffix of --out, else html.")] = None,
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, of one test set.", show_default=False)],
+    format: Annotated[Format | None, Option(help="Default: by the suffix of --out, else html.")] = None,
     out: Annotated[
-        Path | None, Option(metavar="PATH", help="Default: RUN/report.html for html, else standard output.")
+        Path | None,
+        Option(metavar="PATH", help="Default: RUN/report.html or RUN/charts, and standard output for other formats."),
     ] = None,
+    chart: Annotated[str | None, Option(metavar="NAME", help="For pdf and png: only this chart.")] = None,
+    names: shared.Names = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Rebuild the report of a run, or export its results."""
+    """Rebuild the report of a run, set several side by side, or export tables and charts."""
     format = format or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else ".html")
     if format is None:
         raise UserError(f"{out}: no format has this suffix. Use one of {', '.join(_FORMAT_OF_SUFFIX)}, or --format.")
-    if out is None and format == "html":
-        out, overwrite = run / "report.html", True
-    text = neurosym.make_report(run, format, out=out, overwrite=overwrite)
+    if out is None and format in ("html", "pdf", "png"):
+        place = Path("report.html" if format == "html" else "charts")
+        out, overwrite = (runs[0] / place, True) if len(runs) == 1 else (place, overwrite)
+    if out and (format == "pdf" or format == "png"):
+        for path in neurosym.save_charts(runs, out, format, chart=chart, names=names, overwrite=overwrite):
+            say(f"Chart: {path}")
+        return
+    if chart:
+        raise UserError("--chart goes with the formats pdf and png.")
+    text = neurosym.make_report(runs, cast(ReportFormat, format), names=names, out=out, overwrite=overwrite)
     if out:
         say(f"Report: {out}")
     else:

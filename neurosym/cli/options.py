@@ -1,5 +1,6 @@
 """The arguments and options that commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -53,6 +54,10 @@ TimeBudget = Annotated[
     float | None, Option(metavar="SECONDS", help="Training time per model.", rich_help_panel=_TRAINING)
 ]
 Batches = Annotated[int | None, Option(help="Batches per epoch under --protocol paper.", rich_help_panel=_TRAINING)]
+TrainingSeed = Annotated[
+    int | None, Option(metavar="N", help="Vary the training on one split. Default: --seed.", rich_help_panel=_TRAINING)
+]
+Names = Annotated[Path | None, Option(metavar="FILE", help="Rows of a label and its readable name, for the report.")]
 DeviceChoice = Annotated[Device, Option(help="`auto` takes CUDA where there is one.", rich_help_panel=_TRAINING)]
 
 

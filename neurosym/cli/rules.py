@@ -128,5 +128,7 @@ def detect(
 
 def _details(pattern: str, scope: str, rule: str, entities: list[str]) -> str:
     named = ", ".join(entities[:MOST_ENTITIES_SHOWN]) + ", …" * (len(entities) > MOST_ENTITIES_SHOWN)
-    where = f"holds on {count(len(entities), 'entity', 'entities')}: {named}" if entities else "no entity has it throughout"
+    where = (
+        f"holds on {count(len(entities), 'entity', 'entities')}: {named}" if entities else "no entity has it throughout"
+    )
     return " ".join([rule] * (pattern in ("inverse", "composition")) + [where] * (scope == "partial"))

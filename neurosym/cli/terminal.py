@@ -16,10 +16,10 @@ from neurosym.errors import counts
 if TYPE_CHECKING:
     import pandas as pd
 
-    from neurosym.comparison.run import Run
-    from neurosym.report.tables import Cell
+    from neurosym.comparison.results import Results
+    from neurosym.report.document import Cell, Table
 
-MOST_FINDINGS_SHOWN = 10
+MOST_FINDINGS_SHOWN, MOST_RELATIONS_SHOWN = 5, 50
 _GUTTER, _LONGEST_WORD = 2, 48
 _GAP_STYLES = ((0.5, "bold red"), (0.05, "yellow"), (-0.005, "dim"), (-1, "cyan"))
 
@@ -68,7 +68,9 @@ def show_grid(
             grid.add_row(*(row[column] for column in page))
         if total:
             grid.rows[-1].style = "bold"
-        console.print(*[""] * (page is not pages[0]), grid, sep="\n")
+        with console.capture() as drawn:
+            console.print(grid)
+        print("\n" * (page is not pages[0]) + re.sub(r"(?m) +$", "", drawn.get()), end="")
 
 
 def _least_width(column: Sequence[Text], is_number: bool) -> int:
@@ -108,22 +110,32 @@ def _with_gap(cell: "Cell") -> Text:
     return text
 
 
-def show_run(run: "Run") -> None:
+def show_run(run: "Results") -> None:
+    """The conclusions come last, where the eye rests."""
     from neurosym.report.summary import conclusions, protocol
-    from neurosym.report.tables import relation_table
+    from neurosym.report.tables import Figures, relation_table
 
     show_notes(run.record["notes"])
+    for metric, subset in run.main_views:
+        _show_relations(relation_table(Figures(run, metric), subset))
+    show_findings(**run.record["findings"])
+    if len(run.rule_errors):
+        say("\nErrors of the rules:", "bold yellow")
+    for fact in run.rule_errors.head(MOST_FINDINGS_SHOWN).itertuples():
+        say(f"  {fact.relation}({fact.subject}, {fact.object}) is deduced {fact.verdict}, against its label")
+    say("\n" + "\n".join(conclusions(run)) + "\n", "bold")
     for name, text in protocol(run).items():
         say(f"{name:<9}{text}", "dim")
-    for table in [relation_table(run, *view) for view in run.main_views]:
-        say(f"\n{table.title}\n", "bold")
-        show_grid(
-            table.columns, ([_with_gap(cell) for cell in row] for row in table.rows), table.columns[1:], total=True
-        )
-    show_findings(**run.record["findings"])
-    say("\n" + "\n".join(conclusions(run)))
-    for fact in run.rule_errors.head(MOST_FINDINGS_SHOWN).itertuples():
-        say(
-            f"  error of the rules: {fact.relation}({fact.subject}, {fact.object}) is deduced {fact.verdict}",
-            "yellow",
-        )
+
+
+def _show_relations(table: "Table") -> None:
+    *rows, overall = table.rows
+    largest = sorted(range(len(rows)), key=lambda row: -(rows[row][1].value or 0))[:MOST_RELATIONS_SHOWN]
+    kept = [column for column, name in enumerate(table.columns) if column > 4 or name not in ("undetermined", "unseen")]
+    cells = ([_with_gap(row[column]) for column in kept] for row in [*(rows[i] for i in sorted(largest)), overall])
+    say(f"\n{table.title}\n", "bold")
+    show_grid([table.columns[column] for column in kept], cells, table.columns[1:], total=True)
+    if len(rows) > len(largest):
+        say(f"These are the {len(largest)} largest of {len(rows)} relations. The report has all.", "dim")
+    if table.note:
+        say(table.note, "dim")

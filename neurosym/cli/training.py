@@ -25,6 +25,7 @@ def train(
     protocol: shared.TrainingProtocol = "fast",
     time_budget: shared.TimeBudget = None,
     batches: shared.Batches = None,
+    training_seed: shared.TrainingSeed = None,
     device: shared.DeviceChoice = "auto",
 ) -> None:
     """Train a model and save it. The same command resumes training that was interrupted."""
@@ -33,7 +34,7 @@ def train(
         model,
         split=shared.splitting(split, train_fraction, evidence),
         seed=seed,
-        training=Training(rank, protocol, time_budget, batches, device),
+        training=Training(rank, protocol, time_budget, batches, device, training_seed),
         out=out,
         overwrite=overwrite,
     ).record

@@ -17,6 +17,10 @@ from neurosym.logic.theory import Theory
 from neurosym.settings import Reasoning
 
 MOST_WIDE_FACTS = 5_000_000
+_HELD_BACK = (
+    "Rules that deny a relation for nearly every entity, as functional does, give verdicts "
+    "but are left out of logic's ranks, for answers and rivals alike."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +53,27 @@ class Logic:
 
 @dataclass(frozen=True, eq=False)
 class Bound:
+    theory: Theory
+    evidence: Facts
+    caps: Reasoning
     verdicts: Verdicts
+    """Of the test facts."""
     predictor: Logic
-    findings: Findings
-    notes: tuple[str, ...] = ()
+    held_back: bool
+    """Some false facts are derived only on request."""
+
+    @property
+    def findings(self) -> Findings:
+        return self.predictor.asked.findings
+
+    @property
+    def notes(self) -> list[str]:
+        return [_HELD_BACK] * self.held_back
+
+    def verdicts_of(self, candidates: Triples) -> Verdicts:
+        """Of test facts, or of their rivals."""
+        found = decide(self.theory, self.evidence, candidates, self.caps) if self.held_back else self.predictor.asked
+        return found.verdicts(candidates)
 
 
 def logic_bound(theory: Theory, evidence: Facts, questions: Triples, ranked: bool, caps: Reasoning) -> Bound:
@@ -69,9 +90,5 @@ def logic_bound(theory: Theory, evidence: Facts, questions: Triples, ranked: boo
         asked = everything = derive(theory, evidence, caps, false="all")
     else:
         asked, everything = decide(theory, evidence, questions, caps), derive(theory, evidence, caps, false="narrow")
-    note = (
-        "Rules that deny a relation for nearly every entity, as functional does, give verdicts "
-        "but are left out of logic's ranks, for answers and rivals alike."
-    )
     logic = Logic(asked, everything, evidence.vocabulary)
-    return Bound(asked.verdicts(questions), logic, asked.findings, (note,) * held_back)
+    return Bound(theory, evidence, caps, asked.verdicts(questions), logic, held_back)

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from neurosym.data.facts import Ids, Mask
+from neurosym.data.groups import members
 from neurosym.evaluation.precision import average_precision
 
 LOGIC = "logic"
-SUBSETS = ("all", "deducible", "undetermined")
 HITS = (1, 3, 10)
 _COLUMNS = ["predictor", "relation", "subset", "metric", "value", "n"]
+
+Stratum = tuple[str | None, str, Ids]  # relation, subset, and positions among the test facts
 
 
 def is_deducible(facts: pd.DataFrame) -> pd.Series:
@@ -22,20 +25,46 @@ def is_rule_error(facts: pd.DataFrame) -> pd.Series:
     return is_deducible(facts) & ((facts["verdict"] == "true") != facts["label"])
 
 
+def by_predictor(facts: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each predictor has the same test facts, in the same order."""
+    return {str(name): scored for name, scored in facts.groupby("predictor", sort=False)}
+
+
+def strata(test: pd.DataFrame) -> Iterator[Stratum]:
+    """The subsets of each relation and of the whole, and then the breakdowns of the whole."""
+    deducible, everything = is_deducible(test).to_numpy(), np.ones(len(test), dtype=bool)
+    subsets: dict[str, Mask] = {"all": everything, "deducible": deducible, "undetermined": ~deducible}
+    if test["unseen"].any():
+        subsets["unseen"] = test["unseen"].to_numpy()
+    relations: list[tuple[str | None, Ids]] = [(None, np.arange(len(test))), *_positions(test["relation"])]
+    for relation, chosen in relations:
+        yield from ((relation, subset, chosen[mask[chosen]]) for subset, mask in subsets.items())
+    for column in test.columns.intersection(["rule", "depth"]):
+        yield from ((None, f"{column}: {value}", chosen) for value, chosen in _positions(test[column]))
+    if "patterns" in test:
+        patterns = test["patterns"].reset_index(drop=True).str.split("; ").explode().replace("", None).dropna()
+        for kind, values in (("scope", patterns.str.split().str[0]), ("pattern", patterns)):
+            for value, chosen in _positions(values):
+                yield None, f"{kind}: {value}", np.unique(values.index[chosen])
+
+
+def _positions(column: pd.Series) -> list[tuple[str, Ids]]:
+    present = np.flatnonzero(column.notna())
+    codes, values = pd.factorize(column.iloc[present], sort=True)
+    return [(str(value), present[rows]) for value, rows in zip(values, members(codes), strict=False)]
+
+
 def measure(facts: pd.DataFrame) -> pd.DataFrame:
-    rows = []
-    for predictor, scored in facts.groupby("predictor", sort=False):
-        columns = {name: scored[name].to_numpy() for name in scored.columns if scored[name].dtype.kind in "bf"}
-        deducible = is_deducible(scored).to_numpy()
+    predictors, rows = by_predictor(facts), []
+    groups = list(strata(next(iter(predictors.values()))))
+    for predictor, scored in predictors.items():
+        columns = {
+            name: scored[name].to_numpy() for name in scored.filter(["label", "score", "head_rank", "tail_rank"])
+        }
         labelled = not columns["label"].all()
-        for relation, members in [
-            (None, np.arange(len(scored))),
-            *sorted(scored.groupby("relation").indices.items()),
-        ]:
-            subsets = (members, members[deducible[members]], members[~deducible[members]])
-            for subset, chosen in zip(SUBSETS, subsets, strict=True):
-                values = _metrics({name: column[chosen] for name, column in columns.items()}, labelled)
-                rows += [(predictor, relation, subset, *measured) for measured in values]
+        for relation, subset, chosen in groups:
+            values = _metrics({str(name): column[chosen] for name, column in columns.items()}, labelled)
+            rows += [(predictor, relation, subset, *measured) for measured in values]
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"value": float})
 
 

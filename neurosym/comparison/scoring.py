@@ -6,11 +6,23 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import Facts
+from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
 from neurosym.data.splits import Split
-from neurosym.evaluation.predictor import Predictor, checked_scores
-from neurosym.evaluation.ranking import Answers, filtered_ranks
+from neurosym.evaluation.precision import best_threshold
+from neurosym.evaluation.predictor import SIDES, Predictor, checked_scores
+from neurosym.evaluation.ranking import Answers, Ranking, ranking
 from neurosym.logic.deduction import Verdicts
+
+RIVALS_KEPT = 3  # for each test fact and side
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    facts: pd.DataFrame
+    """The predictor's rows of facts.parquet."""
+    rivals: pd.DataFrame
+    """Its rows of rivals.parquet, as yet without verdicts."""
+    threshold: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,17 +37,52 @@ class Examination:
         every = Facts.join(list(self.split.parts().values()))
         return Answers(every[every.labels])
 
-    def of(self, name: str, predictor: Predictor) -> pd.DataFrame:
-        """The predictor's rows of facts.parquet."""
+    def of(self, name: str, predictor: Predictor, diagnosed: bool = False) -> Scored:
+        """A predictor that is `diagnosed` also gets a threshold, and its best rivals are kept."""
         test = self.split.test
+        scores = checked_scores(name, predictor, test.triples)
         facts = test.frame().assign(
-            verdict=self.verdicts,
-            unseen=test.with_entity_outside(self.split.train),
-            score=checked_scores(name, predictor, test.triples),
+            verdict=self.verdicts, unseen=test.with_entity_outside(self.split.train), score=scores
         )
         facts.insert(0, "predictor", name)
+        threshold = self._threshold(name, predictor, scores) if diagnosed and test.has_false else None
+        accepted = pd.Series(pd.NA if threshold is None else scores >= threshold, facts.index, dtype="boolean")
+        correct, ranked = accepted == facts["label"], np.flatnonzero(test.labels & self.ranked)
+        found = ranking(name, predictor, test[ranked].triples, self._known, RIVALS_KEPT * diagnosed)
         if self.ranked:
             ranks = np.full((len(test), 2), np.nan)
-            ranks[test.labels] = filtered_ranks(name, predictor, test[test.labels].triples, self._known)
+            ranks[ranked] = found.ranks
             facts[["head_rank", "tail_rank"]] = ranks
-        return facts
+            correct[ranked] = (found.ranks == 1).all(axis=1)
+        return Scored(facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold)
+
+    def _threshold(self, name: str, predictor: Predictor, test_scores: Scores) -> float | None:
+        """By F1 on valid. A predictor that scores all of valid alike accepts as large a share as is true there."""
+        valid = self.split.valid
+        if valid.labels.all() or not valid.labels.any():
+            return None
+        scores = checked_scores(name, predictor, valid.triples)
+        if scores.min() < scores.max():
+            return best_threshold(valid.labels, scores)
+        return float(np.nextafter(np.quantile(test_scores, 1 - valid.labels.mean(), method="lower"), np.inf))
+
+
+def _rivals(name: str, facts: Triples, found: Ranking) -> pd.DataFrame:
+    row, column, place = np.nonzero(found.rivals >= 0)
+    return facts.vocabulary.decode(facts.ids[row]).assign(
+        predictor=name,
+        side=np.array(SIDES)[column],
+        rank=place + 1,
+        rival=facts.vocabulary.entities[found.rivals[row, column, place]].astype(str),
+        score=found.rival_scores[row, column, place],
+    )[["predictor", *COLUMNS, "side", "rank", "rival", "score"]]
+
+
+def as_claims(rivals: pd.DataFrame) -> pd.DataFrame:
+    """Each row with the rival in the place of the answer."""
+    is_head = rivals["side"] == "head"
+    subjects, objects = (
+        rivals["rival"].where(is_head, rivals["subject"]),
+        rivals["object"].where(is_head, rivals["rival"]),
+    )
+    return rivals.assign(subject=subjects, object=objects)

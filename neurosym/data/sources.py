@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from neurosym.data.cells import column_positions
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
-from neurosym.data.delimited import LABELS, column_positions, read_delimited
+from neurosym.data.delimited import LABELS, read_delimited
 from neurosym.data.facts import COLUMNS
 from neurosym.data.properties import declare, published_combination
 from neurosym.data.published import read_atoms, read_matrix
@@ -38,11 +39,15 @@ def read_path(path: Path) -> Dataset:
     return dataset
 
 
-def read_frame(frame: pd.DataFrame) -> Dataset:
-    """Facts from the columns subject, relation, object and, if it is there, label."""
+def with_standard_columns(frame: pd.DataFrame) -> pd.DataFrame:
     if not (positions := column_positions([str(name) for name in frame.columns])):
         raise UserError(f"the frame needs the columns {', '.join(COLUMNS)}, or head, relation, tail.")
-    frame = frame.rename(columns=dict(zip(frame.columns[positions], COLUMNS, strict=True)))
+    return frame.rename(columns=dict(zip(frame.columns[positions], COLUMNS, strict=True)))
+
+
+def read_frame(frame: pd.DataFrame) -> Dataset:
+    """Facts from the columns subject, relation, object and, if it is there, label."""
+    frame = with_standard_columns(frame)
     if frame.empty:
         raise UserError("the frame holds no facts.")
     if "label" not in frame and (others := frame.columns.difference(COLUMNS).tolist()):

@@ -30,6 +30,7 @@ class Queries:
         return Triples(self.vocabulary, ids if self.side == "tail" else ids[:, ::-1])
 
 
+@runtime_checkable
 class Predictor(Protocol):
     def score(self, triples: Triples) -> ArrayLike:
         """One finite number per triple; higher means more likely true."""

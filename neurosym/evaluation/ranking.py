@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neurosym.data.facts import Ids, Scores, Triples
 from neurosym.data.groups import members
@@ -32,25 +35,51 @@ class Answers:
             yield keys[start:end] - first
 
 
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    ranks: Scores
+    """(facts, 2): of the subject and of the object."""
+    rivals: Ids
+    """(facts, 2, kept): the best candidates that outscore the answer, then -1."""
+    rival_scores: Scores
+
+
 def filtered_ranks(name: str, predictor: Predictor, facts: Triples, known: Answers) -> Scores:
-    """(facts, 2): the ranks of the subject and of the object. Known answers are no rivals."""
-    ranks = np.empty((len(facts), 2))
-    at_once = max((SCORES_AT_ONCE if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE) // len(facts.vocabulary.entities), 1)
+    return ranking(name, predictor, facts, known, kept=0).ranks
+
+
+def ranking(name: str, predictor: Predictor, facts: Triples, known: Answers, kept: int) -> Ranking:
+    """Known answers are no rivals."""
+    found = Ranking(np.empty((len(facts), 2)), np.full((len(facts), 2, kept), -1), np.zeros((len(facts), 2, kept)))
+    for row, column, scores, answers in _scored_queries(name, predictor, facts, known):
+        answer = facts.ids[row, 2 * column]
+        own, others = scores[answer], answers[answers != answer]
+        above = scores > own
+        above[others] = False
+        level = np.count_nonzero(scores == own) - np.count_nonzero(scores[others] == own)  # the answer is one of these
+        found.ranks[row, column] = (count := np.count_nonzero(above)) + (level + 1) / 2
+        if kept and count:
+            best = np.flatnonzero(above)
+            best = best[np.argpartition(-scores[best], kept)[:kept]] if count > kept else best
+            best = best[np.argsort(-scores[best], kind="stable")]
+            found.rivals[row, column, : len(best)], found.rival_scores[row, column, : len(best)] = best, scores[best]
+    return found
+
+
+def _scored_queries(
+    name: str, predictor: Predictor, facts: Triples, known: Answers
+) -> Iterator[tuple[int, int, NDArray[np.floating[Any]], Ids]]:
+    """For each fact and side: its row and column, the score of every candidate, and the known answers."""
+    budget = SCORES_AT_ONCE if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE
+    at_once = max(budget // len(facts.vocabulary.entities), 1)
     for relation, of_relation in enumerate(members(facts.relations)):
         for rows in np.array_split(of_relation, math.ceil(len(of_relation) / at_once)) if len(of_relation) else ():
             for column, side in enumerate(SIDES):
-                anchors, answers = facts.ids[rows, 2 - 2 * column], facts.ids[rows, 2 * column]
+                anchors, places = np.unique(facts.ids[rows, 2 - 2 * column], return_inverse=True)
                 queries = Queries(facts.vocabulary, relation, anchors, side)
-                scores = candidate_scores(name, predictor, queries)
-                ranks[rows, column] = list(map(_rank, scores, answers, known.to(queries)))
-    return ranks
-
-
-def _rank(scores: Scores, answer: int, known: Ids) -> float:
-    own, filtered = scores[answer], scores[known[known != answer]]
-    above = np.count_nonzero(scores > own) - np.count_nonzero(filtered > own)
-    level = np.count_nonzero(scores == own) - np.count_nonzero(filtered == own)  # the answer is one of these
-    return float(above + (level + 1) / 2)
+                scores, answers = candidate_scores(name, predictor, queries), list(known.to(queries))
+                for row, place in zip(rows.tolist(), places.tolist(), strict=True):
+                    yield row, column, scores[place], answers[place]
 
 
 def chance_mrr(facts: Triples, known: Answers) -> float:

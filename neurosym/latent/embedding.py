@@ -14,18 +14,16 @@ from torch import Tensor
 
 from neurosym.data.facts import Ids, Scores, Triples, Vocabulary
 from neurosym.errors import UserError
-from neurosym.evaluation.predictor import Queries
+from neurosym.evaluation.labels import ByLabel
 from neurosym.latent.model import Axis, Model, Rows, Tables
 
 Weights = dict[str, Tensor]  # each (replicas, rows, *row shape)
 Index = Mapping[Axis, Tensor | None]  # the rows that one of s, r and o needs; None is every row in order
 
-LOWEST_SCORE = float(np.finfo(np.float32).min)  # for a label that the model was trained without
-
 _SPARE_PAIR_ROWS = 1024  # never trained: unseen pairs are hashed onto these random vectors
 _NUMBERS_PER_CHUNK = 2**22
 _NUMBERS_PER_TILE = 2**19
-_NUMBERS_ON_A_DEVICE = 2**27
+_NUMBERS_ON_A_DEVICE = 2**26
 _COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
 
 
@@ -50,7 +48,7 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class Embedding(ByLabel):
     model: Model
     rank: int
     vocabulary: Vocabulary
@@ -147,27 +145,13 @@ class Embedding:
         chunks = torch.split(self.tensor(ids), max(_NUMBERS_PER_CHUNK // self.numbers_per_triple, 1))
         return torch.cat([self.scores(self.cells(*chunk.T)) for chunk in chunks], dim=1).cpu()
 
-    def score(self, triples: Triples) -> Scores:
+    def score_ids(self, ids: Ids) -> Scores:
         """With reciprocal relations, the mean of both directions."""
-        ids = triples.over(self.vocabulary).ids
-        known = (ids >= 0).all(axis=1)
         backwards = ids[:, ::-1] + np.array([0, len(self.vocabulary.relations), 0], dtype=np.int64)
-        scores = np.full(len(ids), LOWEST_SCORE)
-        if known.any():
-            directions = [ids, backwards] if self.reciprocal else [ids]
-            scores[known] = np.mean([self.triple_scores(each[known])[0].numpy() for each in directions], axis=0)
-        return scores
+        directions = [ids, backwards] if self.reciprocal else [ids]
+        return np.asarray(np.mean([self.triple_scores(each)[0].numpy() for each in directions], axis=0))
 
-    def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
-        if queries.vocabulary is self.vocabulary:
-            return self._against_all(queries.anchors, queries.relation, queries.side == "head")
-        entities, relations = queries.vocabulary.ids_in(self.vocabulary)
-        anchors, relation = entities[queries.anchors], int(relations[queries.relation])
-        scores = self._against_all(anchors.clip(0), max(relation, 0), queries.side == "head").take(entities, axis=1)
-        scores[(anchors < 0) | (relation < 0)] = scores[:, entities < 0] = LOWEST_SCORE
-        return scores
-
-    def _against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.float32]:
+    def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.float32]:
         if for_subject and self.reciprocal:
             relation, for_subject = relation + len(self.vocabulary.relations), False
         size = len(self.vocabulary.entities)
@@ -176,28 +160,24 @@ class Embedding:
             by_row = self.formula({}, self.look_up({"relation": relations}), self.look_up({"pair": None}))[0, 0]
             ends = (self.tensor(anchors)[:, None], every)[:: -1 if for_subject else 1]
             return by_row[self.cells(ends[0], relations, ends[1]).pairs].cpu().numpy()
-        [_, of_relation, _] = Cells(relations, relations, relations).by_role()
-        r, scores = self.look_up(of_relation), np.empty((len(anchors), size), dtype=np.float32)
-        tile_height, tile_width = self._tile(len(anchors))
-        candidates = [
-            (first, {name: rows[:, :, first : first + tile_width] for name, rows in self.look_up({"entity": None}).items()})
-            for first in range(0, size, tile_width)
-        ]
-        for given, out in zip(self.tensor(anchors).split(tile_height), torch.from_numpy(scores).split(tile_height), strict=True):
-            anchored = self.look_up({"entity": given[:, None]})
-            for first, others in candidates:
-                s, o = (others, anchored) if for_subject else (anchored, others)
-                out[:, first : first + tile_width] = self.formula(s, r, o)[0]
+        r = self.look_up(Cells(relations, relations, relations).by_role()[1])
+        scores, whole = np.empty((len(anchors), size), dtype=np.float32), self.look_up({"entity": None})
+        height, width = self._tile(len(anchors))
+        for top in range(0, len(anchors), height):
+            given = self.look_up({"entity": self.tensor(anchors[top : top + height, None])})
+            for left in range(0, size, width):
+                others = {name: rows[:, :, left : left + width] for name, rows in whole.items()}
+                tile = self.formula(others, r, given) if for_subject else self.formula(given, r, others)
+                torch.from_numpy(scores)[top : top + height, left : left + width] = tile[0]
         return scores
 
     def _tile(self, queries: int) -> tuple[int, int]:
         """How many queries and candidates to score at once, so that the terms stay in the processor's cache."""
-        if self.device.type != "cpu":
-            return max(_NUMBERS_ON_A_DEVICE // (len(self.vocabulary.entities) * self.rank), 1) if self.model.elementwise else queries, len(self.vocabulary.entities)
+        numbers = _NUMBERS_PER_TILE if self.device.type == "cpu" else _NUMBERS_ON_A_DEVICE
         if self.model.elementwise:
-            width = min(len(self.vocabulary.entities), max(_NUMBERS_PER_TILE // (8 * self.rank), 1))
-            return max(_NUMBERS_PER_TILE // (width * self.rank), 1), width
-        return queries, max(4 * _NUMBERS_PER_TILE // max(queries, 8 * self.rank * self.model.transforms_object), 1)
+            width = min(len(self.vocabulary.entities), max(numbers // (8 * self.rank), 1))
+            return max(numbers // (width * self.rank), 1), width
+        return queries, max(4 * numbers // max(queries, 8 * self.rank * self.model.transforms_object), 1)
 
 
 def select_rows(values: Tensor, index: Tensor | None) -> Tensor:

@@ -27,7 +27,12 @@ class Table:
     axis: ClassVar[Axis]
 
     def __init__(
-        self, *dims: int, complex: bool = False, unit_norm: bool = False, start: Start | None = None, binary: bool = False
+        self,
+        *dims: int,
+        complex: bool = False,
+        unit_norm: bool = False,
+        start: Start | None = None,
+        binary: bool = False,
     ) -> None:
         self.dims, self.complex, self.unit_norm, self.start, self.binary = dims, complex, unit_norm, start, binary
 

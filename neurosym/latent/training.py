@@ -112,7 +112,7 @@ def fit(
     save: Callable[[Attempts], None] | None = None,
 ) -> Fitted:
     """Train on (train, valid). `save` is called at every check, and `attempts` resumes from what it was given."""
-    attempts, cut_short = attempts or Attempts(), False
+    attempts, cut_short, seed = attempts or Attempts(), False, seed if how.seed is None else how.seed
     start, forms, budget = time.monotonic() - attempts.seconds, variants(model, *facts), how.time_budget or math.inf
 
     def checked() -> None:

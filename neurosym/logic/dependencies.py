@@ -38,3 +38,19 @@ def applicable(rules: Sequence[Rule], given: Iterable[Key]) -> list[Rule]:
                 if not missing[number]:
                     found += map(key, rules[number].defines)
     return [rule for rule, lacking in zip(rules, missing, strict=True) if not lacking]
+
+
+def feeding(rules: Sequence[Rule], readers: Sequence[Rule]) -> list[Rule]:
+    """Those of the rules whose conclusions can reach the readers."""
+    chosen: dict[int, Rule] = {}
+    needed = {key(atom) for rule in readers for atom in rule.reads}
+
+    def is_needed(atom: Atom) -> bool:
+        if atom.is_fact and not atom.relation:
+            return any(other[::2] == (atom.signature, atom.true) for other in needed)
+        return not needed.isdisjoint({key(atom), (atom.signature, None, atom.true)})
+
+    while more := {n: rule for n, rule in enumerate(rules) if n not in chosen and any(map(is_needed, rule.defines))}:
+        chosen |= more
+        needed |= {key(atom) for rule in more.values() for atom in rule.reads}
+    return [chosen[number] for number in sorted(chosen)]

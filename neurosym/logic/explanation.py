@@ -1,6 +1,7 @@
 """Why one fact has its verdict."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from neurosym.data.facts import Facts, Triples
 from neurosym.logic.deduction import decide
@@ -25,6 +26,9 @@ class Explanation:
     """For a verdict that rests on all worlds, a minimal set of observed facts that forces it."""
     clashes: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def __str__(self) -> str:
         lines = [

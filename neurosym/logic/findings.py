@@ -47,17 +47,22 @@ class Findings:
 
 def conflicts_and_breaches(program: Program, evidence: Facts, answer: str, caps: Reasoning) -> Findings:
     conflicts = [Atom("fact", terms) for terms in sorted(set(map(tuple, rows(answer, "_conflict"))))]
-    breaches: dict[object, Firing] = {}
-    constraints = program.constraints
-    for number, *terms in sorted(rows(answer, "_witness")):
-        fired = firing(constraints[int(number)], terms)
-        breaches.setdefault((number, frozenset(fired.premises)), fired)  # X and Y swapped are one breach
+    breaches = distinct_breaches(program, answer)
     listed = _conflicts(program, evidence, conflicts[:MOST_LISTED], caps) if conflicts else []
     for fired in list(breaches.values())[:MOST_LISTED]:
         witnesses = (*map(str, fired.premises), *fired.conditions())
         listed.append(Finding("broken constraint", f"{fired.rule.place}  {fired.rule}", witnesses))
     totals = {kind: len(found) for kind, found in (("conflict", conflicts), ("broken constraint", breaches)) if found}
     return Findings(tuple(listed), totals, dict(Counter(fired.rule for fired in breaches.values())))
+
+
+def distinct_breaches(program: Program, answer: str) -> dict[object, Firing]:
+    breaches: dict[object, Firing] = {}
+    constraints = program.constraints
+    for number, *terms in sorted(rows(answer, "_witness")):
+        fired = firing(constraints[int(number)], terms)
+        breaches.setdefault((fired.rule, frozenset(fired.premises)), fired)  # X and Y swapped are one breach
+    return breaches
 
 
 def _conflicts(program: Program, evidence: Facts, conflicts: Sequence[Atom], caps: Reasoning) -> list[Finding]:

@@ -15,8 +15,10 @@ from neurosym.logic.rules import Atom, Part, Rule
 from neurosym.logic.solver import solve
 from neurosym.logic.terms import to_label
 from neurosym.logic.theory import Theory
-from neurosym.logic.witnesses import Firing, firing, witness_rule
+from neurosym.logic.witnesses import firing, witness_rule
 from neurosym.settings import Reasoning
+
+_Key = tuple[str, bool, tuple[str, ...]]  # an atom: its predicate, whether it is true, and its terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +30,21 @@ class Proof:
     premises: tuple["Proof", ...] = field(default=(), repr=False)
     conditions: tuple[str, ...] = ()
     """What else the rule required: absent facts, and counts."""
+    depth: int = 0
+    """The most rules between it and an observed fact."""
 
     def observed(self) -> list[str]:
         """The observed facts that it rests on."""
         return [step.statement for _, step, repeated in self._walk() if step.source is None and not repeated]
 
     def __str__(self) -> str:
-        lines = []
+        return "\n".join(self.lines())
+
+    def lines(self) -> Iterator[str]:
         for indent, step, repeated in self._walk():
             reason = f"{step.source}  {step.rule}" if step.source else "observed"
             given = f", given {', '.join(step.conditions)}" if step.conditions else ""
-            lines.append(f"{indent}{step.statement}  [{'see above' if repeated and step.premises else reason}]{given}")
-        return "\n".join(lines)
+            yield f"{indent}{step.statement}  [{'see above' if repeated and step.premises else reason}]{given}"
 
     def _walk(self) -> Iterator[tuple[str, "Proof", bool]]:
         """Each step with its branch drawing. A step that was met before is not opened again."""
@@ -64,10 +69,11 @@ def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasonin
     code = program.code(prune=False, extra=tracing)
     entities = np.arange(len(evidence.vocabulary.entities))
     [answer] = solve("only_answer", code, [wanted + program.data(program.evidence, entities)], caps)
-    firings = [firing(rules[int(number)], terms) for number, *terms in sorted(rows(answer or "", "_witness"))]
-    mentioned = list(dict.fromkeys([*goals, *(atom for fired in firings for atom in fired.premises)]))
-    proofs = _shortest(firings, _observed(mentioned, evidence))
-    return {goal: proofs[goal] for goal in goals if goal in proofs}
+    search = _Search(rules, sorted(rows(answer or "", "_witness")))
+    wanted_atoms = [search.number(goal.predicate, goal.true, goal.terms) for goal in goals]
+    search.run(_observed(list(search.numbers), evidence))
+    proofs = search.proofs(wanted_atoms)
+    return {goal: proofs[atom] for goal, atom in zip(goals, wanted_atoms, strict=True) if atom in proofs}
 
 
 def _needed(atom: Atom) -> Atom:
@@ -85,45 +91,91 @@ def _tracing(rule: Rule, number: int) -> Iterator[Rule]:
         yield Rule.horn(_needed(premise), [pattern], rule.place)
 
 
-def _observed(atoms: Sequence[Atom], evidence: Facts) -> list[Atom]:
-    """Those of the atoms that are given: observed facts, and the entities of the data."""
-    facts = [atom for atom in atoms if atom.is_fact]
-    labels = pd.DataFrame([[to_label(term) for term in atom.terms] for atom in facts], columns=COLUMNS, dtype=object)
+def _observed(atoms: Sequence[_Key], evidence: Facts) -> list[int]:
+    """The positions of those that are given: observed facts, and the entities of the data."""
+    facts = np.flatnonzero([predicate == "fact" and len(terms) == 3 for predicate, _, terms in atoms])
+    labels = pd.DataFrame([list(map(to_label, atoms[i][2])) for i in facts], columns=COLUMNS, dtype=object)
     triples = Triples(evidence.vocabulary, evidence.vocabulary.encode(labels))
-    truth = np.array([atom.true for atom in facts], dtype=bool)
+    truth = np.array([atoms[i][1] for i in facts], dtype=bool)
     given = np.where(truth, triples.among(evidence[evidence.labels]), triples.among(evidence[~evidence.labels]))
     given &= (triples.ids >= 0).all(axis=1)
-    entities = [a for a in atoms if a.signature == "entity/1" and to_label(a.terms[0]) in evidence.vocabulary.entities]
-    return [atom for atom, is_given in zip(facts, given, strict=True) if is_given] + entities
+    entities = [
+        i
+        for i, (predicate, _, terms) in enumerate(atoms)
+        if predicate == "entity" and len(terms) == 1 and to_label(terms[0]) in evidence.vocabulary.entities
+    ]
+    return [*facts[given].tolist(), *entities]
 
 
-def _shortest(firings: Sequence[Firing], given: Sequence[Atom]) -> dict[Atom, Proof]:
-    """Knuth's generalisation of Dijkstra's algorithm: a firing counts once all of its premises are proved."""
-    proofs: dict[Atom, Proof] = {}
-    cost: dict[Atom, tuple[int, int]] = {}
-    users: dict[Atom, list[int]] = defaultdict(list)
-    missing = [len(set(fired.premises)) for fired in firings]
-    for number, fired in enumerate(firings):
-        for premise in set(fired.premises):
-            users[premise].append(number)
-    queue = [((1, 1), number) for number in range(len(firings)) if not missing[number]]
+class _Search:
+    """Knuth's generalisation of Dijkstra's algorithm: a firing counts once all of its premises are proved.
 
-    def settle(atom: Atom, proof: Proof, steps_and_depth: tuple[int, int]) -> None:
-        proofs[atom], cost[atom] = proof, steps_and_depth
-        for number in users[atom]:
-            missing[number] -= 1
-            if not missing[number]:
-                steps, depths = zip(*(cost[premise] for premise in firings[number].premises), strict=True)
-                heapq.heappush(queue, ((sum(steps) + 1, max(depths) + 1), number))
+    Firings far outnumber the steps of the proofs, so atoms are only numbers until the search is over.
+    """
 
-    for atom in given:
-        settle(atom, Proof(str(atom)), (0, 0))
-    while queue:
-        steps_and_depth, number = heapq.heappop(queue)
-        fired = firings[number]
-        if fired.conclusion and fired.conclusion not in proofs:
-            premises = tuple(proofs[atom] for atom in fired.premises if atom.signature != "entity/1")
-            source, conditions = str(fired.rule.place), tuple(fired.conditions())
-            proof = Proof(str(fired.conclusion), source, str(fired.rule), premises, conditions)
-            settle(fired.conclusion, proof, steps_and_depth)
-    return proofs
+    def __init__(self, rules: Sequence[Rule], witnesses: list[list[str]]) -> None:
+        self.rules, self.witnesses = rules, witnesses
+        self.numbers: dict[_Key, int] = {}
+        self.best: dict[int, int | None] = {}  # the firing that proves each atom, in the order of proving
+        layouts = {str(number): list(_layout(rule)) for number, rule in enumerate(rules)}
+        self.firings = [  # the conclusion, then the premises
+            [self.number(predicate, true, tuple(row[terms])) for predicate, true, terms in layouts[row[0]]]
+            for row in witnesses
+        ]
+
+    def number(self, predicate: str, true: bool, terms: tuple[str, ...]) -> int:
+        return self.numbers.setdefault((predicate, true, terms), len(self.numbers))
+
+    def run(self, given: Sequence[int]) -> None:
+        cost: dict[int, tuple[int, int]] = {}
+        users: dict[int, list[int]] = defaultdict(list)
+        missing = [len(atoms) - 1 for atoms in self.firings]
+        for number, atoms in enumerate(self.firings):
+            for premise in atoms[1:]:
+                users[premise].append(number)
+        queue = [((1, 1), number) for number, count in enumerate(missing) if not count]
+
+        def settle(atom: int, by: int | None, steps_and_depth: tuple[int, int]) -> None:
+            self.best[atom], cost[atom] = by, steps_and_depth
+            for number in users[atom]:
+                missing[number] -= 1
+                if not missing[number] and self.firings[number][0] not in cost:
+                    steps, depths = zip(*(cost[premise] for premise in self.firings[number][1:]), strict=True)
+                    heapq.heappush(queue, ((sum(steps) + 1, max(depths) + 1), number))
+
+        for atom in given:
+            settle(atom, None, (0, 0))
+        while queue:
+            steps_and_depth, number = heapq.heappop(queue)
+            if self.firings[number][0] not in cost:
+                settle(self.firings[number][0], number, steps_and_depth)
+
+    def proofs(self, goals: Sequence[int]) -> dict[int, Proof]:
+        needed, keys, texts = set(goals), list(self.numbers), list(map(str, self.rules))
+        for atom, number in reversed(self.best.items()):
+            if atom in needed and number is not None:
+                needed.update(self.firings[number][1:])
+        proofs: dict[int, Proof] = {}
+        for atom, number in self.best.items():
+            if atom not in needed:
+                continue
+            predicate, true, terms = keys[atom]
+            statement = str(Atom(predicate, terms, true))
+            if number is None:
+                proofs[atom] = Proof(statement)
+                continue
+            index, *values = self.witnesses[number]
+            rule = self.rules[int(index)]
+            used = zip(rule.premises, self.firings[number][1:], strict=True)
+            premises = tuple(proofs[premise] for pattern, premise in used if pattern.signature != "entity/1")
+            conditions = tuple(firing(rule, values).conditions()) if len(rule.body) > len(rule.premises) else ()
+            depth = 1 + max((premise.depth for premise in premises), default=0)
+            proofs[atom] = Proof(statement, str(rule.place), texts[int(index)], premises, conditions, depth)
+        return proofs
+
+
+def _layout(rule: Rule) -> Iterator[tuple[str, bool, slice]]:
+    """Where a witness holds the terms of the conclusion and of each premise."""
+    start = 1
+    for atom in (*rule.defines, *rule.premises):
+        yield atom.predicate, atom.true, slice(start, start := start + len(atom.terms))

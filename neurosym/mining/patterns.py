@@ -140,7 +140,7 @@ def _inverses(graph: Graph) -> Iterator[_Bodies]:
 
 def _compositions(graph: Graph) -> Iterator[_Bodies]:
     """One product for each first step, with all second steps side by side."""
-    true, count = graph.true, len(graph.names)
+    true = graph.true
     targets, column = np.unique(true.relations * graph.size + true.objects, return_inverse=True)
     every_step = matrix(true.subjects, column, (graph.size, len(targets)))
     for first, relation in enumerate(graph.relations):
@@ -176,3 +176,11 @@ def global_rules(patterns: pd.DataFrame) -> str:
     chosen = chosen[~(asymmetric & chosen["pattern"].isin(["irreflexive", "antisymmetric"]))]
     lines = map(with_weight, chosen["rule"], chosen["confidence"], chosen["support"])
     return "% The global patterns that `neurosym rules detect` found.\n" + "".join(lines)
+
+
+def describe(patterns: pd.DataFrame) -> dict[str, str]:
+    """Each relation's patterns, as in `global symmetric; partial transitive`. Global outranks partial."""
+    found = patterns[patterns["scope"] != "absent"].sort_values("scope", kind="stable")
+    found = found.drop_duplicates(["relation", "pattern"])
+    texts = (found["scope"] + " " + found["pattern"]).groupby(found["relation"]).agg("; ".join)
+    return {relation: texts.get(relation, "") for relation in patterns["relation"]}

@@ -1,54 +1,143 @@
-"""Charts, as matplotlib figures."""
+"""Charts, as matplotlib figures. Each serves both the page's SVG and a paper's PDF."""
 
 import io
 import warnings
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
-from neurosym.report.tables import OVERALL
+from neurosym.report.document import signed
 
-_LONGEST_LABEL = 44
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c8c8c"]
+_DASHES = ["-", "--", "-.", ":"]
+_LONGEST_LABEL = 60
+_CHARACTER, _ROW = 0.072, 0.22  # inches
 # Labels are users' text: no math parsing. Text stays text in the SVG, and ids do not change between runs.
-_STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "neurosym", "font.size": 9}
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "neurosym",
+    "pdf.fonttype": 42,
+}
+_STYLE |= {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+_NO_DATES: dict[str, dict[str, None]] = {
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "pdf": {"CreationDate": None},
+}
+
+Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]  # x and y by predictor, logic first
 
 
-def _shortened(label: str) -> str:
-    half = _LONGEST_LABEL // 2
-    return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"
+def rendered(draw: Callable[[], Figure], format: str) -> bytes:
+    file = io.BytesIO()
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser draws the text with its own fonts
+        figure = draw()
+        figure.savefig(
+            file, format=format, dpi=min(200, 20_000 / figure.get_figheight()), metadata=_NO_DATES.get(format)
+        )
+    return file.getvalue()
 
 
-def gap_heat_map(gaps: pd.DataFrame) -> Figure:
-    """Relations by models. Orange is what a model missed, and purple where it beats logic."""
-    labels = [OVERALL if relation is None else _shortened(relation) for relation in gaps.index]
-    figure = Figure(figsize=(0.9 * gaps.shape[1], 0.25 * len(gaps)))
-    axes = figure.add_axes((0, 0, 1, 1))  # saving with a tight box makes room for the labels
-    values = gaps.to_numpy(dtype=float)
+def _shortened(label: str, longest: int = _LONGEST_LABEL) -> str:
+    label = " ".join(label.split())
+    return label if len(label) <= longest else f"{label[: longest // 3]}…{label[longest // 3 - longest + 1 :]}"
+
+
+def _by_row(labels: Sequence[str], width: float, title: str, top: float = 0.6, right: float = 0.2) -> Axes:
+    """Axes with a labelled row for each item. Margins are reckoned from the text: measuring it is slow."""
+    shown = list(map(_shortened, labels))
+    left, height = _CHARACTER * max(map(len, shown)) + 0.3, _ROW * len(shown)
+    size = (max(left + width + right, _CHARACTER * 1.2 * len(title) + 0.2), height + top + 0.1)
+    figure = Figure(figsize=size)
+    figure.text(0.1 / size[0], 1 - 0.06 / size[1], title, va="top", weight="bold")
+    axes = figure.add_axes((left / size[0], 0.1 / size[1], width / size[0], height / size[1]))
+    for row, label in enumerate(shown):
+        axes.text(-0.08 / width, row + 0.5, label, ha="right", va="center", transform=axes.get_yaxis_transform())
+    axes.set(ylim=(len(shown), 0), xticks=[], yticks=[], frame_on=False)
+    return axes
+
+
+def heat_map(gaps: pd.DataFrame, title: str) -> Figure:
+    """Orange is what a model missed, and purple where it beats logic."""
+    names, values = [_shortened(name, 24) for name in gaps.columns], gaps.to_numpy(dtype=float)
+    axes = _by_row(list(gaps.index), max(0.8, _CHARACTER * max(map(len, names)) + 0.15) * len(names), title)
     axes.pcolormesh(values, cmap="PuOr_r", vmin=-1.15, vmax=1.15, edgecolors="white", linewidth=1)
     for (row, column), gap in np.ndenumerate(values):
-        text = "n/a" if np.isnan(gap) else f"{round(gap, 2) + 0.0:+.2f}"
-        axes.text(
-            column + 0.5,
-            row + 0.5,
-            text,
-            ha="center",
-            va="center",
-            color="white" if abs(gap) > 0.65 else "black",
-        )
-    axes.set_xticks(np.arange(gaps.shape[1]) + 0.5, [_shortened(name) for name in gaps.columns])
-    axes.set_yticks(np.arange(len(gaps)) + 0.5, labels)
-    axes.invert_yaxis()
-    axes.tick_params(length=0, labeltop=True, labelbottom=False)
-    axes.spines[:].set_visible(False)
+        colour = "white" if abs(gap) > 0.65 else "black"
+        axes.text(column + 0.5, row + 0.5, signed(gap), ha="center", va="center", color=colour)
+    for column, name in enumerate(names):
+        axes.text(column + 0.5, -0.3, name, ha="center", va="bottom")
+    return _figure(axes)
+
+
+def stacked_bars(shares: pd.DataFrame, remarks: Sequence[str], title: str) -> Figure:
+    """Each row's columns as shares of 1, with a remark beside the bar."""
+    remarks = list(map(_shortened, remarks))
+    axes = _by_row(list(shares.index), 3.2, title, right=_CHARACTER * max(map(len, remarks)) + 0.3)
+    ends, rows = shares.cumsum(axis=1).to_numpy().T, np.arange(len(shares))
+    for right, colour in [(np.ones(len(rows)), "#e9ebf0"), *zip(ends[::-1], COLOURS[len(ends) - 1 :: -1], strict=True)]:
+        axes.hlines(rows + 0.5, 0, right, colour, linewidth=11, capstyle="butt")
+    for row, remark in enumerate(remarks):
+        axes.text(1.02, row + 0.5, remark, va="center", color="#5b6475")
+    handles = [Patch(color=colour) for colour in COLOURS[: len(ends)]]
+    axes.legend(
+        handles,
+        list(shares.columns),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=len(ends),
+        borderpad=0,
+        borderaxespad=0.2,
+    )
+    axes.set_xlim(0, 1)
+    return _figure(axes)
+
+
+def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, points: bool = False) -> Figure:
+    """A panel for each subset of the facts. With `points`, x holds whole numbers."""
+    names = list(next(iter(panels.values())))
+    legend = _CHARACTER * max(len(_shortened(name, 24)) for name in names) + 0.7
+    figure = Figure(figsize=(3.6 * len(panels) + legend + 0.4, max(2.9, 0.2 * len(names))), layout="constrained")
+    for axes, (title, lines) in zip(
+        figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels.items(), strict=True
+    ):
+        styles = [("black", ":"), *((colour, dash) for dash in _DASHES for colour in COLOURS)]
+        for (xs, ys), (colour, dash) in zip(lines.values(), cycle(styles)):
+            axes.plot(xs, ys, color=colour, linestyle=dash, marker="o" * points, markersize=4)
+        axes.set(xlabel=x, ylim=(0, 1.03))
+        axes.set_title(title, loc="left", weight="bold", size=9)
+        axes.grid(color="#e9ebf0")
+        if log:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.minorticks_off()
+        elif points:
+            axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    figure.axes[0].set_ylabel(y)
+    figure.legend(figure.axes[0].lines, [_shortened(name, 24) for name in names], loc="outside right center")
     return figure
 
 
-def gap_svg(gaps: pd.DataFrame) -> str:
-    text = io.StringIO()
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        no_metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        gap_heat_map(gaps).savefig(text, format="svg", bbox_inches="tight", metadata=no_metadata)
-    return text.getvalue()[text.getvalue().index("<svg") :]
+def dots(means: pd.Series, deviations: pd.Series, title: str) -> Figure:
+    axes = _by_row(list(means.index), 4, title)
+    axes.errorbar(
+        means, np.arange(len(means)) + 0.5, xerr=deviations.fillna(0), fmt="o", color=COLOURS[0], clip_on=False
+    )
+    axes.set(xlim=(0, 1), xticks=np.linspace(0, 1, 6))
+    axes.xaxis.tick_top()
+    axes.grid(axis="x", color="#e9ebf0")
+    return _figure(axes)
+
+
+def _figure(axes: Axes) -> Figure:
+    assert isinstance(axes.figure, Figure)
+    return axes.figure

@@ -5,60 +5,82 @@ import re
 
 import pandas as pd
 
-from neurosym.comparison.run import Run
-from neurosym.report.summary import conclusions, protocol
-from neurosym.report.tables import relation_table
+from neurosym.comparison.metrics import LOGIC
+from neurosym.comparison.pooling import Pool
+from neurosym.comparison.results import Results
+from neurosym.report.document import FEW, Document, Table
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+_LATEX |= {FEW: r"\dag{}", "±": r"$\pm$", "−": "$-$", '"': r"\textquotedbl{}", "\n": " "}
 _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 
-def markdown(run: Run) -> str:
+def markdown(document: Document) -> str:
     def escaped(text: object) -> str:
         plain = re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", " ".join(str(text).split()))
         return plain.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
-    table = relation_table(run, *run.headline)
-    header, *rows = ("| " + " | ".join(map(escaped, row)) + " |" for row in table.texts())
     blocks = [
-        f"# Learned and deduced: {escaped(run.record['data']['name'])}",
-        " ".join(map(escaped, conclusions(run))),
-        "\n".join(f"- {name}: {escaped(text)}" for name, text in protocol(run).items()),
-        f"## {table.title}",
-        "\n".join([header, "|:--|" + "--:|" * (len(table.columns) - 1), *rows]),
+        f"# {escaped(document.title)}",
+        " ".join(map(escaped, document.sentences)),
+        "\n".join(f"- {name}: {escaped(text)}" for name, text in document.protocol.items()),
+        *(f"Note: {escaped(note)}" for note in document.notes),
     ]
-    return "\n\n".join(blocks) + "\n"
+    for table in document.main_tables:
+        header, *rows = ("| " + " | ".join(map(escaped, row)) + " |" for row in table.texts())
+        rule = "|" + "".join("--:|" if numeric else ":--|" for numeric in table.numeric)
+        blocks += [f"## {escaped(table.title)}", "\n".join([header, rule, *rows]), escaped(table.note)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def latex(run: Run) -> str:
-    """A tabular for the booktabs package."""
-    table = relation_table(run, *run.headline)
-    header, *rows, overall = (
-        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in table.texts()
-    )
-    opening = rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}"
-    lines = [f"% {table.title}", opening, r"\toprule", header, r"\midrule", *rows, r"\midrule", overall]
+def latex(document: Document) -> str:
+    """A tabular for each main table. They need booktabs, and fontenc with T1."""
+    return "\n".join(map(_tabular, document.main_tables))
+
+
+def _tabular(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return text.translate(str.maketrans(_LATEX))
+
+    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in table.texts())
+    rows[-1:-1] = [r"\midrule"] * table.has_total
+    opening = rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}"
+    lines = [
+        f"% {escaped(table.title)}. {escaped(table.note)}".strip(),
+        opening,
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+    ]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def csv(run: Run) -> str:
-    """Every metric. An apostrophe keeps a spreadsheet from running a label as a formula."""
-
-    def inert(labels: pd.Series) -> pd.Series:
-        return labels.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-
-    metrics = run.metrics.assign(predictor=inert(run.metrics["predictor"]), relation=inert(run.metrics["relation"]))
-    return metrics.to_csv(index=False, lineterminator="\n")
+def _metrics(results: Results | Pool) -> pd.DataFrame:
+    """One run's metrics with the gaps to logic, or the means of several runs."""
+    if isinstance(results, Pool):
+        return results.summary
+    gaps = results.differences[results.differences["first"] == LOGIC].drop(columns="first")
+    return results.metrics.merge(gaps.rename(columns={"second": "predictor", "difference": "gap"}), how="left")
 
 
-def as_json(run: Run) -> str:
-    metrics = run.metrics.astype(object).where(run.metrics.notna(), None).to_dict("records")
-    return json.dumps({**run.record, "metrics": metrics}, indent=2, ensure_ascii=False) + "\n"
+def csv(results: Results | Pool) -> str:
+    """An apostrophe keeps a spreadsheet from running a label as a formula."""
+    metrics = _metrics(results)
+    inert = {
+        name: metrics[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in ("predictor", "relation")
+    }
+    return metrics.assign(**inert).to_csv(index=False, lineterminator="\n")
+
+
+def as_json(results: Results | Pool) -> str:
+    def records(frame: pd.DataFrame) -> object:
+        return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+    if isinstance(results, Pool):
+        runs = {name: run.record for name, run in results.runs.items()}
+        whole = {"runs": runs, "metrics": records(results.metrics), "summary": records(results.summary)}
+    else:
+        whole = {**results.record, "metrics": records(_metrics(results))}
+    return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"

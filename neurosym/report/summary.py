@@ -1,79 +1,129 @@
 """A run in plain sentences."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
+from neurosym.comparison.intervals import FEWEST
 from neurosym.comparison.metrics import LOGIC
-from neurosym.comparison.run import Run
+from neurosym.comparison.results import Results
 from neurosym.errors import count
+from neurosym.report.document import number, signed
+from neurosym.report.naming import Naming
 
 _METRIC_NAMES = {"ap": "average precision", "mrr": "MRR"}
 _NOTABLE_GAP = 0.05
 
 
-def number(value: float, form: str = ".3f") -> str:
-    return "n/a" if pd.isna(value) else format(value, form)
-
-
-def measure_name(metric: str, subset: str) -> str:
+def measure_name(metric: str, subset: str = "all") -> str:
     return _METRIC_NAMES.get(metric, metric) + ("" if subset == "all" else f" on {subset} facts")
 
 
-def conclusions(run: Run) -> list[str]:
-    counts, table, gaps = run.counts().iloc[-1], run.table(), run.gaps()
-    sentences = [_coverage(run, int(counts["deducible"]), int(counts["facts"]))]
-    overall, name = table.iloc[-1].dropna(), measure_name(*run.headline)
-    if len(overall) < 2:
-        return sentences
-    best = str(overall.drop(LOGIC).idxmax())
-    who = best if len(run.models) == 1 else f"The best model, {best},"
-    if not counts["deducible"]:
-        return [*sentences, f"{who} reaches {overall[best]:.3f} in {name}."]
-    gap = gaps[best].iloc[-1]
-    outcome = f"a gap of {abs(gap):.3f}" if round(gap, 3) >= 0 else f"it beats logic by {-gap:.3f}"
-    sentences.append(f"{who} reaches {overall[best]:.3f} in {name}, against logic's {overall[LOGIC]:.3f}: {outcome}.")
-    if run.headline[1] == "deducible" and counts["deducible"] < counts["facts"]:
-        rest, whole = (run.table("mrr", subset)[best].iloc[-1] for subset in ("undetermined", "all"))
-        sentences.append(f"On undetermined facts it reaches {number(rest)}, and on all facts {whole:.3f}.")
-    by_relation: pd.Series = gaps[best].iloc[:-1].dropna()
-    widest = by_relation[by_relation > _NOTABLE_GAP].sort_values(ascending=False)
-    if len(widest) and len(by_relation) > 1:
-        examples = ", ".join(f"{relation} ({value:.2f})" for relation, value in widest.head(3).items())
-        sentences.append(
-            f"Its gap is above {_NOTABLE_GAP} on {len(widest)} of {len(by_relation)} relations, widest on {examples}."
+def best_model(run: Results) -> str:
+    """On all facts: several models may well be perfect on the deducible ones."""
+    return str(run.table(run.headline[0], "all").iloc[-1].drop(LOGIC).fillna(0).idxmax())
+
+
+def conclusions(run: Results) -> list[str]:
+    counts, best = run.counts().iloc[-1], best_model(run)
+    coverage = _coverage(run, int(counts["deducible"]), int(counts["facts"]))
+    if run.table().iloc[-1].isna().any():
+        return [coverage]
+    return [coverage, _standing(run, best), *_weak_relations(run, best), *_mistakes(run, best)]
+
+
+def _coverage(run: Results, deducible: int, total: int) -> str:
+    if not run.record["rules"]["files"] and not deducible:
+        return (
+            f"No rules were given and train shows no global pattern, so none of the {total:,} test facts is "
+            "deducible. Add rules with --rules."
         )
-    return sentences
-
-
-def _coverage(run: Run, deducible: int, total: int) -> str:
-    if not run.record["rules"]["files"]:
-        return f"No rules were given, so none of the {total:,} test facts is deducible. Add some with --rules."
     share = f"all {total:,} test facts" if deducible == total else f"{deducible:,} of {total:,} test facts"
     share += "" if deducible == total else f" ({deducible / total:.1%})"
     errors = len(run.rule_errors)
     verdicts = f"{count(errors, 'verdict goes', 'verdicts go')} against the test label" if errors else "none is wrong"
-    estimate = " This is an estimate: some rules were chosen by confidence." * run.record["rules"]["estimate"]
+    reason = (
+        "its rules are patterns detected in train" if run.record["detected"] else "some rules were chosen by confidence"
+    )
+    estimate = f" This is an estimate: {reason}." * run.record["rules"]["estimate"]
     return f"Logic decides {share}{f'; {verdicts}' if deducible else ''}.{estimate}"
 
 
-def protocol(run: Run) -> dict[str, str]:
-    record = run.record
+def _standing(run: Results, best: str) -> str:
+    (metric, subset), counts, overall = run.headline, run.counts().iloc[-1], run.table().iloc[-1]
+    who = best if len(run.models) == 1 else f"The best model, {best},"
+    sentence = f"{who} reaches {overall[best]:.3f} in {measure_name(metric, subset)}"
+    if not counts["deducible"]:
+        return f"{sentence}."
+    pair = run.differences.query("first == @LOGIC and second == @best and metric == @metric and subset == @subset")
+    gap, low, high = pair.loc[pair["relation"].isna(), ["difference", "low", "high"]].iloc[0]
+    interval = "" if pd.isna(low) else f" (95% interval {signed(low, 3)} to {signed(high, 3)})"
+    ahead = ", so it beats logic" * (round(gap, 3) < 0)
+    sentence += f", against logic's {overall[LOGIC]:.3f}: a gap of {signed(gap, 3)}{interval}{ahead}."
+    if not counts["undetermined"]:
+        return sentence
+    first, second = (other for other in ("deducible", "undetermined", "all") if other != subset)
+    values = [number(run.table(metric, other)[best].iloc[-1]) for other in (first, second)]
+    return f"{sentence} On {first} facts it reaches {values[0]}, and on {second} facts {values[1]}."
+
+
+def _weak_relations(run: Results, best: str) -> Iterator[str]:
+    counts, name = run.counts().iloc[:-1], Naming(run)
+    gaps: pd.Series = run.gaps()[best].iloc[:-1][counts["deducible"] > 0].dropna()
+    wide = gaps[gaps > _NOTABLE_GAP].sort_values(ascending=False)
+    if len(wide) and len(gaps) > 1:
+        sizes = counts["deducible" if run.headline[1] == "deducible" else "true"][wide.index]
+        widest = wide[sizes >= FEWEST] if (sizes >= FEWEST).any() else wide
+        examples = ", ".join(f"{name(str(relation))} ({value:.2f})" for relation, value in widest.head(3).items())
+        yield f"Its gap is above {_NOTABLE_GAP} on {len(wide)} of {len(gaps)} relations, such as {examples}."
+
+
+def _mistakes(run: Results, best: str) -> Iterator[str]:
+    def of(cases: pd.DataFrame) -> int:
+        return int((cases["predictor"] == best).sum())
+
+    counts = run.counts().iloc[-1]
+    if not counts["deducible"] and not run.record["rules"]["files"]:
+        return
+    parts = [f"gets {count(of(run.missed), 'deducible fact')} wrong"] * bool(counts["deducible"])
+    parts += [f"gets {count(of(run.beyond_logic), 'undetermined fact')} right"] * bool(counts["undetermined"])
+    sentence = f"It {' and '.join(parts)}."
+    if justified := of(run.justified):
+        sentence += (
+            f" {justified:,} of the answers that count against it follow{'s' * (justified == 1)} from the rules."
+        )
+    if not run.record["rules"]["can_deny"]:
+        yield f"{sentence} The rules have no constraint and deny nothing, so no prediction can contradict them."
+        return
+    contradicting = of(run.contradictions.drop_duplicates(["predictor", "subject", "relation", "object"]))
+    verb = "contradicts" if contradicting <= 1 else "contradict"
+    yield f"{sentence} {f'{contradicting:,}' if contradicting else 'None'} of its predictions {verb} the rules."
+
+
+def protocol(run: Results) -> dict[str, str]:
+    record, name = run.record, Naming(run)
     data, split, rules = record["data"], record["split"], record["rules"]
     how = f"{split['kind']}, p = {split['train_fraction']:g}" if split else "as given"
     sizes = ", ".join(f"{size:,} {part}" for part, size in data["sizes"].items())
-    untested = sorted(set(data["relations"]) - set(run.test["relation"]))
-    protocols = {model.get("protocol", record["training"]["protocol"]) for model in record["models"].values()}
+    untested = sorted(map(name, set(data["relations"]) - set(run.test["relation"])))
+    trained = [model for model in record["models"].values() if "regime" in model]
+    protocols = {model.get("protocol", record["training"]["protocol"]) for model in trained}
     entities = count(data["entities"], "entity", "entities")
+    files = "the global patterns of train" if record["detected"] else ", ".join(rules["files"]) or "none"
     lines = {
         "Data": f"{data['name']}: {entities}, {count(len(data['relations']), 'relation')}",
         "Split": f"{how}, seed {record['seed']}: {sizes}",
-        "Rules": f"{', '.join(rules['files']) or 'none'}; logic sees {record['reasoning']['sees']}",
-        "Training": f"{' and '.join(sorted(protocols))} protocol, tuned on valid",
+        "Rules": f"{files}; logic sees {record['reasoning']['sees']}",
     }
+    if trained:
+        lines["Training"] = f"{' and '.join(sorted(protocols))} protocol, tuned on valid"
     if "head_rank" in run.facts:
         lines["Ranks"] = "both sides against all entities, filtered by train, valid and test; ties at their mean"
-    if unseen := int(run.test["unseen"].sum()):
-        lines["Unseen"] = f"{count(unseen, 'test fact')} with an entity absent from train, kept"
+    if not run.test["label"].all():
+        lines["AP"] = "tied scores form one threshold; yes or no is decided by the threshold with the best F1 on valid"
+    unseen = int(run.test["unseen"].sum())
+    lines["Unseen"] = f"{count(unseen, 'test fact')} with an entity absent from train" + ", kept" * bool(unseen)
     if untested:
-        more = f" and {len(untested) - 6} more" * (len(untested) > 6)
-        lines["n/a"] = f"no test facts for {', '.join(untested[:6])}{more}"
+        more = f" and {len(untested) - 3} more" * (len(untested) > 4)
+        lines["n/a"] = f"no test facts for {', '.join(untested[: 3 if more else 4])}{more}"
     return lines

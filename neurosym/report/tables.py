@@ -1,64 +1,162 @@
-"""The tables that every format shows, as text cells."""
+"""A run's metrics as tables of text."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
-from neurosym.comparison.metrics import LOGIC
-from neurosym.comparison.run import Run
-from neurosym.report.summary import measure_name, number
+from neurosym.comparison.intervals import FEWEST
+from neurosym.comparison.metrics import HITS, LOGIC, strata
+from neurosym.comparison.results import Results
+from neurosym.report.document import FEW, Cell, Table, number, signed
+from neurosym.report.naming import Naming
+from neurosym.report.summary import best_model, measure_name
 
-OVERALL = "overall"
+MOST_ROWS = 500
+_FEW_NOTE = f"{FEW} Fewer than {FEWEST} true facts: too few to trust."
 
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    gap: float | None = None
-
-    @property
-    def gap_text(self) -> str:
-        return "" if self.gap is None else f"{round(self.gap, 2) + 0.0:+.2f}"
-
-    def __str__(self) -> str:
-        return self.text + (f" ({self.gap_text})" if self.gap_text else "")
+Key = tuple[str | None, str]  # relation, subset
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: list[str]
-    rows: list[list[Cell]]
-    has_total: bool = False
+class Figures:
+    """The values of one metric, by relation and subset."""
 
-    def texts(self) -> list[list[str]]:
-        """The header, then the rows."""
-        return [self.columns, *([str(cell) for cell in row] for row in self.rows)]
+    def __init__(self, run: Results, metric: str) -> None:
+        self.run, self.metric, self.name = run, metric, Naming(run)
+        self.values = _by(run.metrics[run.metrics["metric"] == metric], ["predictor"], ["value"])
+        compared = run.differences[run.differences["metric"] == metric]
+        self.differences = _by(compared, ["first", "second"], ["difference", "low", "high", "p"])
+        labels = run.test["label"].to_numpy()
+        self.sizes = {(r, subset): (len(rows), int(labels[rows].sum())) for r, subset, rows in strata(run.test)}
+
+    def label(self, text: str, key: Key) -> Cell:
+        return Cell(text + f" {FEW}" * (self.sizes[key][1] < FEWEST))
+
+    def cells(self, key: Key) -> list[Cell]:
+        """Logic's value, then each model's with its gap."""
+        cells = [Cell.of(self.values[*key, LOGIC][0], ".2f")]
+        for model in self.run.models:
+            [value], (gap, low, high, _) = self.values[*key, model], self.difference(key, LOGIC, model)
+            cells.append(Cell(number(value, ".2f"), value, None if pd.isna(gap) else gap, _interval(low, high)))
+        return cells
+
+    def difference(self, key: Key, first: str, second: str) -> Sequence[float]:
+        if (found := self.differences.get((*key, second, first))) is not None:
+            return -found[0], -found[2], -found[1], found[3]
+        return self.differences.get((*key, first, second), [float("nan")] * 4)
+
+    def relations(self, subset: str) -> list[str]:
+        """Those with facts in the subset; of very many, the largest."""
+        sizes = {r: size for (r, each), (size, _) in self.sizes.items() if r is not None and each == subset and size}
+        return sorted(sorted(sizes, key=lambda relation: -sizes[relation])[:MOST_ROWS])
 
 
-def relation_table(run: Run, metric: str, subset: str) -> Table:
-    counts, values, gaps = run.counts(), run.table(metric, subset), run.gaps(metric, subset)
-    rows = []
-    for row, relation in enumerate(values.index):
-        cells = [Cell(OVERALL if relation is None else relation)]
-        cells += [Cell(f"{counts[name].iloc[row]:,}") for name in ("facts", "deducible")]
-        cells.append(Cell(number(values[LOGIC].iloc[row], ".2f")))
-        for model in run.models:
-            gap = gaps[model].iloc[row]
-            cells.append(Cell(number(values[model].iloc[row], ".2f"), None if pd.isna(gap) else gap))
-        rows.append(cells)
-    title = f"Test {measure_name(metric, subset)}, and each model's gap to logic"
-    return Table(title, ["relation", "facts", "deducible", LOGIC, *run.models], rows, has_total=True)
+def _by(frame: pd.DataFrame, keys: list[str], columns: list[str]) -> dict[tuple[Any, ...], list[float]]:
+    relations = [relation if isinstance(relation, str) else None for relation in frame["relation"].tolist()]
+    index = zip(relations, *(frame[name].tolist() for name in ("subset", *keys)), strict=True)
+    return dict(zip(index, frame[columns].to_numpy().tolist(), strict=True))
 
 
-def model_table(run: Run) -> Table:
+def _interval(low: float, high: float, digits: int = 2) -> str:
+    return "" if pd.isna(low) else f"{signed(low, digits)} to {signed(high, digits)}"
+
+
+def _note(rows: Sequence[Sequence[Cell]]) -> str:
+    capped = f" At most {MOST_ROWS} rows are listed; metrics.parquet has all." * (len(rows) >= MOST_ROWS)
+    return (_FEW_NOTE * any(row[0].text.endswith(f" {FEW}") for row in rows) + capped).strip()
+
+
+def relation_table(figures: Figures, subset: str) -> Table:
+    run, counts, rows = figures.run, figures.run.counts(), []
+    kinds = ["facts", "deducible", "undetermined", *["unseen"] * bool(counts["unseen"].iloc[-1])]
+    sizes = dict(zip(counts.index, counts[kinds].to_numpy().tolist(), strict=True))
+    for relation in [*figures.relations(subset), None]:
+        label = figures.label(figures.name(relation), (relation, subset))
+        rows.append([label, *(Cell.of(size, ",") for size in sizes[relation]), *figures.cells((relation, subset))])
+    title = f"Test {measure_name(figures.metric, subset)}, and each model's gap to logic"
+    is_main = (figures.metric, subset) in run.main_views
+    return Table(title, ["relation", *kinds, LOGIC, *run.models], rows, True, is_main, _note(rows))
+
+
+def breakdown_table(figures: Figures, kind: str, heading: str) -> Table:
+    """`kind` is rule, depth, scope or pattern."""
+    keys = [key for key in figures.sizes if key[0] is None and key[1].startswith(f"{kind}: ")]
+    keys = sorted(keys, key=lambda key: -figures.sizes[key][0]) if kind == "rule" else keys
+    rows = [
+        [
+            figures.label(figures.name.statements(key[1].partition(": ")[2]), key),
+            Cell.of(figures.sizes[key][0], ","),
+            *figures.cells(key),
+        ]
+        for key in keys[:MOST_ROWS]
+    ]
+    title = f"Test {measure_name(figures.metric)} by {heading}"
+    return Table(title, [heading, "facts", LOGIC, *figures.run.models], rows, note=_note(rows))
+
+
+def overview_table(run: Results) -> Table:
+    overall = run.metrics[run.metrics["relation"].isna()].dropna(subset="value")
+    values, rows = _by(overall, ["metric", "predictor"], ["value", "n"]), []
+    names = {"ap": "AP", "mrr": "MRR"} | {f"hits@{k}": f"Hits@{k}" for k in HITS}
+    for subset in ("all", "deducible", "undetermined", "unseen"):
+        for metric in names:
+            if (None, subset, metric, LOGIC) in values and (subset == "all" or metric in ("ap", "mrr")):
+                found = [values[None, subset, metric, predictor] for predictor in (LOGIC, *run.models)]
+                size = Cell.of(int(found[0][1]), ",")
+                rows.append([Cell(f"{names[metric]}, {subset}"), size, *(Cell.of(value) for value, _ in found)])
+    return Table("All relations together", ["metric and facts", "facts", LOGIC, *run.models], rows)
+
+
+def paired_tables(figures: Figures, subset: str) -> list[Table]:
+    """The best model against every other predictor: overall, and by relation."""
+    run, best = figures.run, best_model(figures.run)
+    others, name = [each for each in (LOGIC, *run.models) if each != best], measure_name(figures.metric, subset)
+    overall, by_relation = [], []
+    for other in others:
+        difference, low, high, p = figures.difference((None, subset), best, other)
+        shown = Cell(signed(difference, 3), difference)
+        overall.append([Cell(f"{best} − {other}"), shown, Cell(_interval(low, high, 3), low), Cell.of(p)])
+    for relation in figures.relations(subset):
+        found = (figures.difference((relation, subset), best, other) for other in others)
+        cells = [Cell(signed(value), value, aside="" if pd.isna(p) else f"p {p:.3f}") for value, _, _, p in found]
+        by_relation.append([figures.label(figures.name(relation), (relation, subset)), *cells])
+    columns = ["relation", *(f"− {other}" for other in others)]
+    return [
+        Table(f"Paired differences in {name}", ["pair", "difference", "95% interval", "p"], overall),
+        Table(
+            f"{best} minus each other, in {name}, by relation",
+            columns,
+            by_relation,
+            is_main=False,
+            note=_note(by_relation),
+        ),
+    ]
+
+
+def pattern_tables(run: Results) -> list[Table]:
+    """Each relation's patterns: once beside the weights of each attention model, or else alone."""
+    name, tables = Naming(run), []
+    found = run.patterns[run.patterns["scope"] != "absent"].drop_duplicates(["relation", "pattern", "scope"])
+    patterns = found.groupby(["relation", "scope"])["pattern"].agg(", ".join).to_dict()
+
+    def row(relation: str, weights: dict[str, float]) -> list[Cell]:
+        scopes = (Cell(patterns.get((relation, scope), "")) for scope in ("global", "partial"))
+        return [Cell(name(relation)), *map(Cell.of, weights.values()), *scopes]
+
+    for model, shares in run.record["attention"].items():
+        rows = [row(relation, weights) for relation, weights in shares.items()][:MOST_ROWS]
+        columns = ["relation", *next(iter(shares.values())), "global", "partial"]
+        tables.append(Table(f"The attention of {model}, beside the patterns", columns, rows))
+    rows = [row(relation, {}) for relation in run.patterns["relation"].unique()[:MOST_ROWS]]
+    return tables or [Table("The patterns of each relation", ["relation", "global", "partial"], rows, is_main=False)]
+
+
+def model_table(run: Results) -> Table:
     """What validation chose for each model."""
     settings = pd.DataFrame.from_dict(run.record["models"], orient="index", dtype=object).dropna(axis=1, how="all")
-    rows = [[Cell(str(name)), *(Cell(_setting(value)) for value in row)] for name, row in settings.iterrows()]
-    return Table("Models", ["model", *(name.replace("_", " ") for name in settings.columns)], rows)
+    rows = [[Cell(str(name)), *map(_setting, row)] for name, row in settings.iterrows()]
+    return Table("What validation chose", ["model", *(name.replace("_", " ") for name in settings.columns)], rows)
 
 
-def _setting(value: object) -> str:
-    if isinstance(value, float):
-        return "" if pd.isna(value) else f"{value:.4g}"
-    return "" if value is None else str(value)
+def _setting(value: Any) -> Cell:
+    return Cell("") if pd.isna(value) else Cell(value) if isinstance(value, str) else Cell.of(value, ".4g")

@@ -1,0 +1,148 @@
+"""The results of a comparison, and their folder."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from neurosym.comparison.metrics import LOGIC, is_deducible, is_rule_error
+from neurosym.comparison.scoring import as_claims
+from neurosym.data.facts import COLUMNS
+from neurosym.errors import UserError, unknown
+from neurosym.files import PathLike, read_record, replacing, write_record
+
+FORMAT = 1
+RECORD_FILE = "run.json"
+REPORT_FILE = "report.html"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """run.json, and a frame for each Parquet file. docs/compare.md lists their columns."""
+
+    record: dict[str, Any]
+    metrics: pd.DataFrame
+    facts: pd.DataFrame
+    differences: pd.DataFrame
+    patterns: pd.DataFrame
+    proofs: pd.DataFrame
+    rivals: pd.DataFrame
+    contradictions: pd.DataFrame
+    names: pd.DataFrame
+
+    @cached_property
+    def models(self) -> list[str]:
+        return [name for name in self.metrics["predictor"].unique() if name != LOGIC]
+
+    @cached_property
+    def main_views(self) -> list[tuple[str, str]]:
+        """The metrics and subsets to show first. Logic's MRR is a bound only on deducible facts."""
+        present = self.metrics.dropna(subset="value")[["metric", "subset"]].drop_duplicates()
+        views = [("mrr", "deducible"), ("mrr", "all"), ("ap", "all")]
+        return [view for view in views if view in set(present.itertuples(index=False))] or views[-1:]
+
+    @property
+    def headline(self) -> tuple[str, str]:
+        return self.main_views[0]
+
+    @cached_property
+    def test(self) -> pd.DataFrame:
+        """The test facts, once each, with their verdicts."""
+        return self.facts[self.facts["predictor"] == LOGIC]
+
+    def counts(self) -> pd.DataFrame:
+        """Test facts per relation, in all and by kind. The overall row is labelled None."""
+        test, deducible = self.test, is_deducible(self.test)
+        kinds = {"true": test["label"], "deducible": deducible, "undetermined": ~deducible, "unseen": test["unseen"]}
+        counts = pd.DataFrame({"facts": 1, **kinds}).groupby(test["relation"]).sum()
+        return _with_overall(counts, counts.sum())
+
+    def table(self, metric: str | None = None, subset: str | None = None) -> pd.DataFrame:
+        """A metric by relation and predictor; by default the headline. The overall row is labelled None."""
+        metric, subset = metric or self.headline[0], subset or self.headline[1]
+        rows = self.metrics[(self.metrics["metric"] == metric) & (self.metrics["subset"] == subset)]
+        if rows.empty:
+            column, name = ("subset", subset) if metric in set(self.metrics["metric"]) else ("metric", metric)
+            raise UserError(unknown(column, name, self.metrics[column].unique()))
+        overall = rows["relation"].isna()
+        table = rows[~overall].pivot(index="relation", columns="predictor", values="value")
+        return _with_overall(
+            table.reindex(columns=[LOGIC, *self.models]), rows[overall].set_index("predictor")["value"]
+        )
+
+    def gaps(self, metric: str | None = None, subset: str | None = None) -> pd.DataFrame:
+        """Logic's metric minus each model's. A negative gap means that the model beats logic."""
+        table = self.table(metric, subset)
+        return table[self.models].rsub(table[LOGIC], axis=0)
+
+    def deducible_gaps(self) -> pd.Series:
+        """Each model's overall gap on deducible facts, in AP where that is defined and else in MRR."""
+        if not is_deducible(self.test).any():
+            raise UserError("no test fact is deducible, so there is no gap. Give rules that decide some.")
+        for metric in ("ap", "mrr"):
+            if (
+                metric in set(self.metrics["metric"])
+                and (gaps := self.gaps(metric, "deducible").iloc[-1]).notna().all()
+            ):
+                return gaps.rename(metric)
+        raise UserError("the deducible test facts are all true or all false, so they have no gap in AP.")
+
+    @property
+    def rule_errors(self) -> pd.DataFrame:
+        """The test facts whose verdict goes against their label."""
+        return self.test[is_rule_error(self.test)]
+
+    @cached_property
+    def missed(self) -> pd.DataFrame:
+        """Deducible facts that a model gets wrong, with their proofs."""
+        wrong = self._judged(correct=False)
+        return self._with_proofs(wrong[is_deducible(wrong) & ~is_rule_error(wrong)])
+
+    @cached_property
+    def beyond_logic(self) -> pd.DataFrame:
+        """Undetermined facts that a model gets right."""
+        right = self._judged(correct=True)
+        return right[~is_deducible(right)]
+
+    @cached_property
+    def justified(self) -> pd.DataFrame:
+        """What counts against a model but follows from the rules: a rival, or a test fact with the other label."""
+        wrong = self._judged(correct=False)
+        against_label = wrong[is_rule_error(wrong) & (wrong["accepted"] != wrong["label"]).fillna(False)]
+        claims = pd.concat([as_claims(self.rivals[self.rivals["verdict"] == "true"]), against_label])
+        claims = claims[["predictor", *COLUMNS, "verdict", "score"]].drop_duplicates(["predictor", *COLUMNS])
+        return self._with_proofs(claims)
+
+    def _judged(self, correct: bool) -> pd.DataFrame:
+        return self.facts[(self.facts["correct"] == correct).fillna(False) & (self.facts["predictor"] != LOGIC)]
+
+    def _with_proofs(self, facts: pd.DataFrame) -> pd.DataFrame:
+        return facts.merge(self.proofs[[*COLUMNS, "proof"]], how="left", on=COLUMNS)
+
+    def save(self, folder: Path) -> None:
+        """Every file is complete before any takes its place; run.json does so last."""
+        with ExitStack() as stack:
+            write_record(stack.enter_context(replacing(folder / RECORD_FILE)), self.record)
+            for table in fields(self)[1:]:
+                scratch = stack.enter_context(replacing(folder / f"{table.name}.parquet"))
+                getattr(self, table.name).to_parquet(scratch, index=False)
+            (folder / REPORT_FILE).unlink(missing_ok=True)  # it would describe the run that this one replaces
+
+    @classmethod
+    def load(cls, folder: PathLike) -> Self:
+        record = read_record(Path(folder) / RECORD_FILE, "run", FORMAT)
+        tables = []
+        for path in (Path(folder) / f"{table.name}.parquet" for table in fields(cls)[1:]):
+            try:
+                tables.append(pd.read_parquet(path))
+            except (OSError, ValueError) as error:
+                raise UserError(f"{path}: missing or damaged. Run compare again.") from error
+        return cls(record, *tables)
+
+
+def _with_overall(table: pd.DataFrame, overall: pd.Series) -> pd.DataFrame:
+    index = pd.Index([*table.index, None], dtype=object, name="relation")
+    return pd.DataFrame([*table.to_numpy(), overall[table.columns].to_numpy()], index, list(table.columns))

@@ -1,0 +1,27 @@
+"""Labels as the reader sees them."""
+
+import re
+
+from neurosym.comparison.results import Results
+from neurosym.logic.terms import quoted
+from neurosym.report.document import OVERALL
+
+_TERM = re.compile(r'"(?:[^"\\]|\\.)*"|(?<=[(,])-?\d+(?=[,)])|(?<![\w."/])_*[a-z]\w*(?=\()')
+
+
+class Naming:
+    """Gives the readable name where the user supplied one."""
+
+    def __init__(self, run: Results) -> None:
+        self.names: dict[str, str] = dict(zip(run.names["label"], run.names["name"], strict=True))
+        self._terms = self.names | {quoted(label): quoted(name) for label, name in self.names.items()}
+
+    def __call__(self, label: str | None) -> str:
+        return OVERALL if label is None else self.names.get(label, label)
+
+    def fact(self, subject: str, relation: str, object_: str) -> str:
+        return f"{self(relation)}({self(subject)}, {self(object_)})"
+
+    def statements(self, text: str) -> str:
+        """Rules, proofs or witnesses."""
+        return _TERM.sub(lambda term: self._terms.get(term[0], term[0]), text) if self.names else text

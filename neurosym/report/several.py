@@ -1,0 +1,84 @@
+"""The report of several runs on one test set."""
+
+import pandas as pd
+
+from neurosym.comparison.metrics import LOGIC
+from neurosym.comparison.pooling import Pool, training_seed
+from neurosym.errors import count
+from neurosym.report.document import Cell, Document, Section, Table, number
+from neurosym.report.naming import Naming
+from neurosym.report.plots import lazily
+from neurosym.report.summary import measure_name, protocol
+from neurosym.report.tables import MOST_ROWS
+
+_POOLING = (
+    "Results are pooled where only the seed differs; the deviation is the sample's. "
+    "A predictor that gave the same scores twice counts once."
+)
+
+
+def pool_document(pool: Pool) -> Document:
+    first, sections, charts = pool.first, [], {}
+    views = dict.fromkeys(view for run in pool.runs.values() for view in run.main_views)
+    for metric, subset in views:
+        name = measure_name(metric, subset)
+        summary, metrics = (
+            rows[(rows["metric"] == metric) & (rows["subset"] == subset)] for rows in (pool.summary, pool.metrics)
+        )
+        overall = summary[summary["relation"].isna()].set_index("predictor")
+        charts[chart := f"{metric}-{subset}"] = lazily(
+            "dots", overall["mean"], overall["deviation"], f"Mean and deviation: {name}"
+        )
+        tables = [_side_by_side(pool, overall, metrics, name), _by_relation(pool, summary, name)]
+        sections.append(Section(name[0].upper() + name[1:], "" if sections else _POOLING, [chart], tables))
+    lines = {
+        key: text
+        for key, text in protocol(first).items()
+        if all(protocol(run).get(key) == text for run in pool.runs.values())
+    }
+    lines["Runs"] = ", ".join(f"{name} (seed {training_seed(run)})" for name, run in pool.runs.items())
+    notes = dict.fromkeys(note for run in pool.runs.values() for note in run.record["notes"])
+    title = f"Learned and deduced: {first.record['data']['name']}, {count(len(pool.runs), 'run')}"
+    return Document(
+        title, [_best(pool, *view) for view in views], lines, list(notes), sections, charts, first.record["versions"]
+    )
+
+
+def _best(pool: Pool, metric: str, subset: str) -> str:
+    rows = pool.summary[pool.summary["relation"].isna() & (pool.summary["metric"] == metric)]
+    rows = rows[(rows["subset"] == subset) & (rows["predictor"].str.partition(" (")[0] != LOGIC)]
+    best = rows.sort_values("mean", ascending=False, kind="stable").iloc[0]
+    value = f"{_pooled(best['mean'], best['deviation']).text} over {count(int(best['seeds']), 'seed')}"
+    return f"In {measure_name(metric, subset)}, the best model is {best['predictor']}, with {value}."
+
+
+def _pooled(mean: float, deviation: float) -> Cell:
+    return Cell(number(mean) + ("" if pd.isna(deviation) else f" ± {deviation:.3f}"), mean)
+
+
+def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name: str) -> Table:
+    values = metrics[metrics["relation"].isna()].pivot(index="predictor", columns="run", values="value")
+    values = values.reindex(index=overall.index, columns=list(pool.runs))
+    rows = [
+        [
+            Cell(str(predictor)),
+            _pooled(row["mean"], row["deviation"]),
+            Cell.of(int(row["seeds"]), "d"),
+            *map(Cell.of, own),
+        ]
+        for (predictor, row), own in zip(overall.iterrows(), values.to_numpy(), strict=True)
+    ]
+    return Table(f"Test {name}, run by run", ["predictor", "mean ± deviation", "seeds", *pool.runs], rows)
+
+
+def _by_relation(pool: Pool, summary: pd.DataFrame, name: str) -> Table:
+    predictors, naming = list(summary["predictor"].unique()), Naming(pool.first)
+    means, deviations = (
+        summary.dropna(subset="relation").pivot(index="relation", columns="predictor", values=column)[predictors]
+        for column in ("mean", "deviation")
+    )
+    rows = [
+        [Cell(naming(relation)), *map(_pooled, means.loc[relation], deviations.loc[relation])]
+        for relation in means.dropna(how="all").index[:MOST_ROWS]
+    ]
+    return Table(f"Test {name}, by relation", ["relation", *predictors], rows)

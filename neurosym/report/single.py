@@ -1,0 +1,51 @@
+"""The report of one run."""
+
+from neurosym.comparison.results import Results
+from neurosym.report import tables
+from neurosym.report.cases import case_sections
+from neurosym.report.document import Document, Section, Table
+from neurosym.report.plots import run_charts
+from neurosym.report.summary import conclusions, protocol
+
+_GAPS = (
+    "A gap is logic's metric minus the model's. Orange is what a model missed; purple is where it beats logic. "
+    "Beside each gap stands its 95% bootstrap interval."
+)
+_PROOFS = "A deducible fact counts for the last rule of its shortest proof. Depth is the longest chain of rules in it."
+_PAIRS = "A paired bootstrap over test facts. It says nothing of other seeds, and p is not corrected for many tests."
+_PATTERNS = "Detected in train. A fact counts for every pattern of its relation."
+
+
+def run_document(run: Results) -> Document:
+    metrics = [metric for metric in ("mrr", "ap") if (run.metrics["metric"] == metric).any()]
+    figures, counts = {metric: tables.Figures(run, metric) for metric in metrics}, run.counts().iloc[-1]
+    subsets = ["all", *["deducible", "undetermined"] * bool(counts["deducible"] and counts["undetermined"])]
+    subsets += ["unseen"] * bool(counts["unseen"])
+    views = dict.fromkeys([*run.main_views, *((metric, subset) for metric in metrics for subset in subsets)])
+
+    def broken_down(**headings: str) -> list[Table]:
+        found = (tables.breakdown_table(each, *kind) for each in figures.values() for kind in headings.items())
+        return [table for table in found if table.rows]
+
+    main = [(figures[metric], subset) for metric, subset in run.main_views if metric in figures]
+    by_relation = [tables.relation_table(figures[metric], subset) for metric, subset in views if metric in figures]
+    sections = [
+        Section("Gaps", _GAPS, ["gaps"], by_relation),
+        Section("Overall", "", ["ranks", "precision-recall"], [tables.overview_table(run)]),
+        Section("Coverage", "", ["coverage"]),
+        Section("Proofs", _PROOFS, ["depth"], broken_down(rule="rule", depth="proof depth")),
+        *case_sections(run),
+        Section(
+            "Patterns",
+            _PATTERNS,
+            ["patterns"],
+            [*broken_down(scope="scope", pattern="pattern"), *tables.pattern_tables(run)],
+        ),
+        Section("Paired tests", _PAIRS, tables=[table for view in main for table in tables.paired_tables(*view)]),
+        Section("Models", tables=[tables.model_table(run)]),
+    ]
+    sections = [section for section in sections if section.title != "Proofs" or section.tables]
+    title, record = f"Learned and deduced: {run.record['data']['name']}", run.record
+    return Document(
+        title, conclusions(run), protocol(run), record["notes"], sections, run_charts(run), record["versions"]
+    )
