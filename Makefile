@@ -1,21 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test lint
 
-demo: .venv/installed
+demo: .venv/product
 	$(BIN)/neurosym compare families
 
-test: .venv/installed
+test: .venv/tools
 	$(BIN)/pytest -q
 
-lint: .venv/installed
+lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: requirements.txt pyproject.toml
+.venv/product: constraints.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
+	$(INSTALL) .
+	touch $@
+
+.venv/tools: .venv/product
+	$(INSTALL) ".[rdf,dev]"
 	touch $@

@@ -83,7 +83,7 @@ def compare(
         "data": data_record(dataset, parts),
         "split": split_record(dataset, split),
         "seed": seed,
-        "rules": {"files": dict(theory.digests), "estimate": theory.estimate, "can_deny": theory.can_deny},
+        "rules": {"files": dict(theory.digests), "estimate": theory.estimate, "can_deny": bound.can_deny},
         "reasoning": asdict(reasoning),
         "training": asdict(training),
         "findings": bound.findings.record(),

@@ -115,8 +115,8 @@ def _listed(source: PathLike | pd.DataFrame, split: Split) -> Entrant:
     listed = ListedScores(rows, test.vocabulary, name)
     covered = int(listed.lists(test).sum())
     notes = [
-        f"scores {covered:,} of {count(len(test), 'test fact')} ({covered / len(test):.1%}), in {count(len(rows), 'row')}. "
-        "What it omits ties below everything that it lists."
+        f"scores {covered:,} of {count(len(test), 'test fact')} ({covered / len(test):.1%}), "
+        f"in {count(len(rows), 'row')}. What it omits ties below everything that it lists."
     ]
     if len(listed.unmatched):
         subject, relation, object_ = listed.unmatched[COLUMNS].iloc[0]

@@ -12,6 +12,7 @@ from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
 from neurosym.logic.deduction import Consequences, Verdicts, decide, derive
 from neurosym.logic.findings import Findings
+from neurosym.logic.program import Program
 from neurosym.logic.rewriting import is_wide
 from neurosym.logic.theory import Theory
 from neurosym.settings import Reasoning
@@ -69,6 +70,12 @@ class Bound:
     @property
     def notes(self) -> list[str]:
         return [_HELD_BACK] * self.held_back
+
+    @cached_property
+    def can_deny(self) -> bool:
+        """Whether any prediction could contradict the rules that fire on this evidence."""
+        rules = Program(self.theory, self.evidence).rules
+        return any(not rule.head or not all(atom.true for atom in rule.defines) for rule in rules)
 
     def verdicts_of(self, candidates: Triples) -> Verdicts:
         """Of test facts, or of their rivals."""

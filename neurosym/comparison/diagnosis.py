@@ -6,7 +6,7 @@ from itertools import islice
 import pandas as pd
 
 from neurosym.comparison.bound import Bound
-from neurosym.comparison.metrics import LOGIC, is_deducible
+from neurosym.comparison.metrics import LOGIC, RANKS, is_deducible
 from neurosym.comparison.scoring import as_claims
 from neurosym.data.facts import COLUMNS, Facts, Triples
 from neurosym.logic.breaches import new_breaches
@@ -34,10 +34,10 @@ class Diagnosis:
 
 def diagnose(bound: Bound, facts: pd.DataFrame, rivals: pd.DataFrame) -> Diagnosis:
     claims, notes = as_claims(rivals), []
-    verdicts = bound.verdicts_of(_triples(claims, bound)) if len(claims) else []
+    verdicts = bound.verdicts_of(_triples(claims, bound)) if len(claims) else bound.verdicts[:0]
     claims = claims.assign(verdict=pd.Series(verdicts, claims.index, dtype=str))
     predictions = _predictions(facts[facts["predictor"] != LOGIC], claims)
-    is_denied = (predictions["verdict"] == "false") & bound.theory.can_deny
+    is_denied = (predictions["verdict"] == "false") & bound.can_deny
     goals = pd.concat([facts[is_deducible(facts)], claims[claims["verdict"] == "true"], predictions[is_denied]])
     bound = replace(bound, caps=replace(bound.caps, seconds=min(bound.caps.seconds, MOST_SECONDS)))
     goals = goals[[*COLUMNS, "verdict"]].drop_duplicates()
@@ -69,7 +69,7 @@ def _triples(frame: pd.DataFrame, bound: Bound) -> Triples:
 
 def _predictions(facts: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
     """The test facts above the threshold, and the top candidate of every query that is not already in the data."""
-    first = (facts.filter(["head_rank", "tail_rank"]) == 1).any(axis=1)
+    first = (facts.filter(RANKS) == 1).any(axis=1)
     chosen = pd.concat([facts[facts["accepted"].fillna(False) | first], claims[claims["rank"] == 1]])
     return chosen[["predictor", *COLUMNS, "score", "verdict"]].drop_duplicates(
         ["predictor", *COLUMNS], ignore_index=True

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from neurosym.comparison.metrics import by_predictor, strata
+from neurosym.comparison.metrics import RANKS, agreement, by_predictor, has_one_label, strata
 from neurosym.data.facts import Ids, Mask, Scores
 
 FEWEST = 10  # true facts; with fewer, a bootstrap says little
@@ -23,15 +23,19 @@ def differences(facts: pd.DataFrame) -> pd.DataFrame:
     predictors, rows = by_predictor(facts), []
     test = next(iter(predictors.values()))
     labels, scores = test["label"].to_numpy(), [scored["score"].to_numpy() for scored in predictors.values()]
-    ranks = [scored.filter(["head_rank", "tail_rank"]).to_numpy() for scored in predictors.values()]
+    ranks = [scored.filter(RANKS).to_numpy() for scored in predictors.values()]
+    agreements = list(map(agreement, predictors.values()))
     done: dict[bytes, list[tuple[str, Scores]]] = {}
     for relation, subset, members in strata(test):
         if (key := members.tobytes()) not in done:
             done[key] = list(_samples(members, labels, scores, ranks))
-        for metric, samples in done[key]:
+        found = done[key]
+        if has_one_label(subset) and not labels.all():
+            found = [*found, ("accuracy", _resampled([_mean(each[members]) for each in agreements], len(members)))]
+        for metric, samples in found:
+            size = len(members) if metric == "accuracy" else int(labels[members].sum())
             for (first, of_first), (second, of_second) in combinations(zip(predictors, samples, strict=True), 2):
-                summary = _summary(of_first - of_second, int(labels[members].sum()))
-                rows.append((first, second, relation, subset, metric, *summary))
+                rows.append((first, second, relation, subset, metric, *_summary(of_first - of_second, size)))
     return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[5:], float))
 
 
@@ -73,9 +77,9 @@ def _resampled(statistics: list[Statistic], size: int) -> Scores:
     return np.hstack(pieces)
 
 
-def _summary(samples: Scores, true_facts: int) -> tuple[float, float, float, float]:
+def _summary(samples: Scores, size: int) -> tuple[float, float, float, float]:
     resampled = np.sort(samples[1:][~np.isnan(samples[1:])]).round(12)
     tail = int(0.025 * len(resampled))
-    low, high = (resampled[tail], resampled[-1 - tail]) if true_facts > 1 else (np.nan, np.nan)
+    low, high = (resampled[tail], resampled[-1 - tail]) if size > 1 and len(resampled) else (np.nan, np.nan)
     p = min(2 * (min((resampled <= 0).sum(), (resampled >= 0).sum()) + 1) / (len(resampled) + 1), 1)
-    return samples[0], low, high, p if true_facts >= FEWEST else np.nan
+    return samples[0], low, high, p if size >= FEWEST and len(resampled) else np.nan

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import Ids, Mask
+from neurosym.data.facts import Ids, Mask, Scores
 from neurosym.data.groups import members
 from neurosym.evaluation.precision import average_precision
 
 LOGIC = "logic"
+RANKS = ["head_rank", "tail_rank"]
 HITS = (1, 3, 10)
 _COLUMNS = ["predictor", "relation", "subset", "metric", "value", "n"]
 
@@ -54,16 +55,26 @@ def _positions(column: pd.Series) -> list[tuple[str, Ids]]:
     return [(str(value), present[rows]) for value, rows in zip(values, members(codes), strict=False)]
 
 
+def has_one_label(subset: str) -> bool:
+    """A rule proves only true or only false facts, so AP says nothing of it. Accuracy takes its place."""
+    return subset.startswith(("rule: ", "depth: "))
+
+
+def agreement(scored: pd.DataFrame) -> Scores:
+    """1 where the predictor's yes or no is the label, 0 where it is not, and NaN if it gives none."""
+    return np.asarray((scored["accepted"] == scored["label"]).astype(float), dtype=float)
+
+
 def measure(facts: pd.DataFrame) -> pd.DataFrame:
     predictors, rows = by_predictor(facts), []
     groups = list(strata(next(iter(predictors.values()))))
     for predictor, scored in predictors.items():
-        columns = {
-            name: scored[name].to_numpy() for name in scored.filter(["label", "score", "head_rank", "tail_rank"])
-        }
-        labelled = not columns["label"].all()
+        columns = {str(name): scored[name].to_numpy() for name in scored.filter(["label", "score", *RANKS])}
+        labelled, agrees = not columns["label"].all(), agreement(scored)
         for relation, subset, chosen in groups:
-            values = _metrics({str(name): column[chosen] for name, column in columns.items()}, labelled)
+            values = list(_metrics({name: column[chosen] for name, column in columns.items()}, labelled))
+            if labelled and has_one_label(subset):
+                values.append(("accuracy", agrees[chosen].mean(), len(chosen)))
             rows += [(predictor, relation, subset, *measured) for measured in values]
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"value": float})
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from neurosym.comparison.metrics import LOGIC, RANKS, is_deducible
 from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
 from neurosym.data.splits import Split
 from neurosym.evaluation.precision import best_threshold
@@ -47,12 +48,14 @@ class Examination:
         facts.insert(0, "predictor", name)
         threshold = self._threshold(name, predictor, scores) if diagnosed and test.has_false else None
         accepted = pd.Series(pd.NA if threshold is None else scores >= threshold, facts.index, dtype="boolean")
+        if name == LOGIC:
+            accepted = (facts["verdict"] == "true").astype("boolean").where(is_deducible(facts))
         correct, ranked = accepted == facts["label"], np.flatnonzero(test.labels & self.ranked)
         found = ranking(name, predictor, test[ranked].triples, self._known, RIVALS_KEPT * diagnosed)
         if self.ranked:
             ranks = np.full((len(test), 2), np.nan)
             ranks[ranked] = found.ranks
-            facts[["head_rank", "tail_rank"]] = ranks
+            facts[RANKS] = ranks
             correct[ranked] = (found.ranks == 1).all(axis=1)
         return Scored(facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold)
 

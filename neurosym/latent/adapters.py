@@ -22,7 +22,7 @@ class PyKEENModel(ByLabel):
         training = getattr(model, "training", None) if training is None else training
         if not hasattr(training, "entity_to_id"):
             raise UserError("give a PyKEEN pipeline's result, or a model and its labelled training TriplesFactory.")
-        self.model = model if isinstance(model, torch.nn.Module) else model.model
+        self.model: Any = model if isinstance(model, torch.nn.Module) else model.model
         self.name = f"pykeen-{type(self.model).__name__.lower()}"
         by_id = (sorted(ids, key=ids.get) for ids in (training.entity_to_id, training.relation_to_id))
         self.vocabulary = Vocabulary(*(pd.Index([str(label) for label in labels], dtype=object) for labels in by_id))
@@ -31,7 +31,7 @@ class PyKEENModel(ByLabel):
     # Unlike its score methods, PyKEEN's predict methods renumber the relations of a model with inverses.
     @torch.inference_mode()
     def score_ids(self, ids: Ids) -> Scores:
-        batches = torch.tensor(ids).split(_TRIPLES_AT_ONCE)
+        batches = torch.split(torch.tensor(ids), _TRIPLES_AT_ONCE)
         return torch.cat([self.model.predict_hrt(batch)[:, 0] for batch in batches]).double().cpu().numpy()
 
     @torch.inference_mode()
@@ -39,5 +39,5 @@ class PyKEENModel(ByLabel):
         given = torch.tensor(anchors)
         queries = torch.stack([given, torch.full_like(given, relation)], dim=1)
         predict, queries = (self.model.predict_h, queries.flip(1)) if for_subject else (self.model.predict_t, queries)
-        batches = queries.split(max(_SCORES_AT_ONCE // len(self.vocabulary.entities), 1))
+        batches = torch.split(queries, max(_SCORES_AT_ONCE // len(self.vocabulary.entities), 1))
         return torch.cat([predict(batch) for batch in batches]).float().cpu().numpy()

@@ -28,7 +28,7 @@ def attention(query: Tensor, candidates: Sequence[Tensor], elementwise: bool) ->
     """A softmax over real candidates: for each dimension by itself, or with one weight for the whole vector."""
     query = real(query) / math.sqrt(candidates[0].shape[-1])
     logits = [query * each if elementwise else (query * each).sum(-1, keepdim=True) for each in candidates]
-    return list(torch.stack(torch.broadcast_tensors(*logits)).softmax(0))
+    return list(torch.stack(logits).softmax(0))
 
 
 def box(centres: Tensor, shapes: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,5 +42,6 @@ def box_distance(points: Tensor, low: Tensor, high: Tensor) -> Tensor:
     """Of points mapped into (-1, 1). It grows slowly inside a box and fast outside, the more so for a wide one."""
     width = high - low + 1
     offset = (points.tanh() - (low + high) / 2).abs()
-    inside = offset / width
-    return torch.linalg.vector_norm(inside.addcmul((offset - (width - 1) / 2).relu_(), width - 1 / width), dim=-1)
+    distances = (offset / width).addcmul((offset - (width - 1) / 2).relu_(), width - 1 / width)
+    length: Tensor = torch.linalg.vector_norm(distances, dim=-1)
+    return length

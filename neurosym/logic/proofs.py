@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -93,7 +94,7 @@ def _tracing(rule: Rule, number: int) -> Iterator[Rule]:
 
 def _observed(atoms: Sequence[_Key], evidence: Facts) -> list[int]:
     """The positions of those that are given: observed facts, and the entities of the data."""
-    facts = np.flatnonzero([predicate == "fact" and len(terms) == 3 for predicate, _, terms in atoms])
+    facts = [i for i, (predicate, _, terms) in enumerate(atoms) if predicate == "fact" and len(terms) == 3]
     labels = pd.DataFrame([list(map(to_label, atoms[i][2])) for i in facts], columns=COLUMNS, dtype=object)
     triples = Triples(evidence.vocabulary, evidence.vocabulary.encode(labels))
     truth = np.array([atoms[i][1] for i in facts], dtype=bool)
@@ -104,7 +105,7 @@ def _observed(atoms: Sequence[_Key], evidence: Facts) -> list[int]:
         for i, (predicate, _, terms) in enumerate(atoms)
         if predicate == "entity" and len(terms) == 1 and to_label(terms[0]) in evidence.vocabulary.entities
     ]
-    return [*facts[given].tolist(), *entities]
+    return [*compress(facts, given), *entities]
 
 
 class _Search:

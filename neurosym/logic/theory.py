@@ -37,12 +37,6 @@ class Theory:
         return any(rule.is_choice for rule in self.rules)
 
     @property
-    def can_deny(self) -> bool:
-        """Whether any prediction could contradict it."""
-        denying = (not rule.head or any(not atom.true for atom in rule.defines) for rule in self.rules)
-        return bool(self.closed) or any(denying)
-
-    @property
     def relations(self) -> set[str]:
         return {atom.relation for rule in self.rules for atom in rule.defines + rule.reads if atom.relation}
 

@@ -30,7 +30,7 @@ def product(first: Matrix, second: Matrix) -> Matrix:
         subjects, objects = pairs(first)
         sampled = np.isin(subjects, order[paths[order].cumsum() <= MOST_PATHS])
         first = matrix(subjects[sampled], objects[sampled], first.shape)
-    return first @ second
+    return sparse.csr_array(first @ second)
 
 
 @dataclass(frozen=True, eq=False)

@@ -89,7 +89,13 @@ def detect(facts: Facts, how: Reasoning) -> pd.DataFrame:
             add(head, pattern, f"{pattern}({names[head]}).", cases)
     for head, (other,), scope in _best(_inverses(graph), graph, how):
         rule = f"fact(Y,{names[head]},X) :- fact(X,{names[other]},Y)."
-        add(head, "inverse", rule, Cases.claimed(graph.relations[head], *pairs(graph.relations[other].true.T)), scope)
+        add(
+            head,
+            "inverse",
+            rule,
+            Cases.claimed(graph.relations[head], *pairs(graph.relations[other].true)[::-1]),
+            scope,
+        )
     for head, (first, second), scope in _best(_compositions(graph), graph, how):
         derived = pairs(product(graph.relations[first].true, graph.relations[second].true))
         rule = f"composition({names[first]},{names[second]},{names[head]})."

@@ -42,23 +42,19 @@ class _Cases:
         def cells(case: Case) -> list[Cell]:
             return [self._fact(case, case["proof"]), *self._outcome(case), Cell(above(case))]
 
-        wrong = (
-            "It is wrong unless it ranks both ends first."
-            if self.ranked
-            else "It is on the wrong side of its threshold."
-        )
-        text = f"Facts that follow from the rules and that a model gets wrong. {wrong} Open a fact for its proof."
+        wrong = "Right means first at both ends." if self.ranked else "Its threshold decides."
+        text = f"Facts that follow from the rules and that a model gets wrong. {wrong} Open one for its proof."
         return self._section(
             "Missed deductions", text, missed, ["fact", *self.outcome, "ranked above it"], cells, "missed"
         )
 
     def beyond_logic(self) -> Section:
-        right = self.run.beyond_logic.sort_values(["label", "score"], ascending=False)
+        def cells(case: Case) -> list[Cell]:
+            return [self._fact(case), Cell(str(case["label"]).lower()), Cell.of(case["score"], ".3g")]
+
         text = "Facts that the rules leave open and that a model gets right."
-        columns = ["fact", *self.outcome]
-        return self._section(
-            "Beyond logic", text, right, columns, lambda c: [self._fact(c), *self._outcome(c)], "beyond_logic"
-        )
+        right = self.run.beyond_logic.sort_values(["label", "score"], ascending=False)
+        return self._section("Beyond logic", text, right, ["fact", "label", "score"], cells, "beyond_logic")
 
     def justified(self) -> Section:
         def cells(case: Case) -> list[Cell]:
@@ -82,8 +78,8 @@ class _Cases:
             return [self._fact(case, case["witnesses"]), Cell.of(case["score"], ".3g"), Cell(f"{how} {rule}")]
 
         text = (
-            "Top predictions, and test facts above a model's threshold, that the rules deny or that break a constraint. "
-            "What the data breaks by itself is left out. Open a prediction for its witnesses."
+            "Top predictions, and test facts above a model's threshold, that the rules deny or that break a "
+            "constraint. What the data breaks by itself is left out. Open a prediction for its witnesses."
         )
         columns = ["prediction", "score", "why"]
         return self._section("Contradictions", text, self.run.contradictions, columns, cells, "contradictions")
@@ -155,7 +151,7 @@ class _Cases:
 
 
 def _listed(cases: pd.DataFrame) -> pd.DataFrame:
-    """For each predictor the first of every relation, then the second, and so on, so that no relation fills the list."""
+    """The first of every relation, then the second, and so on, so that no relation fills a predictor's list."""
     turn = cases.groupby(["predictor", "relation"]).cumcount().to_numpy()
     return cases.iloc[turn.argsort(kind="stable")].groupby("predictor").head(MOST_LISTED)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from neurosym.comparison.metrics import by_predictor, is_deducible
+from neurosym.comparison.metrics import RANKS, by_predictor, is_deducible
 from neurosym.comparison.results import Results
 from neurosym.evaluation.precision import precision_by_recall
 from neurosym.report.naming import Naming
@@ -90,7 +90,7 @@ def _attention(run: Results, model: str, shares: pd.DataFrame) -> Draw:
 
 
 def _depth(run: Results) -> Draw | None:
-    metric = run.headline[0]
+    metric = "mrr" if "head_rank" in run.facts else "accuracy"
     rows = run.metrics[(run.metrics["metric"] == metric) & run.metrics["subset"].str.startswith("depth: ")]
     if rows["value"].isna().all():
         return None
@@ -113,7 +113,7 @@ def _curves(
 
 
 def _ranked_within(limits: np.ndarray, facts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    ranks = np.sort(facts.loc[facts["label"], ["head_rank", "tail_rank"]].to_numpy().ravel())
+    ranks = np.sort(facts.loc[facts["label"], RANKS].to_numpy().ravel())
     return limits, ranks.searchsorted(limits, "right") / len(ranks)
 
 

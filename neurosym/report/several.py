@@ -8,7 +8,7 @@ from neurosym.errors import count
 from neurosym.report.document import Cell, Document, Section, Table, number
 from neurosym.report.naming import Naming
 from neurosym.report.plots import lazily
-from neurosym.report.summary import measure_name, protocol
+from neurosym.report.summary import measure_name, protocol, title_of
 from neurosym.report.tables import MOST_ROWS
 
 _POOLING = (
@@ -18,7 +18,8 @@ _POOLING = (
 
 
 def pool_document(pool: Pool) -> Document:
-    first, sections, charts = pool.first, [], {}
+    first, charts = pool.first, {}
+    sections: list[Section] = []
     views = dict.fromkeys(view for run in pool.runs.values() for view in run.main_views)
     for metric, subset in views:
         name = measure_name(metric, subset)
@@ -38,7 +39,7 @@ def pool_document(pool: Pool) -> Document:
     }
     lines["Runs"] = ", ".join(f"{name} (seed {training_seed(run)})" for name, run in pool.runs.items())
     notes = dict.fromkeys(note for run in pool.runs.values() for note in run.record["notes"])
-    title = f"Learned and deduced: {first.record['data']['name']}, {count(len(pool.runs), 'run')}"
+    title = f"{title_of(first)}, {count(len(pool.runs), 'run')}"
     return Document(
         title, [_best(pool, *view) for view in views], lines, list(notes), sections, charts, first.record["versions"]
     )

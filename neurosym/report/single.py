@@ -5,7 +5,7 @@ from neurosym.report import tables
 from neurosym.report.cases import case_sections
 from neurosym.report.document import Document, Section, Table
 from neurosym.report.plots import run_charts
-from neurosym.report.summary import conclusions, protocol
+from neurosym.report.summary import conclusions, protocol, title_of
 
 _GAPS = (
     "A gap is logic's metric minus the model's. Orange is what a model missed; purple is where it beats logic. "
@@ -23,8 +23,11 @@ def run_document(run: Results) -> Document:
     subsets += ["unseen"] * bool(counts["unseen"])
     views = dict.fromkeys([*run.main_views, *((metric, subset) for metric in metrics for subset in subsets)])
 
-    def broken_down(**headings: str) -> list[Table]:
-        found = (tables.breakdown_table(each, *kind) for each in figures.values() for kind in headings.items())
+    def broken_down(labelled: str, **headings: str) -> list[Table]:
+        measured = [
+            figures[each] if each == "mrr" or labelled == "ap" else tables.Figures(run, labelled) for each in metrics
+        ]
+        found = (tables.breakdown_table(each, *kind) for each in measured for kind in headings.items())
         return [table for table in found if table.rows]
 
     main = [(figures[metric], subset) for metric, subset in run.main_views if metric in figures]
@@ -33,19 +36,19 @@ def run_document(run: Results) -> Document:
         Section("Gaps", _GAPS, ["gaps"], by_relation),
         Section("Overall", "", ["ranks", "precision-recall"], [tables.overview_table(run)]),
         Section("Coverage", "", ["coverage"]),
-        Section("Proofs", _PROOFS, ["depth"], broken_down(rule="rule", depth="proof depth")),
+        Section("Proofs", _PROOFS, ["depth"], broken_down("accuracy", depth="proof depth", rule="rule")),
         *case_sections(run),
         Section(
             "Patterns",
             _PATTERNS,
             ["patterns"],
-            [*broken_down(scope="scope", pattern="pattern"), *tables.pattern_tables(run)],
+            [*broken_down("ap", scope="scope", pattern="pattern"), *tables.pattern_tables(run)],
         ),
         Section("Paired tests", _PAIRS, tables=[table for view in main for table in tables.paired_tables(*view)]),
         Section("Models", tables=[tables.model_table(run)]),
     ]
     sections = [section for section in sections if section.title != "Proofs" or section.tables]
-    title, record = f"Learned and deduced: {run.record['data']['name']}", run.record
+    title, record = title_of(run), run.record
     return Document(
         title, conclusions(run), protocol(run), record["notes"], sections, run_charts(run), record["versions"]
     )

@@ -1,6 +1,7 @@
 """A run in plain sentences."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 import pandas as pd
 
@@ -17,6 +18,11 @@ _NOTABLE_GAP = 0.05
 
 def measure_name(metric: str, subset: str = "all") -> str:
     return _METRIC_NAMES.get(metric, metric) + ("" if subset == "all" else f" on {subset} facts")
+
+
+def title_of(run: Results) -> str:
+    name = run.record["data"]["name"]
+    return f"Learned and deduced: {name if name.startswith('properties/') else PurePath(name).name or name}"
 
 
 def best_model(run: Results) -> str:
@@ -73,9 +79,10 @@ def _weak_relations(run: Results, best: str) -> Iterator[str]:
     wide = gaps[gaps > _NOTABLE_GAP].sort_values(ascending=False)
     if len(wide) and len(gaps) > 1:
         sizes = counts["deducible" if run.headline[1] == "deducible" else "true"][wide.index]
-        widest = wide[sizes >= FEWEST] if (sizes >= FEWEST).any() else wide
+        widest = wide[sizes >= FEWEST] if (sizes >= FEWEST).any() and len(wide) > 3 else wide
         examples = ", ".join(f"{name(str(relation))} ({value:.2f})" for relation, value in widest.head(3).items())
-        yield f"Its gap is above {_NOTABLE_GAP} on {len(wide)} of {len(gaps)} relations, such as {examples}."
+        some = ", such as" if len(wide) > len(widest.head(3)) else ":"
+        yield f"Its gap is above {_NOTABLE_GAP} on {len(wide)} of {len(gaps)} relations{some} {examples}."
 
 
 def _mistakes(run: Results, best: str) -> Iterator[str]:
@@ -85,9 +92,9 @@ def _mistakes(run: Results, best: str) -> Iterator[str]:
     counts = run.counts().iloc[-1]
     if not counts["deducible"] and not run.record["rules"]["files"]:
         return
-    parts = [f"gets {count(of(run.missed), 'deducible fact')} wrong"] * bool(counts["deducible"])
-    parts += [f"gets {count(of(run.beyond_logic), 'undetermined fact')} right"] * bool(counts["undetermined"])
-    sentence = f"It {' and '.join(parts)}."
+    parts = [f"{count(of(run.missed), 'deducible fact')} wrong"] * bool(counts["deducible"])
+    parts += [f"{count(of(run.beyond_logic), 'undetermined fact')} right"] * bool(counts["undetermined"])
+    sentence = f"It gets {' and '.join(parts)}."
     if justified := of(run.justified):
         sentence += (
             f" {justified:,} of the answers that count against it follow{'s' * (justified == 1)} from the rules."

@@ -13,7 +13,7 @@ from neurosym.report.naming import Naming
 from neurosym.report.summary import best_model, measure_name
 
 MOST_ROWS = 500
-_FEW_NOTE = f"{FEW} Fewer than {FEWEST} true facts: too few to trust."
+_FEW_NOTE = f"{FEW} Too few to trust: the metric rests on fewer than {FEWEST} facts, or true facts for AP and MRR."
 
 Key = tuple[str | None, str]  # relation, subset
 
@@ -30,7 +30,7 @@ class Figures:
         self.sizes = {(r, subset): (len(rows), int(labels[rows].sum())) for r, subset, rows in strata(run.test)}
 
     def label(self, text: str, key: Key) -> Cell:
-        return Cell(text + f" {FEW}" * (self.sizes[key][1] < FEWEST))
+        return Cell(text + f" {FEW}" * (self.sizes[key][self.metric != "accuracy"] < FEWEST))
 
     def cells(self, key: Key) -> list[Cell]:
         """Logic's value, then each model's with its gap."""

@@ -17,9 +17,15 @@ SMALL = Training(rank=8)
 def test_the_main_job(families):
     neurosym.compare(families, split=Splitting("family", 0), out="run")
     assert sorted(path.name for path in Path("run").iterdir()) == [
+        "contradictions.parquet",
+        "differences.parquet",
         "facts.parquet",
         "metrics.parquet",
+        "names.parquet",
+        "patterns.parquet",
+        "proofs.parquet",
         "report.html",
+        "rivals.parquet",
         "run.json",
     ]
     run = Run.load("run")
@@ -103,7 +109,7 @@ def test_test_labels_reach_neither_logic_nor_training(write):
             frame = part.frame().assign(label=part.labels ^ (flipped and name == "test"))
             write(f"{folder}/{name}.csv", frame.to_csv(index=False))
         runs.append(neurosym.compare(folder, write("r.lp", "symmetric(symmetric)."), "complex", training=SMALL))
-    pd.testing.assert_frame_equal(*(run.facts.drop(columns="label") for run in runs))
+    pd.testing.assert_frame_equal(*(run.facts.drop(columns=["label", "correct"]) for run in runs))
 
 
 @pytest.mark.parametrize("data", ["properties/joint", "graph"])

@@ -8,27 +8,30 @@ import neurosym
 from neurosym.evaluation.predictor import Queries
 from neurosym.latent import batches, logistic, recipes, softmax
 from neurosym.latent.embedding import Embedding
-from neurosym.latent.models import MODELS, TransE
+from neurosym.latent.models import MODELS
+from neurosym.latent.penalties import BINARY_WEIGHT
+from tests.latent.naive import NAIVE, as_complex
 
-FORMS = MODELS | {"transe-l1": TransE(norm=1)}
-
-
-def as_complex(values):
-    return values[..., 0] + 1j * values[..., 1]
+FORMS = MODELS | {f"{name}-l1": model.variants()[1] for name, model in MODELS.items() if model.variants()[1:]}
 
 
-# Table 1 of Trouillon et al., for one triple.
-NAIVE = {
-    "cp": lambda t, s, r, o, pair: (t["w"][r] * t["u"][s] * t["v"][o]).sum(),
-    "rescal": lambda t, s, r, o, pair: t["e"][s] @ t["w"][r] @ t["e"][o],
-    "transe": lambda t, s, r, o, pair: -(((t["e"][s] + t["w"][r] - t["e"][o]) ** 2).sum() ** 0.5),
-    "transe-l1": lambda t, s, r, o, pair: -abs(t["e"][s] + t["w"][r] - t["e"][o]).sum(),
-    "f": lambda t, s, r, o, pair: t["pair"][pair] @ t["w"][r],
-    "distmult": lambda t, s, r, o, pair: (t["w"][r] * t["e"][s] * t["e"][o]).sum(),
-    "complex": lambda t, s, r, o, pair: (
-        (as_complex(t["w"][r]) * as_complex(t["e"][s]) * as_complex(t["e"][o]).conj()).sum().real
-    ),
-}
+def drawn(name, rank, facts, replicas=1, deviation=1.0):
+    """Every table is random, also those that training starts at a constant."""
+    embedding = Embedding.blank(FORMS[name], rank, facts, reciprocal=False).initialised(replicas, deviation, 0)
+    torch.manual_seed(0)
+    for table, values in embedding.weights.items():
+        values.add_(0.3 * torch.randn(values.shape) * bool(embedding.tables[table].start))
+    return embedding
+
+
+def rows_used(embedding, tables, s, r, o):
+    pairs = embedding.cells(*torch.tensor([[s], [r], [o]])).pairs
+    used = {"entity": [s, o], "relation": [r], "global": [0], "pair": [] if pairs is None else pairs.tolist()}
+    return [(table, tables[name][i]) for name, table in embedding.tables.items() for i in used[table.axis]]
+
+
+def binary_penalty(used):
+    return sum(BINARY_WEIGHT * (row * (row - 1)).square().sum() for table, row in used if table.binary)
 
 
 def naive(name, embedding, tables, s, r, o):
@@ -47,11 +50,12 @@ def small(facts):
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_every_mode_matches_the_naive_formula(small, name):
-    embedding = Embedding.blank(FORMS[name], 4, small, reciprocal=False).initialised(1, 1.0, 0)
+def test_every_mode_matches_the_naive_formula(small, name, monkeypatch):
+    monkeypatch.setattr("neurosym.latent.embedding._NUMBERS_PER_TILE", 2)
+    embedding = drawn(name, 4, small)
     tables = tables_of(embedding)
     expected = np.reshape([naive(name, embedding, tables, *cell).item() for cell in np.ndindex(7, 2, 7)], (7, 2, 7))
-    close = {"abs": 1e-4}
+    close = {"abs": 2e-3}  # an expanded distance of 0 cancels to about this
     assert embedding.score(small) == pytest.approx(expected[tuple(small.ids.T)], **close)
     s, r, o = torch.arange(7)[:, None, None], torch.arange(2)[None, :, None], torch.arange(7)[None, None]
     assert embedding.scores(embedding.cells(s, r, o))[0].numpy() == pytest.approx(expected, **close)
@@ -69,7 +73,7 @@ def test_unseen_pairs_get_random_vectors(small):
 @pytest.mark.parametrize("layout", ["blocks", "list"])
 @pytest.mark.parametrize("name", FORMS)
 def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
-    embedding = Embedding.blank(FORMS[name], 3, small, reciprocal=False).initialised(2, 1.0, 0)
+    embedding = drawn(name, 3, small, replicas=2)
     facts = small[:6]
     [batch] = (
         batches.blocks(embedding, facts) if layout == "blocks" else [batches.listed(embedding, facts, np.arange(6))]
@@ -80,32 +84,27 @@ def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
     for replica, penalty in enumerate([0.0, 0.3]):
         tables, loss = tables_of(embedding, replica), 0
         for (s, r, o), label in zip(facts.ids, facts.labels, strict=True):
-            pairs = embedding.cells(*torch.tensor([[s], [r], [o]])).pairs
-            used = {"entity": [s, o], "relation": [r], "pair": [] if pairs is None else pairs.tolist()}
-            squares = sum(
-                tables[n][i].square().sum() / np.prod(table.dims)
-                for n, table in embedding.tables.items()
-                for i in used[table.axis]
-            )
-            loss += torch.log1p(torch.exp((-1 if label else 1) * naive(name, embedding, tables, s, r, o)))
-            loss += penalty * squares
+            used = rows_used(embedding, tables, s, r, o)
+            squares = sum(row.square().sum() / np.prod(table.dims) for table, row in used if not table.start)
+            loss += torch.nn.functional.softplus((-1 if label else 1) * naive(name, embedding, tables, s, r, o))
+            loss += penalty * squares + binary_penalty(used)
         (loss / len(facts)).backward()
         for n, table in tables.items():
             assert found[n][replica].numpy() == pytest.approx(table.grad[rows[n]].numpy(), abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ["complex", "rescal", "transe"])
+@pytest.mark.parametrize("name", sorted(set(FORMS) - {"f"}))
 def test_softmax_gradients_are_those_of_the_full_loss(small, name):
-    embedding = Embedding.blank(FORMS[name], 3, small, reciprocal=False).initialised(1, 0.5, 0)
+    embedding = drawn(name, 3, small, deviation=0.5)
     examples = np.column_stack([small.ids, np.where(small.labels, 1, -1)])
     recipe = replace(recipes.ONE_AGAINST_ALL, sharpness=1.5)
     found = softmax.gradients(embedding, examples[:, None], np.arange(7), np.zeros(7), torch.tensor([0.1]), recipe)
     tables, loss = tables_of(embedding), 0
     for s, r, o, sign in examples:
         p = (1.5 * torch.stack([naive(name, embedding, tables, s, r, e) for e in range(7)])).softmax(0)[o]
-        used = [tables["e"][s], tables["w"][r], tables["e"][o]]
-        cubes = sum(((as_complex(row) if name == "complex" else row).abs() ** 3).sum() for row in used)
-        loss += -torch.log(p if sign > 0 else 1 - p) + 0.1 * cubes
+        used = rows_used(embedding, tables, s, r, o)
+        cubes = sum((as_complex(row) if t.complex else row).abs().pow(3).sum() for t, row in used if not t.start)
+        loss += -torch.log(p if sign > 0 else 1 - p) + 0.1 * cubes * embedding.model.penalised + binary_penalty(used)
     loss.backward()
     for n, table in tables.items():
         total = torch.zeros_like(table)

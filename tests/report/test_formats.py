@@ -6,45 +6,37 @@ import pandas as pd
 import pytest
 
 import neurosym
-from neurosym import Training, UserError
-
-LABELS = ["<script>alert(1)</script>", "$x_1$", "a|b", "50%_#", "=1+1", "[bold]東京"]
+from neurosym import UserError
 
 
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
-    rows = [(f"e{a}", label, f"e{b}", (a + b) % 2) for label in LABELS for a in range(10) for b in range(10)]
-    (folder / "r.lp").write_text("".join(f'symmetric("{label}").\n' for label in LABELS), encoding="utf-8")
-    frame = pd.DataFrame(rows, columns=["subject", "relation", "object", "label"])
-    neurosym.compare(frame, folder / "r.lp", "distmult", training=Training(rank=4), out=folder / "run")
-    return folder / "run"
+@pytest.fixture
+def run(awkward_run):
+    return awkward_run
 
 
 def test_html_is_rebuilt_from_the_folder_and_works_offline(run):
     page = neurosym.make_report(run)
     assert page == (run / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in page
-    assert "src=" not in page
+    assert page.count("<script") == 1
     assert ">$x_1$</text>" in page
-    assert "<td>&lt;script&gt;alert(1)&lt;/script&gt;</td>" in page
+    assert "<td>&lt;script&gt;alert(1)&lt;/script&gt;" in page
 
 
-def test_labels_stay_text_in_exports(run):
-    assert r"| a\|b |" in neurosym.make_report(run, "markdown")
+def test_labels_stay_text_in_exports(run, labels):
+    assert r"| a\|b " in neurosym.make_report(run, "markdown")
     assert "<script" not in neurosym.make_report(run, "markdown")
-    assert r"50\%\_\# &" in neurosym.make_report(run, "latex")
+    assert r"50\%\_\# " in neurosym.make_report(run, "latex")
     assert "'=1+1" in set(pd.read_csv(io.StringIO(neurosym.make_report(run, "csv")))["relation"])
-    assert {row["relation"] for row in json.loads(neurosym.make_report(run, "json"))["metrics"]} == {*LABELS, None}
+    assert {row["relation"] for row in json.loads(neurosym.make_report(run, "json"))["metrics"]} == {*labels, None}
 
 
-def test_labels_stay_text_on_the_terminal(run, capsys):
+def test_labels_stay_text_on_the_terminal(run, labels, capsys):
     from neurosym.cli.terminal import say, show_run
 
     show_run(neurosym.Run.load(run))
     say("\x1b[2J")
     printed = capsys.readouterr().out
-    assert all(label in printed for label in LABELS)
+    assert all(label in printed for label in labels)
     assert "\x1b" not in printed
 
 
@@ -54,3 +46,24 @@ def test_what_is_not_a_run(write):
     write("run.json", '{"format": 1}')
     with pytest.raises(UserError, match=r"metrics\.parquet: missing or damaged"):
         neurosym.make_report(Path())
+
+
+def test_charts_as_files(run, cli):
+    assert cli("report", run, "--format", "png", "--out", "charts").code == 0
+    names = {path.stem for path in Path("charts").iterdir() if path.read_bytes().startswith(b"\x89PNG")}
+    assert names == {"gaps", "coverage", "depth", "patterns", "precision-recall", "attention"}
+    assert cli("report", run, "--out", "figure.pdf", "--chart", "coverage").code == 0
+    assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
+    assert [cli("report", run, "--out", name).code for name in ("figure.pdf", "figure.docx")] == [2, 2]
+
+
+@pytest.mark.parametrize("text", ["a|b\tmy pipe\tignored\n", "id,name\na|b,my pipe\n", "a|b my pipe\n"])
+def test_readable_names(run, write, text):
+    page = neurosym.make_report(run, names=write("names.txt", text))
+    assert "a|b" not in page
+    assert "<td>my pipe" in page
+
+
+def test_a_notebook_shows_the_report_in_a_frame(run):
+    shown = neurosym.Run.load(run)._repr_html_()
+    assert (shown.count("<"), "Missed deductions" in shown) == (2, True)

@@ -74,5 +74,5 @@ class TuckER(Model):
         return {"e": PerEntity(rank), "w": PerRelation(rank), "core": core}
 
     def score(self, s: Rows, r: Rows, o: Rows) -> Tensor:
-        matrices = transform(r.w, r.core).unflatten(-1, (r.w.shape[-1], -1))
+        matrices = transform(r.w, r.core).reshape(*r.w.shape, -1)
         return dot(transform(s.e, matrices), o.e)

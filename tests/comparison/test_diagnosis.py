@@ -1,0 +1,139 @@
+"""A graph small enough to diagnose by hand, with scores that are written out."""
+
+import pytest
+
+import neurosym
+from neurosym import UserError
+
+RULES = "above(X,Z) :- above(X,Y), above(Y,Z).\n-above(Y,X) :- above(X,Y).\n:- likes(X,Y), likes(X,Z), Y != Z.\n"
+SCORES = """
+a above c 5
+a above d 9
+b above d 5
+b above a 9
+e likes f 5
+g likes h 5
+x likes h 7
+"""
+
+
+@pytest.fixture
+def data(write):
+    write("d/train.txt", "a above b\nb above c\nc above d\nx likes y\np likes q\np likes r\n")
+    write("d/valid.txt", "f likes g\n")
+    write("d/test.txt", "a above c\nb above d\ne likes f\ng likes h\n")
+    write("r.lp", RULES)
+    write("s.txt", SCORES)
+    return "d"
+
+
+@pytest.fixture
+def run(data):
+    neurosym.compare(data, "r.lp", scores={"mine": "s.txt"}, out="run")
+    return neurosym.Run.load("run")
+
+
+def triples(frame):
+    return sorted(map(" ".join, frame[["subject", "relation", "object"]].to_numpy()))
+
+
+def test_missed_deductions_have_proofs_and_rivals(run):
+    assert triples(run.missed) == ["a above c", "b above d"]
+    assert run.missed["proof"][0].splitlines()[1:] == ['├─ above("a","b")  [observed]', '└─ above("b","c")  [observed]']
+    rivals = run.rivals.query("subject == 'b'")[["side", "rival", "verdict"]]
+    assert rivals.to_numpy().tolist() == [["head", "a", "true"], ["tail", "a", "false"]]
+    assert run.table("mrr", "depth: 1")["mine"].iloc[-1] == (1 + 3 / 2) / 4
+
+
+def test_beyond_logic_and_errors_that_follow(run):
+    assert triples(run.beyond_logic) == ["e likes f"]
+    assert triples(run.justified) == ["a above d"]
+
+
+def test_contradictions_leave_out_what_the_data_breaks(run):
+    found = run.contradictions.set_index("kind")
+    assert triples(found) == ["b above a", "x likes h"]
+    assert 'above("a","b")  [observed]' in found.loc["denied", "witnesses"]
+    witnesses = sorted(found.loc["constraint", "witnesses"].splitlines())
+    assert witnesses == ['likes("x","h")  [predicted]', 'likes("x","y")  [observed]']
+    assert run.record["findings"]["totals"] == {"broken constraint": 1}
+    assert "2 of its predictions contradict" in repr(run)
+
+
+def test_without_constraints_no_zero_is_printed(data, write):
+    run = neurosym.compare(
+        data, write("r.lp", "transitive(likes). above(X,Z) :- above(X,Y), above(Y,Z)."), scores={"m": "s.txt"}
+    )
+    assert "no prediction can contradict" in repr(run)
+
+
+@pytest.mark.parametrize(("limit", "code"), [("0.5", 0), ("0.01", 1)])
+def test_max_gap(cli, data, limit, code):
+    assert cli("compare", data, "--rules", "r.lp", "--scores", "m=s.txt", "--max-gap", limit).code == code
+
+
+def test_max_gap_needs_a_deducible_fact(cli, data, write):
+    result = cli(
+        "compare", data, "--rules", write("r.lp", "symmetric(likes)."), "--scores", "m=s.txt", "--max-gap", "1"
+    )
+    assert (result.code, "no test fact is deducible" in result.err) == (2, True)
+
+
+def test_a_threshold_comes_from_valid_alone(write):
+    write("d/train.txt", "a r b 1\nc r d -1\n")
+    write("d/valid.txt", "e r f 1\nf r g -1\n")
+    write("d/test.txt", "b r a 1\nd r c -1\ng r h 1\n")
+    scores = write("s.txt", "e r f 8\nf r g 4\nb r a 1\nd r c 7\ng r h 9\n")
+    run = neurosym.compare("d", write("r.lp", "symmetric(r)."), scores={"m": scores})
+    assert run.record["models"]["m"]["threshold"] == 6
+    assert (triples(run.missed), triples(run.contradictions)) == (["b r a", "d r c"], ["d r c"])
+    assert run.table("accuracy", "depth: 1").iloc[-1].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Score;Tail;Relation;Head\r\n"
+        + "".join(";".join(row.split()[::-1]).replace(";", ",0;", 1) + "\r\n" for row in SCORES.split("\n") if row),
+        "a above c\nHeads: a\t5\t\nTails: d\t9\tc\t5\t\nb above d\nHeads: a\t9\tb\t5\nTails: a\t9\td\t5\n"
+        "e likes f\nHeads: e\t5\nTails: f\t5\ng likes h\nHeads: x\t7\tg\t5\nTails: h\t5\n",
+    ],
+)
+def test_other_forms_of_the_same_scores(run, write, text):
+    other = neurosym.compare("d", "r.lp", scores={"mine": write("other.csv", text)})
+    assert other.facts[["head_rank", "tail_rank", "score"]].equals(run.facts[["head_rank", "tail_rank", "score"]])
+
+
+def test_an_omitted_answer_ties_below_the_listed_ones(data, write):
+    run = neurosym.compare(data, "r.lp", scores={"m": write("s.txt", "e likes a -1e300\nzz likes a 1\n")})
+    assert run.facts.query("predictor == 'm' and subject == 'e'")["tail_rank"].item() == 1 + (12 + 1) / 2
+    assert "scores 0 of 4 test facts" in run.record["notes"][0]
+    assert "1 row with a label that the data lacks" in run.record["notes"][1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a above c nan\n", 's.txt:1: the score "nan"'),
+        ("a above c 1\na above d\n", "s.txt:2: the score is missing"),
+        ("0 0 1 0.5\n", "no row matches the labels"),
+        ("a above c 1\na above c 2\n", "two different scores"),
+        ("a above c 1\n", "lists only the test facts"),
+        ("a above c\nHeads: a\n", "s.txt:2: expected candidates and finite scores"),
+    ],
+)
+def test_faulty_scores(data, write, text, message):
+    with pytest.raises(UserError, match=message):
+        neurosym.compare(data, "r.lp", scores={"m": write("s.txt", text)})
+
+
+def test_any_object_with_a_score_method(data):
+    class Neighbours:
+        def score(self, triples):
+            frame = triples.frame()
+            return frame["object"].map(ord) - frame["subject"].map(ord) == 1
+
+    run = neurosym.compare(data, "r.lp", {"next letter": Neighbours()})
+    assert run.table("mrr", "undetermined").loc["likes", "next letter"] == 1
+    with pytest.raises(UserError, match="is no model"):
+        neurosym.compare(data, "r.lp", [object()])

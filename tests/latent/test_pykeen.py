@@ -1,0 +1,80 @@
+"""PyKEEN as an oracle, and as the source of a model to audit."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from pykeen.evaluation import RankBasedEvaluator
+from pykeen.models import ComplEx
+from pykeen.nn import modules
+from pykeen.triples import TriplesFactory
+
+import neurosym
+from neurosym.latent.embedding import Embedding
+from neurosym.latent.models import MODELS
+
+
+def rotate(w, s, r, o):
+    e = torch.view_as_complex(w["e"])
+    return modules.RotatEInteraction()(e[s], torch.exp(1j * w["rotation"][r]), e[o])
+
+
+def pairre(norm):
+    return lambda w, s, r, o: modules.PairREInteraction(p=norm)(
+        w["e"][s], (w["of_subject"][r], w["of_object"][r]), w["e"][o]
+    )
+
+
+def boxe(w, s, r, o):
+    boxes = [w[name][r, end] for end in (0, 1) for name in ("centre", "shape", "size")]
+    return modules.BoxEInteraction()((w["e"][s], w["bump"][s]), boxes, (w["e"][o], w["bump"][o]))
+
+
+def tucker(w, s, r, o):
+    peer = modules.TuckERInteraction(5, apply_batch_normalization=False).eval()
+    peer.core_tensor.data = w["core"].view(5, 5, 5).transpose(0, 1)
+    return peer(w["e"][s], w["w"][r], w["e"][o]).detach()
+
+
+@pytest.mark.parametrize(
+    ("model", "peer"),
+    [
+        (MODELS["rotate"], rotate),
+        (MODELS["pairre"], pairre(2)),
+        (replace(MODELS["pairre"], norm=1), pairre(1)),
+        (MODELS["boxe"], boxe),
+        (MODELS["tucker"], tucker),
+    ],
+)
+def test_the_same_weights_give_the_same_scores(graph, model, peer):
+    facts = neurosym.load_data(graph()).facts
+    embedding = Embedding.blank(model, 5, facts, reciprocal=False).initialised(1, 0.7, 0)
+    expected = peer({name: values[0] for name, values in embedding.weights.items()}, *torch.tensor(facts.ids).T)
+    assert embedding.score(facts) == pytest.approx(expected.numpy(), abs=1e-4)
+
+
+def triples(part):
+    return pd.read_csv(f"graph/{part}.txt", sep="\t", header=None).to_numpy(dtype=str)
+
+
+@pytest.mark.parametrize("inverses", [False, True])
+def test_an_adapted_model_gets_the_ranks_that_pykeen_gives_it(graph, inverses):
+    graph()
+    labels = np.random.default_rng(0).permutation(np.unique(triples("train")[:, ::2]))
+    ids = {"entity_to_id": {str(label): i for i, label in enumerate(labels)}, "relation_to_id": {"next": 0, "near": 1}}
+    train = TriplesFactory.from_labeled_triples(triples("train"), create_inverse_triples=inverses, **ids)
+    valid, test = (TriplesFactory.from_labeled_triples(triples(part), **ids) for part in ("valid", "test"))
+    model = ComplEx(triples_factory=train, embedding_dim=4, random_seed=0)
+    known = [train.mapped_triples, valid.mapped_triples]
+    expected = RankBasedEvaluator().evaluate(
+        model, test.mapped_triples, 64, additional_filter_triples=known, use_tqdm=False
+    )
+    run = neurosym.compare("graph", models=neurosym.PyKEENModel(model, train))
+    for side in ("head", "tail"):
+        found = run.table(f"{side}_mrr", "all")["pykeen-complex"].iloc[-1]
+        assert found == pytest.approx(expected.get_metric(f"{side}.realistic.mrr"), abs=1e-6)
+    assert not any("other facts" in note for note in run.record["notes"])
+    with pytest.raises(neurosym.UserError, match="trained or tuned on 50 facts of the test set"):
+        neurosym.compare("graph", models=neurosym.PyKEENModel(model, test))
