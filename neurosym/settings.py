@@ -9,6 +9,7 @@ from neurosym.errors import UserError, unknown
 SplitKind = Literal["random", "evidence", "family"]
 LogicSees = Literal["train", "train+valid"]
 Protocol = Literal["fast", "paper"]
+Optimiser = Literal["adam", "adagrad"]
 Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
 ChartFormat = Literal["pdf", "png"]
@@ -69,8 +70,19 @@ class Training:
     device: Device = "auto"
     seed: int | None = None
     """For training alone, so that several runs can share one split."""
+    optimiser: Optimiser | None = None
+    rate: float | None = None
+    penalty: float | None = None
+    epochs: int | None = None
+    batch: int | None = None
+    negatives: int | None = None
+    """These six replace the defaults that follow from the model and the data. 0 negatives is every entity."""
 
     def __post_init__(self) -> None:
+        check_choice("optimiser", self.optimiser or "adam", Optimiser)
+        for name, least in (("rate", 1e-12), ("penalty", 0), ("epochs", 1), ("batch", 1), ("negatives", 0)):
+            if getattr(self, name) is not None:
+                check_range(name, getattr(self, name), least)
         check_range("--training-seed", self.seed or 0, 0, _LARGEST_SEED)
         check_choice("protocol", self.protocol, Protocol)
         check_choice("device", self.device, Device)

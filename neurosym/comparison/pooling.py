@@ -56,7 +56,7 @@ def pool(runs: Mapping[str, Results]) -> Pool:
 def _settings(run: Results, predictor: str) -> dict[str, Any]:
     """What has to agree for two results to be pooled. The rules decide which facts are deducible."""
     record, model = run.record, run.record["models"].get(predictor, {})
-    training = {name: record["training"][name] for name in ("protocol", "time_budget", "batches")}
+    training = {name: value for name, value in record["training"].items() if name not in ("seed", "device")}
     own = {"rank": model.get("rank"), "protocol": model.get("protocol", training["protocol"])}
     of_model = {} if predictor == LOGIC else training | own
     seen = record["data"]["sha256"]["train"] if record["split"] else sum(record["data"]["sizes"].values())

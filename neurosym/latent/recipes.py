@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from neurosym.data.facts import Facts
 from neurosym.latent.model import Model
+from neurosym.settings import Training
 
 LAMBDAS = (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0)
 
@@ -63,6 +64,13 @@ SHARED_NEGATIVES = Recipe(
     "shared negatives", "adagrad", rate=0.2, deviation=0.001, epochs=40, epochs_per_check=2, patience=4,
     race=10, rank=256, batch=1024, least_progress=0.0005, averaging=0.6,
 )  # fmt: skip
+
+
+def overridden(recipe: Recipe, how: Training) -> Recipe:
+    names = ("optimiser", "rate", "epochs", "batch", "negatives")
+    recipe = replace(recipe, **{name: value for name in names if (value := getattr(how, name)) is not None})
+    penalties = recipe.penalties if how.penalty is None else (how.penalty,)
+    return replace(recipe, penalties=penalties, run_length=min(recipe.run_length, recipe.batch))
 
 
 def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None) -> Recipe:

@@ -71,6 +71,7 @@ def _plan(model: Model, train: Facts, valid: Facts, how: Training) -> tuple[Reci
         recipe = replace(recipes.ALGORITHM_1, batch=max(len(train) // (how.batches or 100), 1), rank=model.default_rank)
     else:
         recipe = replace(recipes.BLOCKS, rank=model.default_rank)
+    recipe = recipes.overridden(recipe, how)
     recipe = recipe if model.penalised else replace(recipe, penalties=(0.0,))
     return recipe, Embedding.blank(model, how.rank or recipe.rank, train, reciprocal=not labelled)
 
@@ -91,7 +92,8 @@ def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int)
     if dense := blocks(start, train):
         return Logistic(train, valid, recipe, dense), start
     batch = min(recipes.MINIBATCHES.batch, max(recipes.NUMBERS_PER_MINIBATCH // start.numbers_per_triple, 1))
-    return Logistic(train, valid, replace(recipes.MINIBATCHES, penalties=recipe.penalties, batch=batch)), start
+    minibatches = recipes.overridden(replace(recipes.MINIBATCHES, batch=batch), how)
+    return Logistic(train, valid, replace(minibatches, penalties=recipe.penalties)), start
 
 
 def variants(model: Model, train: Facts, valid: Facts) -> list[Model]:
