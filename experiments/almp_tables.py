@@ -76,13 +76,22 @@ def show_tables(results: pd.DataFrame) -> None:
         show(f"Table 3: {data}", ["Model", "MRR", "Hits@1", "Hits@3", "Hits@10", "MRR by seed", "Seconds"], rows)
     rows = []
     for row in pd.read_csv(PAPER / "table4.csv").query("data in @results.data").to_dict("records"):
-        seeds = {name: results[(results["data"] == row["data"]) & (results["model"] == name)] for name in ("rot-pro", "almp")}
+        seeds = {
+            name: results[(results["data"] == row["data"]) & (results["model"] == name)] for name in ("rot-pro", "almp")
+        }
         means = {name: np.mean([each[row["relation"]] for each in own["relations"]]) for name, own in seeds.items()}
         rows.append([f"`{row['relation']}`", *(beside(mean, row[name]) for name, mean in means.items())])
     show("Table 4: MRR by relation", ["Relation", "`rot-pro`", "`almp`"], rows)
     rows = [
-        [data, f"`{model}`", f"{own['parameters'].max():,}", beside(own["milliseconds"].min(), PAPER_MILLISECONDS[model])]
-        for (data, model), own in results[results["model"].isin(PAPER_MILLISECONDS)].groupby(["data", "model"], sort=False)
+        [
+            data,
+            f"`{model}`",
+            f"{own['parameters'].max():,}",
+            beside(own["milliseconds"].min(), PAPER_MILLISECONDS[model]),
+        ]
+        for (data, model), own in results[results["model"].isin(PAPER_MILLISECONDS)].groupby(
+            ["data", "model"], sort=False
+        )
     ]
     show("Table 5: space and time", ["Data", "Model", "Parameters", "Milliseconds to rank a test fact"], rows)
 

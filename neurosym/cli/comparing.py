@@ -9,10 +9,9 @@ from typer import Argument, Exit, Option
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.cli.options import DEFAULT
 from neurosym.cli.terminal import say, show_run
 from neurosym.errors import UserError
-from neurosym.settings import ChartFormat, Reasoning, ReportFormat, Training, check_range
+from neurosym.settings import ChartFormat, ReportFormat, check_range
 
 Format = Literal[ReportFormat, ChartFormat]
 
@@ -28,6 +27,7 @@ _FORMAT_OF_SUFFIX: dict[str, Format] = {
 }
 
 
+@shared.with_groups
 def compare(
     data: shared.Data,
     rules: shared.Rules = None,
@@ -44,20 +44,10 @@ def compare(
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")] = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
-    split: shared.Split = None,
-    train_fraction: shared.TrainFraction = None,
-    evidence: shared.Evidence = None,
-    sees: shared.Sees = DEFAULT.sees,
-    seconds: shared.Seconds = DEFAULT.seconds,
-    megabytes: shared.Megabytes = DEFAULT.megabytes,
-    min_confidence: shared.MinConfidence = DEFAULT.min_confidence,
-    min_support: shared.MinSupport = DEFAULT.min_support,
-    rank: shared.Rank = None,
-    protocol: shared.TrainingProtocol = "fast",
-    time_budget: shared.TimeBudget = None,
-    batches: shared.Batches = None,
-    training_seed: shared.TrainingSeed = None,
-    device: shared.DeviceChoice = "auto",
+    *,
+    split: shared.SplitOptions,
+    reasoning: shared.LogicOptions,
+    training: shared.TrainingOptions,
 ) -> None:
     """Deduce the test facts, train models, and report the gap between them."""
     check_range("--max-gap", max_gap or 0, -1, 1)
@@ -68,10 +58,10 @@ def compare(
         model or (),
         scores=_named_files(scores or []),
         names=names,
-        split=shared.splitting(split, train_fraction, evidence),
+        split=split,
         seed=seed,
-        reasoning=Reasoning(sees, seconds, megabytes, min_confidence, min_support),
-        training=Training(rank, protocol, time_budget, batches, device, training_seed),
+        reasoning=reasoning,
+        training=training,
         out=out,
         overwrite=overwrite,
     )

@@ -20,15 +20,15 @@ def list_() -> None:
 
 
 @app.command()
+@shared.with_groups
 def info(
     data: shared.Data,
     seed: shared.Seed = 0,
-    split: shared.Split = None,
-    train_fraction: shared.TrainFraction = None,
-    evidence: shared.Evidence = None,
+    *,
+    split: shared.SplitOptions,
 ) -> None:
     """Count a data set's facts, and show what is amiss in it."""
-    found = neurosym.data_info(data, split=shared.splitting(split, train_fraction, evidence), seed=seed)
+    found = neurosym.data_info(data, split=split, seed=seed)
     entities = f"{count(found.entities, 'entity', 'entities')} in {count(found.groups, 'group')}"
     say(f"{found.name}: {entities}, {count(len(found.relations), 'relation')}", "bold")
     if found.rules:

@@ -1,69 +1,112 @@
 """The arguments and options that commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from neurosym.settings import Device, LogicSees, Protocol, Reasoning, SplitKind, Splitting
-
-_SPLIT, _LOGIC, _TRAINING = "Split", "Logic", "Training"
-DEFAULT = Reasoning()
+from neurosym.settings import Device, LogicSees, Protocol, Reasoning, SplitKind, Splitting, Training
 
 Data = Annotated[str, Argument(metavar="DATA", help="A built-in name, a file or a folder.", show_default=False)]
 Rules = Annotated[
     list[str] | None,
     Option(
-        "--rules",
-        metavar="R",
-        help="A rule file, or a name from `rules list`. Repeatable. Default: the data's own.",
+        "--rules", metavar="R", help="A rule file, or a name from `rules list`. Repeatable. Default: the data's own."
     ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 Seed = Annotated[int, Option(help="Decides every random choice.")]
-
-Split = Annotated[SplitKind | None, Option(help="How to split the facts.", rich_help_panel=_SPLIT)]
-TrainFraction = Annotated[
-    float | None,
-    Option(metavar="P", help="The share that goes to train. Default: 0.8.", rich_help_panel=_SPLIT),
-]
-Evidence = Annotated[
-    list[str] | None,
-    Option(
-        metavar="RELATION",
-        help="Kept in train by the evidence and family splits. Repeatable. Default: mother, father, son, daughter.",
-        rich_help_panel=_SPLIT,
-    ),
-]
-
-Sees = Annotated[LogicSees, Option("--logic-sees", help="The facts that logic starts from.", rich_help_panel=_LOGIC)]
-Seconds = Annotated[
-    float, Option("--logic-timeout", metavar="SECONDS", help="clingo's time cap.", rich_help_panel=_LOGIC)
-]
-Megabytes = Annotated[int, Option("--logic-memory", metavar="MB", help="clingo's memory cap.", rich_help_panel=_LOGIC)]
-MinConfidence = Annotated[float, Option(help="Use weighted rules of at least this confidence.", rich_help_panel=_LOGIC)]
-MinSupport = Annotated[int, Option(help="Use weighted rules of at least this support.", rich_help_panel=_LOGIC)]
-
-Rank = Annotated[
-    int | None, Option(metavar="K", help="The embedding size. Default: by model.", rich_help_panel=_TRAINING)
-]
-TrainingProtocol = Annotated[
-    Protocol, Option(help="`paper` is Algorithm 1 of Trouillon et al.", rich_help_panel=_TRAINING)
-]
-TimeBudget = Annotated[
-    float | None, Option(metavar="SECONDS", help="Training time per model.", rich_help_panel=_TRAINING)
-]
-Batches = Annotated[int | None, Option(help="Batches per epoch under --protocol paper.", rich_help_panel=_TRAINING)]
-TrainingSeed = Annotated[
-    int | None, Option(metavar="N", help="Vary the training on one split. Default: --seed.", rich_help_panel=_TRAINING)
-]
 Names = Annotated[Path | None, Option(metavar="FILE", help="Rows of a label and its readable name, for the report.")]
-DeviceChoice = Annotated[Device, Option(help="`auto` takes CUDA where there is one.", rich_help_panel=_TRAINING)]
+DeviceChoice = Annotated[Device, Option(help="`auto` takes CUDA where there is one.", rich_help_panel="Training")]
 
 
-def splitting(kind: SplitKind | None, train_fraction: float | None, evidence: list[str] | None) -> Splitting | None:
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """A parameter that is annotated with a function stands for that function's options, and gets its result."""
+    parameters, groups = [], {}
+    for parameter in inspect.signature(command).parameters.values():
+        if inspect.isfunction(build := getattr(parameter.annotation, "__metadata__", [None])[0]):
+            groups[parameter.name] = build, (options := inspect.signature(build).parameters)
+            parameters += [option.replace(kind=option.KEYWORD_ONLY) for option in options.values()]
+        else:
+            parameters.append(parameter)
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        built = {name: build(*map(given.pop, options)) for name, (build, options) in groups.items()}
+        command(**given, **built)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _in(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+
+
+def _splitting(
+    split: Annotated[SplitKind | None, _in("Split", "How to split the facts.")] = None,
+    train_fraction: Annotated[
+        float | None, _in("Split", "The share that goes to train. Default: 0.8.", metavar="P")
+    ] = None,
+    evidence: Annotated[
+        list[str] | None,
+        _in(
+            "Split",
+            "Kept in train by the evidence and family splits. Repeatable. Default: mother, father, son, daughter.",
+            metavar="RELATION",
+        ),
+    ] = None,
+) -> Splitting | None:
     """None if the user asked for no split."""
-    if kind is None and train_fraction is None and not evidence:
+    if split is None and train_fraction is None and not evidence:
         return None
-    fraction = Splitting().train_fraction if train_fraction is None else train_fraction
-    return Splitting(kind or "random", fraction, tuple(evidence or ()))
+    fraction = Splitting.train_fraction if train_fraction is None else train_fraction
+    return Splitting(split or "random", fraction, tuple(evidence or ()))
+
+
+_Sees = Annotated[LogicSees, _in("Logic", "The facts that logic starts from.", "--logic-sees")]
+_Confidence = Annotated[float, _in("Logic", "Use weighted rules of at least this confidence.")]
+_Support = Annotated[int, _in("Logic", "Use weighted rules of at least this support.")]
+
+
+def _reasoning(
+    sees: _Sees = Reasoning.sees,
+    seconds: Annotated[
+        float, _in("Logic", "clingo's time cap.", "--logic-timeout", metavar="SECONDS")
+    ] = Reasoning.seconds,
+    megabytes: Annotated[
+        int, _in("Logic", "clingo's memory cap.", "--logic-memory", metavar="MB")
+    ] = Reasoning.megabytes,
+    min_confidence: _Confidence = Reasoning.min_confidence,
+    min_support: _Support = Reasoning.min_support,
+) -> Reasoning:
+    return Reasoning(sees, seconds, megabytes, min_confidence, min_support)
+
+
+def _counting(
+    sees: _Sees = Reasoning.sees,
+    min_confidence: _Confidence = Reasoning.min_confidence,
+    min_support: _Support = Reasoning.min_support,
+) -> Reasoning:
+    return Reasoning(sees, min_confidence=min_confidence, min_support=min_support)
+
+
+def _training(
+    rank: Annotated[int | None, _in("Training", "The embedding size. Default: by model.", metavar="K")] = None,
+    protocol: Annotated[Protocol, _in("Training", "`paper` is Algorithm 1 of Trouillon et al.")] = "fast",
+    time_budget: Annotated[float | None, _in("Training", "Training time per model.", metavar="SECONDS")] = None,
+    batches: Annotated[int | None, _in("Training", "Batches per epoch under --protocol paper.")] = None,
+    device: DeviceChoice = "auto",
+    training_seed: Annotated[int | None, _in("Training", "Vary the training on one split. Default: --seed.")] = None,
+) -> Training:
+    return Training(rank, protocol, time_budget, batches, device, training_seed)
+
+
+SplitOptions = Annotated[Splitting | None, _splitting]
+LogicOptions = Annotated[Reasoning, _reasoning]
+CountingOptions = Annotated[Reasoning, _counting]  # for a command that does not run clingo
+TrainingOptions = Annotated[Training, _training]

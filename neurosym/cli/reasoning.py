@@ -7,12 +7,11 @@ from typer import Argument, Option
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.cli.options import DEFAULT
 from neurosym.cli.terminal import say, show_findings, show_notes
 from neurosym.errors import count
-from neurosym.settings import Reasoning
 
 
+@shared.with_groups
 def deduce(
     data: shared.Data,
     out: Annotated[Path, Option(metavar="FILE.tsv", help="Where the new facts go.", show_default=False)],
@@ -20,25 +19,13 @@ def deduce(
     false: Annotated[bool, Option("--false", help="Write the false facts that follow too.")] = False,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
-    split: shared.Split = None,
-    train_fraction: shared.TrainFraction = None,
-    evidence: shared.Evidence = None,
-    sees: shared.Sees = DEFAULT.sees,
-    seconds: shared.Seconds = DEFAULT.seconds,
-    megabytes: shared.Megabytes = DEFAULT.megabytes,
-    min_confidence: shared.MinConfidence = DEFAULT.min_confidence,
-    min_support: shared.MinSupport = DEFAULT.min_support,
+    *,
+    split: shared.SplitOptions,
+    reasoning: shared.LogicOptions,
 ) -> None:
     """Write the new facts that follow from the rules."""
     deduction = neurosym.deduce(
-        data,
-        rules or (),
-        false=false,
-        split=shared.splitting(split, train_fraction, evidence),
-        seed=seed,
-        reasoning=Reasoning(sees, seconds, megabytes, min_confidence, min_support),
-        out=out,
-        overwrite=overwrite,
+        data, rules or (), false=false, split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
     )
     show_notes(deduction.notes)
     true = int(deduction.facts["label"].sum())
@@ -47,6 +34,7 @@ def deduce(
     show_findings(**deduction.findings.record())
 
 
+@shared.with_groups
 def explain(
     data: shared.Data,
     subject: Annotated[str, Argument(metavar="SUBJECT")],
@@ -54,23 +42,13 @@ def explain(
     object_: Annotated[str, Argument(metavar="OBJECT")],
     rules: shared.Rules = None,
     seed: shared.Seed = 0,
-    split: shared.Split = None,
-    train_fraction: shared.TrainFraction = None,
-    evidence: shared.Evidence = None,
-    sees: shared.Sees = DEFAULT.sees,
-    seconds: shared.Seconds = DEFAULT.seconds,
-    megabytes: shared.Megabytes = DEFAULT.megabytes,
-    min_confidence: shared.MinConfidence = DEFAULT.min_confidence,
-    min_support: shared.MinSupport = DEFAULT.min_support,
+    *,
+    split: shared.SplitOptions,
+    reasoning: shared.LogicOptions,
 ) -> None:
     """Give the verdict on one fact, with its proof."""
     explanation = neurosym.explain(
-        data,
-        (subject, relation, object_),
-        rules or (),
-        split=shared.splitting(split, train_fraction, evidence),
-        seed=seed,
-        reasoning=Reasoning(sees, seconds, megabytes, min_confidence, min_support),
+        data, (subject, relation, object_), rules or (), split=split, seed=seed, reasoning=reasoning
     )
     show_notes(explanation.notes)
     say(explanation)

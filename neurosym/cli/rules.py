@@ -7,10 +7,8 @@ from typer import Argument, Option, Typer
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.cli.options import DEFAULT
 from neurosym.cli.terminal import say, show_findings, show_frame, show_grid, show_notes
 from neurosym.errors import count
-from neurosym.settings import Reasoning
 
 MOST_RULES_SHOWN = 300
 MOST_WITH_ABSENT = 120  # rows; a longer table leaves out the absent patterns
@@ -53,27 +51,17 @@ def remove(name: Name) -> None:
 
 
 @app.command()
+@shared.with_groups
 def check(
     rules: Annotated[str, Argument(metavar="R", help="A rule file, or a name from `rules list`.", show_default=False)],
     data: Annotated[str | None, Argument(metavar="[DATA]", help="Facts to measure each rule against.")] = None,
     seed: shared.Seed = 0,
-    split: shared.Split = None,
-    train_fraction: shared.TrainFraction = None,
-    evidence: shared.Evidence = None,
-    sees: shared.Sees = DEFAULT.sees,
-    seconds: shared.Seconds = DEFAULT.seconds,
-    megabytes: shared.Megabytes = DEFAULT.megabytes,
-    min_confidence: shared.MinConfidence = DEFAULT.min_confidence,
-    min_support: shared.MinSupport = DEFAULT.min_support,
+    *,
+    split: shared.SplitOptions,
+    reasoning: shared.LogicOptions,
 ) -> None:
     """Find mistakes in a rule file and, with data, measure each rule."""
-    result = neurosym.check_rules(
-        rules,
-        data,
-        split=shared.splitting(split, train_fraction, evidence),
-        seed=seed,
-        reasoning=Reasoning(sees, seconds, megabytes, min_confidence, min_support),
-    )
+    result = neurosym.check_rules(rules, data, split=split, seed=seed, reasoning=reasoning)
     show_notes(result.notes)
     say(f"{rules}: {count(result.rules, 'rule')} in use, with no errors of syntax or safety.")
     if result.table is not None and len(result.table):
@@ -93,27 +81,20 @@ def check(
 
 
 @app.command()
+@shared.with_groups
 def detect(
     data: shared.Data,
     out: Annotated[Path | None, Option(metavar="FILE.lp", help="Write the global patterns as a rule file.")] = None,
     every: Annotated[bool, Option("--all", help="List the absent patterns too, however many they are.")] = False,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
-    split: shared.Split = None,
-    train_fraction: shared.TrainFraction = None,
-    evidence: shared.Evidence = None,
-    sees: shared.Sees = DEFAULT.sees,
-    min_confidence: shared.MinConfidence = DEFAULT.min_confidence,
-    min_support: shared.MinSupport = DEFAULT.min_support,
+    *,
+    split: shared.SplitOptions,
+    reasoning: shared.CountingOptions,
 ) -> None:
     """Find each relation's patterns, such as symmetry, and class them as global, partial or absent."""
     detection = neurosym.detect_patterns(
-        data,
-        split=shared.splitting(split, train_fraction, evidence),
-        seed=seed,
-        reasoning=Reasoning(sees, min_confidence=min_confidence, min_support=min_support),
-        out=out,
-        overwrite=overwrite,
+        data, split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
     )
     show_notes(detection.notes)
     table = detection.patterns

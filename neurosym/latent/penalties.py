@@ -7,7 +7,7 @@ from torch import Tensor
 
 from neurosym.latent.model import Table
 
-BINARY_WEIGHT = 0.001
+BINARY_WEIGHT = 0.3
 
 
 def add_l2(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None:

@@ -1,9 +1,13 @@
 """Default settings, chosen on validation data. docs/models.md describes them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from torch import Tensor
+
 from neurosym.data.facts import Facts
+from neurosym.latent import losses
 from neurosym.latent.model import Model
 from neurosym.settings import Training
 
@@ -44,8 +48,9 @@ class Recipe:
     """Validation and the result use a running average of the weights, which keeps this share at each check."""
     negatives: int = 0
     """Candidates shared by a batch; 0 is every entity."""
+    loss: Callable[[Tensor, Tensor, Tensor, Tensor], list[Tensor]] = losses.softmax
     sharpness: float = 1.0
-    """Multiplies the scores inside the softmax."""
+    """Multiplies the scores inside the loss."""
     run_length: int = 1
     """A batch is made of runs of this many facts of one relation."""
 

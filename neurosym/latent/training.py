@@ -13,12 +13,12 @@ from neurosym.data.facts import Facts
 from neurosym.errors import UserError
 from neurosym.latent import recipes
 from neurosym.latent.batches import blocks
+from neurosym.latent.contrastive import Contrastive
 from neurosym.latent.descent import DIVERGED, Descent, Regime, Trial
 from neurosym.latent.embedding import Embedding
 from neurosym.latent.logistic import Logistic
 from neurosym.latent.model import Model
 from neurosym.latent.recipes import Recipe
-from neurosym.latent.softmax import Softmax
 from neurosym.progress import Advance
 from neurosym.settings import Device, Training
 
@@ -86,7 +86,7 @@ def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int)
     recipe, blank = _plan(model, train, valid, how)
     start = blank.initialised(len(recipe.penalties), recipe.deviation, seed).to(device_for(how.device))
     if blank.reciprocal:
-        return Softmax(train, valid, recipe), start
+        return Contrastive(train, valid, recipe), start
     if how.protocol == "paper":
         return Logistic(train, valid, recipe), start
     if dense := blocks(start, train):

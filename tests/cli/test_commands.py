@@ -18,7 +18,7 @@ def test_generate_compare_and_report(cli):
     page = Path("runs/d-1/report.html")
     page.unlink()
     assert (cli("report", "runs/d-1").code, page.exists()) == (0, True)
-    assert cli("report", "runs/d-1", "--format", "csv").out.startswith("predictor,relation,subset,metric,value,n\n")
+    assert cli("report", "runs/d-1", "--format", "csv").out.startswith("predictor,relation,subset,metric,value,n,gap,")
 
 
 def test_rules_deduce_and_explain(cli, write):

@@ -6,7 +6,7 @@ import torch
 
 import neurosym
 from neurosym.evaluation.predictor import Queries
-from neurosym.latent import batches, logistic, recipes, softmax
+from neurosym.latent import batches, contrastive, logistic, losses, recipes
 from neurosym.latent.embedding import Embedding
 from neurosym.latent.models import MODELS
 from neurosym.latent.penalties import BINARY_WEIGHT
@@ -94,14 +94,19 @@ def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
 
 
 @pytest.mark.parametrize("name", sorted(set(FORMS) - {"f"}))
-def test_softmax_gradients_are_those_of_the_full_loss(small, name):
+@pytest.mark.parametrize("kind", [losses.softmax, losses.sigmoid])
+def test_ranking_gradients_are_those_of_the_full_loss(small, name, kind):
     embedding = drawn(name, 3, small, deviation=0.5)
     examples = np.column_stack([small.ids, np.where(small.labels, 1, -1)])
-    recipe = replace(recipes.ONE_AGAINST_ALL, sharpness=1.5)
-    found = softmax.gradients(embedding, examples[:, None], np.arange(7), np.zeros(7), torch.tensor([0.1]), recipe)
+    recipe = replace(recipes.ONE_AGAINST_ALL, sharpness=1.5, loss=kind)
+    found = contrastive.gradients(embedding, examples[:, None], np.arange(7), np.zeros(7), torch.tensor([0.1]), recipe)
     tables, loss = tables_of(embedding), 0
     for s, r, o, sign in examples:
-        p = (1.5 * torch.stack([naive(name, embedding, tables, s, r, e) for e in range(7)])).softmax(0)[o]
+        scores = 1.5 * torch.stack([naive(name, embedding, tables, s, r, e) for e in range(7)])
+        p = scores.softmax(0)[o] if kind is losses.softmax else scores[o].sigmoid()
+        if kind is losses.sigmoid and sign > 0:
+            weights = {e: losses.SUBJECT_WEIGHT if e == s else losses.NEGATIVES_WEIGHT / 7 for e in range(7) if e != o}
+            loss += sum(weight * torch.nn.functional.softplus(scores[e]) for e, weight in weights.items())
         used = rows_used(embedding, tables, s, r, o)
         cubes = sum((as_complex(row) if t.complex else row).abs().pow(3).sum() for t, row in used if not t.start)
         loss += -torch.log(p if sign > 0 else 1 - p) + 0.1 * cubes * embedding.model.penalised + binary_penalty(used)

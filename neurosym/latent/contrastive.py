@@ -1,4 +1,4 @@
-"""Training on true facts: a softmax over candidate objects, reciprocal relations, and the N3 penalty."""
+"""Training on true facts: each object against other candidates, with reciprocal relations, and the N3 penalty."""
 
 import math
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _NATIVE_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @dataclass(frozen=True, eq=False)
-class Softmax:
+class Contrastive:
     train: Facts
     valid: Facts
     recipe: Recipe
@@ -93,11 +93,7 @@ class Softmax:
 def gradients(
     embedding: Embedding, batch: Ids, negatives: Ids, log_weights: np.ndarray, penalties: Tensor, recipe: Recipe
 ) -> list[tuple[Index, Weights]]:
-    """The gradient of the summed loss for each looked-up row.
-
-    A true fact costs -log p and a false one -log(1 - p), where p is its softmax against the negatives and its own
-    subject. The subject is the hardest rival, and would seldom be drawn.
-    """
+    """The gradient of the summed loss for each looked-up row."""
     examples, drawn = embedding.tensor(batch), embedding.tensor(negatives)
     subjects, relations, signs = examples[..., :1], examples[:, :1, 1:2], examples[..., 3:4]  # (runs, length, 1)
     own = examples[..., [2, 0]]
@@ -110,19 +106,16 @@ def gradients(
     # Sampling is far noisier than bfloat16, which is over twice as fast where the processor has it.
     with torch.autocast("cpu", torch.bfloat16, enabled=bool(recipe.negatives) and _NATIVE_BFLOAT16):
         scores.append(embedding.formula(s, r, objects[1]))
+    scores = [each * recipe.sharpness for each in scores] if recipe.sharpness != 1 else scores
 
-    near = scores[0].detach() * recipe.sharpness
+    near, far = (each.detach().to(torch.float32, copy=True) for each in scores)
     near[..., 1].masked_fill_(own[..., 0] == own[..., 1], -math.inf)
-    far = torch.add(embedding.tensor(log_weights).float(), scores[1].detach(), alpha=recipe.sharpness)
+    # A negative that is the object or the subject counts only there. The padding repeats the last one with weight 0.
     positions = torch.searchsorted(drawn, own.contiguous()).clamp(max=len(drawn) - 1)
     run, example, column = (drawn[positions] == own).nonzero(as_tuple=True)
-    far[:, run, example, positions[run, example, column]] = -math.inf  # already among the two near candidates
-    highest = torch.maximum(near.amax(-1, keepdim=True), far.amax(-1, keepdim=True))
-    total = near.sub_(highest).exp_().sum(-1, keepdim=True) + far.sub_(highest).exp_().sum(-1, keepdim=True)
-    p = near[..., :1] / total
-    scale = recipe.sharpness * torch.where(signs < 0, -p / (1 - p).clamp(min=0.01), signs) / total
-    near[..., :1] -= total
-    slopes = iter(torch.autograd.grad(scores, leaves, [near.mul_(scale), far.mul_(scale)], materialize_grads=True))
+    far[:, run, example, positions[run, example, column]] = -math.inf
+    at_scores = recipe.loss(near, far, embedding.tensor(log_weights).float(), signs)
+    slopes = iter(torch.autograd.grad(scores, leaves, at_scores, materialize_grads=True))
     found = [{name: next(slopes).contiguous() for name in role} for role in looked_up]
 
     used = signs.abs().float()
