@@ -69,7 +69,7 @@ def compare(
     with log.timed(LOGIC):
         bound = _bound(dataset, parts, rules, patterns, reasoning, log)
         examination = Examination(parts, bound.verdicts, is_ranked(parts))
-        scored = [examination.of(LOGIC, bound.predictor)]
+        scored, findings = [examination.of(LOGIC, bound.predictor)], bound.findings
     scored += [_examined(name, entrant, examination, training, seed, log) for name, entrant in entrants.items()]
     with log.timed("proofs"):
         facts = pd.concat([each.facts for each in scored], ignore_index=True)
@@ -86,7 +86,7 @@ def compare(
         "rules": {"files": dict(theory.digests), "estimate": theory.estimate, "can_deny": bound.can_deny},
         "reasoning": asdict(reasoning),
         "training": asdict(training),
-        "findings": bound.findings.record(),
+        "findings": findings.record(),
         "versions": versions(),
         **asdict(log),
         "notes": log.notes + found.notes,

@@ -78,10 +78,11 @@ def deduce(
     theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
     with progress("logic", measured=False):
         consequences = derive(theory, evidence, reasoning, "all" if false else "asked")
+        findings = consequences.findings
     facts = new_facts(consequences, theory, evidence, false).frame()
     if out is not None:
         write_delimited(facts, Path(out))
-    return Deduction(facts, consequences.findings, notes)
+    return Deduction(facts, findings, notes)
 
 
 def explain(

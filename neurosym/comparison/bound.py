@@ -13,13 +13,13 @@ from neurosym.evaluation.ranking import Answers
 from neurosym.logic.deduction import Consequences, Verdicts, decide, derive
 from neurosym.logic.findings import Findings
 from neurosym.logic.program import Program
-from neurosym.logic.rewriting import is_wide
+from neurosym.logic.rewriting import sweep
 from neurosym.logic.theory import Theory
 from neurosym.settings import Reasoning
 
-MOST_WIDE_FACTS = 5_000_000
+MOST_WIDE_FACTS = 1_000_000
 _HELD_BACK = (
-    "Rules that deny a relation for nearly every entity, as functional does, give verdicts "
+    "Rules that deny a relation for nearly every entity, as functional and irreflexive do, give verdicts "
     "but are left out of logic's ranks, for answers and rivals alike."
 )
 
@@ -89,7 +89,7 @@ def logic_bound(theory: Theory, evidence: Facts, questions: Triples, ranked: boo
         groups = entity_groups(evidence)
         if (groups[questions.subjects] != groups[questions.objects]).any():  # the evidence has only parts of a group
             theory = replace(theory, independent_groups=False)
-    wide = sum(map(is_wide, theory.rules)) * len(evidence.vocabulary.entities) ** 2
+    wide = sum(len(evidence.vocabulary.entities) ** power for power in map(sweep, theory.rules) if power)
     held_back = ranked and wide > MOST_WIDE_FACTS and not theory.independent_groups
     if not ranked:
         asked = everything = decide(theory, evidence, questions, caps)

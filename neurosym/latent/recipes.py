@@ -104,11 +104,20 @@ def _for_model(recipe: Recipe, model: Model, train: Facts) -> Recipe:
         recipe = replace(recipe, rate=0.1, rank=128, sharpness=math.log(entities + 1))
     if model.has_matrices:  # one is looked up for a whole run of facts
         recipe = replace(recipe, rate=0.1, rank=64, run_length=32)
+    if recipe.negatives and len(train) < SPARSE * entities and any(t.axis == "entity" and t.start for t in tables):
+        # The entities' biases serve as the margin that this loss needs.
+        recipe = replace(
+            recipe, loss=losses.sigmoid, negatives=256, rate=0.35, penalties=(0.0,), rank=min(recipe.rank, 192)
+        )
+        recipe = replace(recipe, epochs=2 * recipe.epochs, epochs_per_check=2 * recipe.epochs_per_check, averaging=0.3)
+    elif model.transforms_object:
+        recipe = replace(recipe, rank=64, negatives=min(recipe.negatives, 512))
     if model.transforms_object:  # the candidates are transformed once for each run
-        longest = min(recipe.negatives or entities, len(train) / len(train.vocabulary.relations)) / 2
-        recipe = replace(recipe, rank=64, run_length=2 ** max(round(math.log2(longest)), 0))
-    if model.elementwise:  # every candidate costs a vector of its own
-        recipe = replace(recipe, rank=32, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), run_length=1)
+        longest = min(recipe.negatives or entities / 2, len(train) / len(train.vocabulary.relations) / 4)
+        recipe = replace(recipe, run_length=2 ** max(round(math.log2(longest)), 0))
+    if model.elementwise:  # every candidate costs a vector of its own, and a small batch stays in the cache
+        recipe = replace(recipe, rank=32, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), batch=128, run_length=1)
+        recipe = replace(recipe, epochs=recipe.epochs // 2)
     if any(table.axis == "pair" for table in tables):
-        recipe = replace(recipe, rank=16, patience=1)
+        recipe = replace(recipe, rank=16, batch=ONE_AGAINST_ALL.batch, patience=1)
     return recipe

@@ -1,6 +1,8 @@
 """Verdicts: what holds in every answer set of a theory with some evidence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +29,14 @@ class Consequences:
     """The evidence and what was deduced from it."""
 
     facts: Facts
-    findings: Findings
+    find: Callable[[], Findings]
     by_worlds: bool
     """The program has choices, so a verdict may have no proof by rules alone."""
+
+    @cached_property
+    def findings(self) -> Findings:
+        """Found on request, since their witnesses take another search."""
+        return self.find()
 
     def verdicts(self, questions: Triples) -> Verdicts:
         asked = questions.over(self.facts.vocabulary)
@@ -59,7 +66,7 @@ def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false
 
 def _consequences(program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning) -> Consequences:
     if not program.rules:
-        return Consequences(evidence, Findings(), by_worlds=False)
+        return Consequences(evidence, Findings, by_worlds=False)
     groups = solving_groups(program, evidence, questions)
     inputs = [program.data(group.evidence, group.entities, group.questions) for group in groups]
     by_worlds = program.theory.has_choices
@@ -70,9 +77,11 @@ def _consequences(program: Program, evidence: Facts, questions: Triples, shows: 
     if by_worlds:
         answers = solve("cautious", program.code(prune=True) + shows, inputs, caps)
     answer = "".join(filter(None, answers))
-    if by_worlds:
-        findings = clashes(program, [g for g, found in zip(groups, answers, strict=True) if found is None], caps)
-    else:
-        findings = conflicts_and_breaches(program, evidence, answer, caps)
+    impossible = [group for group, found in zip(groups, answers, strict=True) if found is None]
+    find = (
+        partial(clashes, program, impossible, caps)
+        if by_worlds
+        else partial(conflicts_and_breaches, program, evidence, answer, caps)
+    )
     derived = answered_facts(answer, evidence.vocabulary)
-    return Consequences(Facts.join([evidence.over(derived.vocabulary), derived]), findings, by_worlds)
+    return Consequences(Facts.join([evidence.over(derived.vocabulary), derived]), find, by_worlds)

@@ -10,12 +10,12 @@ import numpy as np
 from neurosym.data.facts import Facts, Ids, Triples
 from neurosym.logic.dependencies import applicable, key, relation_key
 from neurosym.logic.numbers import check_numbers
-from neurosym.logic.rewriting import guarded, is_wide, linearised, tabulated
+from neurosym.logic.rewriting import guarded, linearised, sweep, tabulated
 from neurosym.logic.rules import HOLE, Atom, Part, Rule, fact
 from neurosym.logic.terms import to_term
 from neurosym.logic.theory import Theory
 
-# Which false facts are derived: those asked about; also those that need no wide rule; or all.
+# Which false facts are derived: those asked about; also those that need no rule that sweeps the entities; or all.
 FalseFacts = Literal["asked", "narrow", "all"]
 
 
@@ -44,7 +44,7 @@ class Program:
         rules = [*self._derivations, *self.constraints]
         if self.false != "all":
             denials = [rule for rule in rules if rule.conclusion and rule.conclusion.is_false_fact]
-            rules = guarded(rules) + [rule for rule in denials if self.false == "narrow" and not is_wide(rule)]
+            rules = guarded(rules) + [rule for rule in denials if self.false == "narrow" and not sweep(rule)]
         rules = [rule for rule in rules if prune or rule.head]
         text = "".join(rule.code() for rule in tabulated([*rules, *extra]))
         arities = {len(atom.terms) for rule in extra for atom in rule.defines if atom.predicate == "#witness"}

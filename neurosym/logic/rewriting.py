@@ -31,6 +31,12 @@ def is_wide(rule: Rule) -> bool:
     return head.terms[2] not in linked
 
 
+def sweep(rule: Rule) -> int:
+    """The power of the number of entities that its false facts grow with, whatever is observed: 2, 1 or 0."""
+    denies = rule.conclusion is not None and rule.conclusion.is_false_fact
+    return 2 if is_wide(rule) else int(denies and [atom.signature for atom in rule.premises] == ["entity/1"])
+
+
 def guarded(rules: Sequence[Rule]) -> list[Rule]:
     """Derive a false fact only if it is asked about, since there can be entities² of them per relation.
 

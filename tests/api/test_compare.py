@@ -58,14 +58,14 @@ def test_ranks_on_true_facts(graph, write):
     assert run.table("head_hits@3", "all")["complex"].iloc[-1] == pytest.approx(np.mean(ranks[:, 0] <= 3))
 
 
-@pytest.mark.parametrize(("most", "head_rank"), [(10**6, 1.5), (0, 2.5)])
+@pytest.mark.parametrize(("most", "head_rank"), [(10**6, 1.5), (0, 3)])
 def test_an_answer_and_its_rivals_get_their_verdicts_alike(write, monkeypatch, most, head_rank):
     monkeypatch.setattr(bound, "MOST_WIDE_FACTS", most)
     write("d/train.txt", "a r x\nb r x\nc s y\n")
     write("d/valid.txt", "c s x\n")
     write("d/test.txt", "c r y\n")
     run = neurosym.compare("d", write("r.lp", "functional(r). irreflexive(r)."), training=Training(rank=2))
-    # (?, r, y): y is denied as irreflexive, and a and b as functional, unless that wide rule is held back.
+    # (?, r, y): y is denied as irreflexive, and a and b as functional, unless those rules are held back.
     assert run.test["head_rank"].tolist() == [head_rank]
 
 
