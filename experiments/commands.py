@@ -11,6 +11,8 @@ from pathlib import Path
 import graphs
 import psutil
 
+from neurosym.latent.models import MODELS
+
 WORDNET = "symmetric(_derivationally_related_form; _verb_group; _similar_to; _also_see). transitive(_hypernym).\n"
 
 JOBS = {
@@ -31,9 +33,15 @@ JOBS = {
     "wn18rr-quick": "train {data}/WN18RR --time-budget 75 --out quick",
     "wn18rr": "compare {data}/WN18RR --rules wordnet.lp",
     "fb15k-237": "train {data}/FB15k-237 --out fb",
+    "almp": "train {data}/WN18RR --model almp --out almp",
+    "almp-evaluation": "compare {data}/WN18RR --model ./almp --rules wordnet.lp",
+    "detect": "rules detect {data}/FB15k-237",
+    "fb-three": "compare {data}/FB15k-237 --model complex --model distmult --model atte --time-budget 10 --out three",
+    "report": "report three",
     "hubs-half": "train hubs-539520 --time-budget 40 --out half",
     "hubs": "train hubs-1079040 --time-budget 80 --out hubs",
 }
+JOBS |= {f"umls-{model}": f"train {{data}}/UMLS --model {model} --out umls-{model}" for model in MODELS}
 
 
 def prepare(folder: Path, arguments: list[str]) -> None:
@@ -78,7 +86,11 @@ def main() -> None:
             seconds, megabytes, lines = measure(folder, arguments)
             print(f"{job}: {seconds:.2f} s, {megabytes:.0f} MB", flush=True)
             for line in lines:
-                if line.startswith(("overall", "Wrote", "Test:", "complex:", "Logic", "On undetermined")):
+                if (
+                    line.startswith(("overall", "Wrote", "Test:", "Logic"))
+                    or "valid mrr" in line
+                    or " reaches " in line
+                ):
                     print(f"    {line}", flush=True)
 
 

@@ -19,7 +19,6 @@ from neurosym.latent.optimisers import Optimiser
 from neurosym.latent.penalties import add_binary, add_n3
 from neurosym.latent.recipes import Recipe
 
-MOST_VALIDATED = 2000  # facts; a fixed sample stands in for a larger validation set
 _DEGREE_POWER = 0.75
 _NATIVE_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
@@ -77,7 +76,9 @@ class Contrastive:
     def _validation(self) -> tuple[Facts, Answers]:
         """Filtered by train and valid alone, so that test facts cannot steer the training."""
         seen, true = Facts.join([self.train, self.valid]), self.valid[self.valid.labels]
-        return true[np.random.default_rng(0).permutation(len(true))[:MOST_VALIDATED]], Answers(seen[seen.labels])
+        return true[np.random.default_rng(0).permutation(len(true))[: self.recipe.validated]], Answers(
+            seen[seen.labels]
+        )
 
     def chance(self) -> float:
         return chance_mrr(*self._validation)
@@ -124,7 +125,7 @@ def gradients(
         for name, rows in role.items():
             table, uses = embedding.tables[name], usage[None].sum_to_size(1, *rows.shape[1:4])
             if table.binary:
-                add_binary(gradient[name], rows.detach(), uses)
+                add_binary(gradient[name], rows.detach(), recipe.binary_penalty * uses)
             if embedding.model.penalised and not table.start:
                 add_n3(gradient[name], rows.detach(), table, penalties.view(-1, 1, 1, 1) * uses)
     return list(zip(indices, found, strict=True))

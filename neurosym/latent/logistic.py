@@ -36,7 +36,7 @@ class Logistic:
             batches = (listed(embedding, self.train, rows) for rows in np.array_split(order, number))
         for done, batch in enumerate(batches, start=1):
             gathered = {name: rows.requires_grad_() for name, rows in optimiser.gather(batch.touched).items()}
-            found = gradients(embedding, gathered, batch, penalties)
+            found = gradients(embedding, gathered, batch, penalties, self.recipe.binary_penalty)
             optimiser.step(batch.touched, gathered, _clipped(found, self.recipe.largest_gradient))
             yield done / number
 
@@ -52,7 +52,9 @@ class Logistic:
         return float(np.nan_to_num(average_precision(self.valid.labels, scores))), -float(loss)
 
 
-def gradients(embedding: Embedding, gathered: Weights, batch: Batch, penalties: Tensor) -> Weights:
+def gradients(
+    embedding: Embedding, gathered: Weights, batch: Batch, penalties: Tensor, binary_penalty: float
+) -> Weights:
     """Of mean log(1 + exp(-y·score)) + λ·mean(row²), for each replica. Neither term needs its value."""
     scores = embedding.scores(batch.cells, gathered)
     slope = scores.detach().sigmoid().sub_(batch.labels).mul_(batch.weight)
@@ -62,7 +64,7 @@ def gradients(embedding: Embedding, gathered: Weights, batch: Batch, penalties: 
         usage = torch.nn.functional.pad(usage, (0, values.shape[1] - len(usage)))
         found[name] = found[name].contiguous()
         if table.binary:
-            add_binary(found[name], values, usage[None])
+            add_binary(found[name], values, binary_penalty * usage[None])
         if not table.start:
             add_l2(found[name], values, table, torch.outer(penalties, usage))
     return found

@@ -9,12 +9,15 @@ from torch import Tensor
 
 NEGATIVES_WEIGHT = 50.0  # of all negatives together, against 1 for the answer
 SUBJECT_WEIGHT = 0.3
+_NEGLIGIBLE = -40.0  # far below this, slopes are subnormal numbers, which slow the processor severalfold
 
 
 def softmax(near: Tensor, far: Tensor, log_weights: Tensor, signs: Tensor) -> list[Tensor]:
     """A true fact costs -log p and a false one -log(1 - p), where p is its softmax against the other candidates."""
     highest = torch.maximum(near.amax(-1, keepdim=True), far.add_(log_weights).amax(-1, keepdim=True))
-    total = near.sub_(highest).exp_().sum(-1, keepdim=True) + far.sub_(highest).exp_().sum(-1, keepdim=True)
+    total = near.sub_(highest).exp_().sum(-1, keepdim=True) + far.sub_(highest).clamp_(min=_NEGLIGIBLE).exp_().sum(
+        -1, keepdim=True
+    )
     p = near[..., :1] / total
     scale = torch.where(signs < 0, -p / (1 - p).clamp(min=0.01), signs) / total
     near[..., :1] -= total
@@ -29,4 +32,4 @@ def sigmoid(near: Tensor, far: Tensor, log_weights: Tensor, signs: Tensor) -> li
     true = (signs > 0).float()
     near.sigmoid_()[..., :1].sub_(true).mul_(signs.abs())
     near[..., 1:].mul_(SUBJECT_WEIGHT * true)
-    return [near, far.sigmoid_().mul_(NEGATIVES_WEIGHT * log_weights.softmax(0)).mul_(true)]
+    return [near, far.clamp_(min=_NEGLIGIBLE).sigmoid_().mul_(NEGATIVES_WEIGHT * log_weights.softmax(0)).mul_(true)]

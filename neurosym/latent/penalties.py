@@ -7,8 +7,6 @@ from torch import Tensor
 
 from neurosym.latent.model import Table
 
-BINARY_WEIGHT = 0.3
-
 
 def add_l2(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None:
     """weight × mean(x²). `weight` has one number for each row."""
@@ -25,9 +23,9 @@ def add_n3(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None
         gradient.addcmul_(rows, rows.abs().mul_(3 * _spread(weight, rows)))
 
 
-def add_binary(gradient: Tensor, rows: Tensor, usage: Tensor) -> None:
-    """A fixed multiple of usage × Σ(x(x − 1))², which pushes each number to 0 or 1."""
-    gradient.addcmul_(rows * (rows - 1) * (2 * rows - 1), _spread(usage, rows), value=2 * BINARY_WEIGHT)
+def add_binary(gradient: Tensor, rows: Tensor, weight: Tensor) -> None:
+    """weight × Σ(x(x − 1))², which pushes each number to 0 or 1."""
+    gradient.addcmul_(rows * (rows - 1) * (2 * rows - 1), _spread(weight, rows), value=2)
 
 
 def _spread(by_row: Tensor, rows: Tensor) -> Tensor:

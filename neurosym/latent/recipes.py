@@ -51,11 +51,15 @@ class Recipe:
     loss: Callable[[Tensor, Tensor, Tensor, Tensor], list[Tensor]] = losses.softmax
     sharpness: float = 1.0
     """Multiplies the scores inside the loss."""
+    binary_penalty: float = 0.01
+    """The weight with which a binary table is pulled to 0 or 1."""
+    validated: int = 2000
+    """A fixed sample of this many facts stands in for a larger validation set, where they are ranked."""
     run_length: int = 1
     """A batch is made of runs of this many facts of one relation."""
 
 
-BLOCKS = Recipe("blocks", "adam", rate=0.15, deviation=0.3, epochs=400, epochs_per_check=20, patience=4)
+BLOCKS = Recipe("blocks", "adam", rate=0.15, deviation=0.3, epochs=800, epochs_per_check=20, patience=8)
 MINIBATCHES = Recipe("minibatches", "adam", rate=0.05, deviation=0.3, epochs=200, epochs_per_check=5, patience=4)
 ALGORITHM_1 = Recipe(
     "Algorithm 1", "adagrad", rate=0.1, deviation=1.0, epochs=1000, epochs_per_check=50, patience=1,
@@ -99,25 +103,27 @@ def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None)
 
 
 def _for_model(recipe: Recipe, model: Model, train: Facts) -> Recipe:
+    """Decided by the model's traits, so that a new model gets sensible defaults too."""
     entities, tables = len(train.vocabulary.entities), model.tables(2).values()
+    if not model.penalised:  # distances, whose scale would otherwise take many epochs to grow
+        recipe = replace(recipe, rank=128, sharpness=3.0)
     if any(table.unit_norm for table in tables):  # bounded scores have to be stretched before one entity can stand out
-        recipe = replace(recipe, rate=0.1, rank=128, sharpness=math.log(entities + 1))
+        recipe = replace(recipe, rate=0.1, sharpness=math.log(entities + 1))
     if model.has_matrices:  # one is looked up for a whole run of facts
         recipe = replace(recipe, rate=0.1, rank=64, run_length=32)
-    if recipe.negatives and len(train) < SPARSE * entities and any(t.axis == "entity" and t.start for t in tables):
-        # The entities' biases serve as the margin that this loss needs.
-        recipe = replace(
-            recipe, loss=losses.sigmoid, negatives=256, rate=0.35, penalties=(0.0,), rank=min(recipe.rank, 192)
-        )
+    has_biases = any(table.axis == "entity" and table.start for table in tables)
+    if has_biases and recipe.negatives and len(train) < SPARSE * entities:  # they are the margin that a sigmoid needs
+        recipe = replace(recipe, loss=losses.sigmoid, negatives=256, rate=0.35, penalties=(0.0,), binary_penalty=0.3)
         recipe = replace(recipe, epochs=2 * recipe.epochs, epochs_per_check=2 * recipe.epochs_per_check, averaging=0.3)
-    elif model.transforms_object:
-        recipe = replace(recipe, rank=64, negatives=min(recipe.negatives, 512))
-    if model.transforms_object:  # the candidates are transformed once for each run
-        longest = min(recipe.negatives or entities / 2, len(train) / len(train.vocabulary.relations) / 4)
-        recipe = replace(recipe, run_length=2 ** max(round(math.log2(longest)), 0))
+        recipe = replace(recipe, rank=min(recipe.rank, 192), run_length=256 if model.transforms_object else 1)
+    elif model.transforms_object:  # longer runs would share more work, but learn more slowly
+        recipe = replace(
+            recipe, rank=64, negatives=min(recipe.negatives, 256), run_length=64 if recipe.negatives else 32
+        )
     if model.elementwise:  # every candidate costs a vector of its own, and a small batch stays in the cache
-        recipe = replace(recipe, rank=32, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), batch=128, run_length=1)
-        recipe = replace(recipe, epochs=recipe.epochs // 2)
+        recipe = replace(recipe, rank=32, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), run_length=1)
+        recipe = replace(recipe, rate=0.1, batch=128, epochs=recipe.epochs // 2)
+        recipe = replace(recipe, validated=recipe.validated // (5 if recipe.negatives else 1))
     if any(table.axis == "pair" for table in tables):
-        recipe = replace(recipe, rank=16, batch=ONE_AGAINST_ALL.batch, patience=1)
+        recipe = replace(recipe, rank=16, rate=ONE_AGAINST_ALL.rate, batch=ONE_AGAINST_ALL.batch, patience=1)
     return recipe

@@ -9,7 +9,6 @@ from neurosym.evaluation.predictor import Queries
 from neurosym.latent import batches, contrastive, logistic, losses, recipes
 from neurosym.latent.embedding import Embedding
 from neurosym.latent.models import MODELS
-from neurosym.latent.penalties import BINARY_WEIGHT
 from tests.latent.naive import NAIVE, as_complex
 
 FORMS = MODELS | {f"{name}-l1": model.variants()[1] for name, model in MODELS.items() if model.variants()[1:]}
@@ -31,7 +30,7 @@ def rows_used(embedding, tables, s, r, o):
 
 
 def binary_penalty(used):
-    return sum(BINARY_WEIGHT * (row * (row - 1)).square().sum() for table, row in used if table.binary)
+    return sum(0.2 * (row * (row - 1)).square().sum() for table, row in used if table.binary)
 
 
 def naive(name, embedding, tables, s, r, o):
@@ -80,7 +79,7 @@ def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
     )
     rows = {n: batch.touched.get(table.axis, slice(None)) for n, table in embedding.tables.items()}
     gathered = {n: values[:, rows[n]].clone().requires_grad_() for n, values in embedding.weights.items()}
-    found = logistic.gradients(embedding, gathered, batch, torch.tensor([0.0, 0.3]))
+    found = logistic.gradients(embedding, gathered, batch, torch.tensor([0.0, 0.3]), 0.2)
     for replica, penalty in enumerate([0.0, 0.3]):
         tables, loss = tables_of(embedding, replica), 0
         for (s, r, o), label in zip(facts.ids, facts.labels, strict=True):
@@ -98,7 +97,7 @@ def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
 def test_ranking_gradients_are_those_of_the_full_loss(small, name, kind):
     embedding = drawn(name, 3, small, deviation=0.5)
     examples = np.column_stack([small.ids, np.where(small.labels, 1, -1)])
-    recipe = replace(recipes.ONE_AGAINST_ALL, sharpness=1.5, loss=kind)
+    recipe = replace(recipes.ONE_AGAINST_ALL, sharpness=1.5, loss=kind, binary_penalty=0.2)
     found = contrastive.gradients(embedding, examples[:, None], np.arange(7), np.zeros(7), torch.tensor([0.1]), recipe)
     tables, loss = tables_of(embedding), 0
     for s, r, o, sign in examples:
