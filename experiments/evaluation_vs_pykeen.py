@@ -5,6 +5,7 @@ at the fastest of several batch sizes, and its time for all is extrapolated from
 """
 
 import argparse
+import logging
 import time
 from dataclasses import replace
 from functools import partial
@@ -61,6 +62,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--peer-seconds", type=float, default=1.5, help="for each batch size")
     options = parser.parse_args()
+    logging.disable(logging.WARNING)
     torch.set_num_threads(options.threads)
     split = neurosym.load_data(options.data).split()
     every = Facts.join(list(split.parts().values()))

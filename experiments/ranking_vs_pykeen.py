@@ -1,8 +1,8 @@
 """ComplEx on a graph of true facts, beside PyKEEN with the same threads and rank.
 
-Three comparisons: the time of an epoch, the time to PyKEEN's best validation MRR, and the time of the test
-evaluation. PyKEEN gets the ComplEx-N3 recipe (reciprocal relations, cross-entropy, N3, AdaGrad), with sampled
-negatives and with one against all. The script fails if our ranks differ from PyKEEN's for the same weights.
+It compares the time of an epoch, and the time to PyKEEN's best validation MRR. PyKEEN gets the ComplEx-N3 recipe:
+reciprocal relations, cross-entropy, N3 and AdaGrad. The script fails if our ranks differ from PyKEEN's for the same
+weights.
 """
 
 import argparse
@@ -29,10 +29,10 @@ from neurosym.latent.optimisers import Optimiser
 from neurosym.latent.training import prepared
 
 
-def timed(work: Callable[[], object]) -> tuple[float, object]:
+def timed(work: Callable[[], object]) -> float:
     start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
+    work()
+    return time.perf_counter() - start
 
 
 def peer_model(split: Split, rank: int, penalty: float, reciprocal: bool) -> tuple[ComplEx, CoreTriplesFactory]:
@@ -78,7 +78,7 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
     curve, spent = [], 0.0
     while spent < options.peer_seconds:
         more = {"num_epochs": len(curve) + 1, "continue_training": bool(curve)}
-        spent += timed(partial(loop.train, factory, batch_size=options.batch, use_tqdm=False, **more))[0]
+        spent += timed(partial(loop.train, factory, batch_size=options.batch, use_tqdm=False, **more))
         curve.append((spent, regime.quality(as_embedding(model, start))[0]))
         print(f"PyKEEN epoch {len(curve)}: {spent:.0f} s, validation MRR {curve[-1][1]:.3f}", flush=True)
     peer_seconds, goal = max(curve, key=lambda point: point[1])
@@ -87,7 +87,7 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
     ours, mrr, epochs = 0.0, -math.inf, 0
     while mrr < goal and epochs < recipe.epochs:
         steps = regime.epoch(our_optimiser, torch.tensor(recipe.penalties), np.random.default_rng(epochs))
-        ours, epochs = ours + timed(partial(list, steps))[0], epochs + 1
+        ours, epochs = ours + timed(partial(list, steps)), epochs + 1
         mrr = regime.quality(start.replicas([0]))[0]
     peer_epoch, our_epoch = spent / len(curve), ours / epochs
     print(f"negatives: PyKEEN {options.negatives or 'all'}, ours {recipe.negatives or 'all'}")
@@ -97,7 +97,7 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
     return start.replicas([0])
 
 
-def compare_evaluation(split: Split, trained: Embedding) -> None:
+def compare_ranks(split: Split, trained: Embedding) -> None:
     """Both rank the test facts with the same weights, without the reciprocal relations."""
     weights = {"e": trained.weights["e"], "w": trained.weights["w"][:, : len(trained.vocabulary.relations)]}
     ours = Embedding(trained.model, trained.rank, trained.vocabulary, False, None, weights)
@@ -107,10 +107,9 @@ def compare_evaluation(split: Split, trained: Embedding) -> None:
     train, valid, test = (torch.from_numpy(part.ids) for part in split.parts().values())
     evaluator = RankBasedEvaluator(clear_on_finalize=False)
     options = {"additional_filter_triples": [train, valid], "batch_size": 256, "use_tqdm": False}
-    peer_seconds, _ = timed(partial(evaluator.evaluate, model, test, **options))
-    seconds, ranks = timed(lambda: filtered_ranks("", ours, split.test, Answers(Facts.join([*split.parts().values()]))))
+    evaluator.evaluate(model, test, **options)
+    ranks = filtered_ranks("", ours, split.test, known := Answers(Facts.join([*split.parts().values()])))
     peer_ranks = np.stack([np.concatenate(evaluator.ranks[side, "realistic"]) for side in ("head", "tail")], axis=1)
-    print(f"evaluation: PyKEEN {peer_seconds:.1f} s, ours {seconds:.2f} s: {peer_seconds / seconds:.1f}×")
     print(f"MRR: PyKEEN {np.mean(1 / peer_ranks):.6f}, ours {np.mean(1 / ranks):.6f}")
 
     # The two sum their products in different orders. Small whole weights make every score exact, and add ties.
@@ -118,7 +117,7 @@ def compare_evaluation(split: Split, trained: Embedding) -> None:
         values.copy_(torch.randint(-1, 2, values.shape))
     evaluator = RankBasedEvaluator(clear_on_finalize=False)
     evaluator.evaluate(model, test[:500], **options | {"additional_filter_triples": [train, valid, test]})
-    ranks = filtered_ranks("", ours, split.test[:500], Answers(Facts.join([*split.parts().values()])))
+    ranks = filtered_ranks("", ours, split.test[:500], known)
     for column, side in enumerate(("head", "tail")):
         np.testing.assert_array_equal(ranks[:, column], np.concatenate(evaluator.ranks[side, "realistic"]))
     print("with exact scores, every rank equals PyKEEN's realistic rank")
@@ -137,7 +136,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     split = neurosym.load_data(options.data).split()
-    compare_evaluation(split, compare_training(split, options))
+    compare_ranks(split, compare_training(split, options))
 
 
 if __name__ == "__main__":

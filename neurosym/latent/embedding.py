@@ -175,7 +175,7 @@ class Embedding(ByLabel):
         """How many queries and candidates to score at once, so that the terms stay in the processor's cache."""
         numbers = _NUMBERS_PER_TILE if self.device.type == "cpu" else _NUMBERS_ON_A_DEVICE
         if self.model.elementwise:
-            width = min(len(self.vocabulary.entities), max(numbers // (8 * self.rank), 1))
+            width = min(len(self.vocabulary.entities), max(numbers // (64 * self.rank), 1))
             return max(numbers // (width * self.rank), 1), width
         return queries, max(4 * numbers // max(queries, 8 * self.rank * self.model.transforms_object), 1)
 

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from neurosym.latent.kernels import real
 
+_LARGEST_EXPONENT = 20.0  # so that the square of a product stays within float32
+
 
 def rotate(points: Tensor, angles: Tensor) -> Tensor:
     return points * torch.complex(angles.cos(), angles.sin())
@@ -38,10 +40,16 @@ def box(centres: Tensor, shapes: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
     return (centres - sides / 2).tanh(), (centres + sides / 2).tanh()
 
 
-def box_distance(points: Tensor, low: Tensor, high: Tensor) -> Tensor:
-    """Of points mapped into (-1, 1). It grows slowly inside a box and fast outside, the more so for a wide one."""
+def box_distance(points: Tensor, bumps: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    """Of tanh(point + bump) from a box's centre. It grows by 1 / width inside the box and by width outside.
+
+    Each pair of entities costs five passes over a vector, since tanh(a + b) = 1 − 2 / (1 + exp(2a) · exp(2b)).
+    """
     width = high - low + 1
-    offset = (points.tanh() - (low + high) / 2).abs()
-    distances = (offset / width).addcmul((offset - (width - 1) / 2).relu_(), width - 1 / width)
+    first, second = ((2 * each).clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT).exp() for each in (points, bumps))
+    denominators = torch.addcmul(torch.ones_like(width), first, second)
+    offsets = torch.addcdiv((1 - (low + high) / 2) / width, -2 / width, denominators)
+    edge = (width - 1) / (2 * width)
+    distances = torch.lerp(offsets.clamp(-edge, edge), offsets, width.square())
     length: Tensor = torch.linalg.vector_norm(distances, dim=-1)
     return length

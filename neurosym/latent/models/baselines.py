@@ -59,7 +59,7 @@ class BoxE(Model):
 
     def score(self, s: Rows, r: Rows, o: Rows) -> Tensor:
         lows, highs = (corners.unbind(-2) for corners in box(r.centre, r.shape, r.size))
-        of_subject, of_object = map(box_distance, (s.e + o.bump, o.e + s.bump), lows, highs)
+        of_subject, of_object = map(box_distance, (s.e, o.e), (o.bump, s.bump), lows, highs)
         return r.margin[..., 0] - of_subject - of_object
 
 
