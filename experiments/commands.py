@@ -38,7 +38,6 @@ JOBS = {
     "detect": "rules detect {data}/FB15k-237",
     "fb-three": "compare {data}/FB15k-237 --model complex --model distmult --model atte --time-budget 10 --out three",
     "report": "report three",
-    "hubs-half": "train hubs-539520 --time-budget 40 --out half",
     "hubs": "train hubs-1079040 --time-budget 80 --out hubs",
 }
 JOBS |= {f"umls-{model}": f"train {{data}}/UMLS --model {model} --out umls-{model}" for model in MODELS}

@@ -19,8 +19,8 @@ def _frame(subjects: np.ndarray, relations: np.ndarray, objects: np.ndarray) -> 
 
 
 def hubs(entities: int, relations: int, facts: int) -> pd.DataFrame:
-    """Each relation maps the 500 kinds of subject to kinds of object, within which a few objects are hubs."""
-    random, kinds, drawn = np.random.default_rng(0), 500, int(1.1 * facts)
+    """Each relation maps the 50 kinds of subject to kinds of object, within which a few objects are hubs."""
+    random, kinds, drawn = np.random.default_rng(0), 50, int(1.1 * facts)
     subjects, relation = random.integers(entities, size=drawn), random.integers(relations, size=drawn)
     kind = random.integers(kinds, size=(relations, kinds))[relation, subjects % kinds]
     return _frame(subjects, relation, kind + kinds * (entities // kinds * random.random(drawn) ** 3).astype(int))[

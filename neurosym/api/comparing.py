@@ -65,7 +65,7 @@ def compare(
         readable = names_table(names, [*dataset.vocabulary.entities, *dataset.vocabulary.relations])
         log.notes += [*dataset.notes, *_warnings(entrants, parts, training)]
     with log.timed("patterns"):
-        patterns = detect(parts.train, reasoning)
+        patterns = detect(parts.train, reasoning, dataset.share_in_train(split))
     with log.timed(LOGIC):
         bound = _bound(dataset, parts, rules, patterns, reasoning, log)
         examination = Examination(parts, bound.verdicts, is_ranked(parts))
@@ -84,6 +84,7 @@ def compare(
         "split": split_record(dataset, split),
         "seed": seed,
         "rules": {"files": dict(theory.digests), "estimate": theory.estimate, "can_deny": bound.can_deny},
+        "diagnosed_whole": not found.notes,
         "reasoning": asdict(reasoning),
         "training": asdict(training),
         "findings": findings.record(),
@@ -127,10 +128,8 @@ def _warnings(entrants: dict[str, Entrant | str], parts: Split, training: Traini
 
 def _bound(dataset: Dataset, parts: Split, rules: Rules, patterns: pd.DataFrame, how: Reasoning, log: _Log) -> Bound:
     """By the rules that are given or that came with the data, or else by the global patterns of train."""
-    given, problem = (
-        theory_for(dataset, rules, how),
-        (parts.evidence(how.sees), parts.test.triples, is_ranked(parts), how),
-    )
+    given = theory_for(dataset, rules, how)
+    problem = (parts.evidence(how.sees), parts.test.triples, is_ranked(parts), how)
 
     def by_patterns(chosen: pd.DataFrame) -> Bound:
         log.detected = global_rules(chosen)
@@ -161,12 +160,10 @@ def _examined(
     if isinstance(entrant, str):
         with progress(name) as advance:
             fitted = fit(MODELS[entrant], (parts.train, parts.valid), how, seed, advance)
-        entrant, log.timings[f"train {name}"] = (
-            Entrant(fitted.embedding, fitted.choices, fitted.notes),
-            fitted.choices["seconds"],
-        )
+        entrant = Entrant(fitted.embedding, fitted.choices, fitted.notes)
+        log.timings[f"train {name}"] = fitted.choices["seconds"]
     with log.timed(f"test {name}"):
-        scored = examination.of(name, entrant.predictor, diagnosed=True)
+        scored = examination.of(name, entrant.predictor, diagnosed=True, ranks=entrant.ranks)
     log.models[name] = entrant.record | {"threshold": scored.threshold}
     log.notes += [f"{name} {note}" for note in entrant.notes]
     if isinstance(entrant.predictor, Embedding) and (shares := attention_shares(entrant.predictor, parts.train)):

@@ -24,21 +24,32 @@ class Detection:
 def detect_patterns(
     data: Data,
     *,
+    whole: bool = False,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> Detection:
-    """Class each relation's patterns as global, partial or absent. With `out`, write the global ones as rules."""
+    """Class each relation's patterns as global, partial or absent. With `out`, write the global ones as rules.
+
+    The patterns come from the facts that `compare` would train on or, with `whole`, from all.
+    """
     check_settings(seed, split=split, reasoning=reasoning)
     if out is not None:
         check_free(Path(out), overwrite=overwrite, folder=False)
     dataset = load_data(data)
-    evidence = dataset.split(split, seed).evidence(reasoning.sees) if split else dataset.evidence(reasoning.sees)
+    if whole:
+        facts, share, note = dataset.facts, 1.0, "These patterns rest on test facts too, so do not use them in compare."
+    elif dataset.is_split and not split:
+        facts, share, note = dataset.evidence(reasoning.sees), 1.0, ""
+    else:
+        facts, share = dataset.split(split, seed).evidence(reasoning.sees), dataset.share_in_train(split)
+        share = len(facts) / len(dataset.facts) if share < 1 else share
+        note = f"From the {len(facts):,} of {len(dataset.facts):,} facts that compare would see. --whole takes all."
     with progress("patterns", measured=False):
-        patterns = detect(evidence, reasoning)
-    detection = Detection(patterns, global_rules(patterns), dataset.notes)
+        patterns = detect(facts, reasoning, share)
+    detection = Detection(patterns, global_rules(patterns), (*dataset.notes, note) if note else dataset.notes)
     if out is not None:
         write_text(Path(out), detection.rules)
     return detection

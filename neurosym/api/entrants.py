@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from neurosym.api.training import model_name
+from neurosym.api.training import is_ranked, model_name
 from neurosym.comparison.metrics import LOGIC
 from neurosym.data.facts import COLUMNS, Facts, Triples, Vocabulary
 from neurosym.data.scores import frame_scores, read_scores
@@ -36,6 +36,8 @@ class Entrant:
     predictor: Predictor
     record: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    ranks: bool = True
+    """Whether it scores the rivals of a test fact too."""
 
 
 def entrants_for(models: Models, scores: ScoreLists, split: Split, device: Device) -> dict[str, Entrant | str]:
@@ -122,9 +124,10 @@ def _listed(source: PathLike | pd.DataFrame, split: Split) -> Entrant:
         subject, relation, object_ = listed.unmatched[COLUMNS].iloc[0]
         unmatched = count(len(listed.unmatched), "row")
         notes.append(f"has {unmatched} with a label that the data lacks, such as {relation}({subject}, {object_}).")
-    if not test.has_false and covered == len(rows) - len(listed.unmatched):
-        raise UserError(
-            f"{name}: lists only the test facts, so each would rank first. "
-            "List the rival candidates too, such as the best 100 for each query."
-        )
-    return Entrant(listed, {"from": name, "coverage": covered / len(test)}, tuple(notes))
+    ranks = listed.lists_more_than(Facts.join(list(split.parts().values())))
+    if not ranks and is_ranked(split):
+        problem = "lists only facts of the data, so each true one would rank first."
+        if not test.has_false:
+            raise UserError(f"{name}: {problem} List the rival candidates too, such as the best 100 for each query.")
+        notes.append(f"{problem} It gets AP, and no ranks.")
+    return Entrant(listed, {"from": name, "coverage": covered / len(test)}, tuple(notes), ranks)

@@ -11,12 +11,13 @@ from neurosym.settings import VERSION, Splitting
 
 
 def data_record(dataset: Dataset, split: Split) -> dict[str, Any]:
+    seen = {"train+valid": split.evidence("train+valid")}
     return {
         "name": dataset.name,
         "entities": len(dataset.vocabulary.entities),
         "relations": dataset.vocabulary.relations.tolist(),
         "sizes": {name: len(part) for name, part in split.parts().items()},
-        "sha256": {name: part.digest() for name, part in split.parts().items()},
+        "sha256": {name: part.digest() for name, part in (split.parts() | seen).items()},
     }
 
 

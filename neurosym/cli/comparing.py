@@ -1,6 +1,7 @@
 """`compare` and `report`."""
 
 import re
+import sys
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Literal, cast
@@ -9,7 +10,7 @@ from typer import Argument, Exit, Option
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.cli.terminal import say, show_run
+from neurosym.cli.terminal import printable, say, show_run
 from neurosym.errors import UserError
 from neurosym.settings import ChartFormat, ReportFormat, check_range
 
@@ -71,7 +72,7 @@ def compare(
         gaps = run.deducible_gaps()
         for name, gap in gaps[gaps > max_gap].items():
             say(
-                f"{name}: its gap in {str(gaps.name).upper()} on deducible facts, {gap:.4f}, exceeds {max_gap:g}.",
+                f"{name}: its gap in {gaps.name} on deducible facts, {gap:.4f}, exceeds {max_gap:g}.",
                 "bold red",
             )
         raise Exit(int((gaps > max_gap).any()))
@@ -118,4 +119,4 @@ def report(
     if out:
         say(f"Report: {out}")
     else:
-        print(text, end="")
+        print(printable(text) if sys.stdout.isatty() else text, end="")

@@ -85,6 +85,7 @@ def check(
 def detect(
     data: shared.Data,
     out: Annotated[Path | None, Option(metavar="FILE.lp", help="Write the global patterns as a rule file.")] = None,
+    whole: Annotated[bool, Option("--whole", help="Use every fact, not only those of train.")] = False,
     every: Annotated[bool, Option("--all", help="List the absent patterns too, however many they are.")] = False,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
@@ -94,7 +95,7 @@ def detect(
 ) -> None:
     """Find each relation's patterns, such as symmetry, and class them as global, partial or absent."""
     detection = neurosym.detect_patterns(
-        data, split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
+        data, whole=whole, split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
     )
     show_notes(detection.notes)
     table = detection.patterns

@@ -1,5 +1,7 @@
 """What logic says of the test facts and of the models' own predictions: proofs and contradictions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,7 +11,8 @@ from neurosym.comparison.bound import Bound
 from neurosym.comparison.metrics import LOGIC, RANKS, is_deducible
 from neurosym.comparison.scoring import as_claims
 from neurosym.data.facts import COLUMNS, Facts, Triples
-from neurosym.logic.breaches import new_breaches
+from neurosym.errors import count
+from neurosym.logic.breaches import Breaches, is_definite
 from neurosym.logic.proofs import Proof, prove
 from neurosym.logic.rules import fact
 from neurosym.logic.solver import CapExceeded
@@ -18,7 +21,7 @@ from neurosym.logic.terms import to_term
 ALL_WORLDS = "all possible worlds"  # in the place of a rule, for a verdict that has no proof by rules alone
 OBSERVED = "observed"
 MOST_PROOF_LINES = 60
-MOST_SECONDS = 60  # for proofs, and for each model's constraints: the verdicts stand without them
+MOST_SECONDS = 60  # for each search: the verdicts stand without them
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,29 +33,32 @@ class Diagnosis:
     proofs: pd.DataFrame
     contradictions: pd.DataFrame
     notes: list[str]
+    """What could not be done."""
 
 
 def diagnose(bound: Bound, facts: pd.DataFrame, rivals: pd.DataFrame) -> Diagnosis:
-    claims, notes = as_claims(rivals), []
-    verdicts = bound.verdicts_of(_triples(claims, bound)) if len(claims) else bound.verdicts[:0]
-    claims = claims.assign(verdict=pd.Series(verdicts, claims.index, dtype=str))
-    predictions = _predictions(facts[facts["predictor"] != LOGIC], claims)
-    is_denied = (predictions["verdict"] == "false") & bound.can_deny
-    goals = pd.concat([facts[is_deducible(facts)], claims[claims["verdict"] == "true"], predictions[is_denied]])
     bound = replace(bound, caps=replace(bound.caps, seconds=min(bound.caps.seconds, MOST_SECONDS)))
+    notes: list[str] = []
+    claims = as_claims(rivals).assign(verdict="unknown")
+    with _unless_capped(notes, "The rivals have no verdicts"):
+        if len(claims):
+            claims["verdict"] = bound.verdicts_of(_triples(claims, bound))
+    predictions = _predictions(facts[facts["predictor"] != LOGIC], claims)
+    denied = predictions[(predictions["verdict"] == "false") & ~predictions["label"] & bound.can_deny]
+    goals = pd.concat([facts[is_deducible(facts)], claims[claims["verdict"] == "true"], denied])
     goals = goals[[*COLUMNS, "verdict"]].drop_duplicates()
-    try:
+    proofs = _proofs(bound, goals[:0])
+    with _unless_capped(notes, "There are no proofs, though `neurosym explain` gives any one"):
         proofs = _proofs(bound, goals)
-    except CapExceeded:
-        proofs = _proofs(bound, goals[:0])
-        notes.append("Finding every proof would pass logic's caps, so there are none. `neurosym explain` gives one.")
-    denied = predictions[is_denied].merge(proofs.drop(columns=["verdict", "depth"]), how="left", on=COLUMNS)
-    found = [denied.assign(kind="denied").rename(columns={"proof": "witnesses"})]
-    for name, allowed in predictions[~is_denied].groupby("predictor", sort=False):
-        try:
-            found.append(_breaking(bound, allowed))
-        except CapExceeded:
-            notes.append(f"The predictions of {name} were not checked against the constraints: that passes the caps.")
+    denied = denied.merge(proofs[[*COLUMNS, "rule", "proof"]], how="left", on=COLUMNS)
+    found = [denied[denied["rule"] != OBSERVED].assign(kind="denied").rename(columns={"proof": "witnesses"})]
+    breaches = Breaches(bound.theory, bound.evidence, bound.caps)
+    for name, undecided in predictions[predictions["verdict"] == "unknown"].groupby("predictor", sort=False):
+        with _unless_capped(notes, f"The predictions of {name} were not tried against the constraints"):
+            found.append(_breaking(breaches, undecided))
+    untried = sum(not rule.head and not is_definite(rule) for rule in bound.theory.rules)
+    if untried and not bound.theory.has_choices:
+        notes.append(f"Predictions are not tried against {count(untried, 'constraint')} with `not` or an aggregate.")
     contradictions = pd.concat(found)[["predictor", *COLUMNS, "score", "kind", "rule", "witnesses"]]
     return Diagnosis(
         facts.merge(proofs[[*COLUMNS, "rule", "depth"]], how="left", on=COLUMNS),
@@ -63,17 +69,24 @@ def diagnose(bound: Bound, facts: pd.DataFrame, rivals: pd.DataFrame) -> Diagnos
     )
 
 
+@contextmanager
+def _unless_capped(notes: list[str], loss: str) -> Iterator[None]:
+    try:
+        yield
+    except CapExceeded:
+        notes.append(f"{loss}: that would pass logic's caps.")
+
+
 def _triples(frame: pd.DataFrame, bound: Bound) -> Triples:
     return Triples(bound.evidence.vocabulary, bound.evidence.vocabulary.encode(frame))
 
 
 def _predictions(facts: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
-    """The test facts above the threshold, and the top candidate of every query that is not already in the data."""
+    """The test facts above the threshold, and the top candidate of every query. `label` marks the true test facts."""
     first = (facts.filter(RANKS) == 1).any(axis=1)
-    chosen = pd.concat([facts[facts["accepted"].fillna(False) | first], claims[claims["rank"] == 1]])
-    return chosen[["predictor", *COLUMNS, "score", "verdict"]].drop_duplicates(
-        ["predictor", *COLUMNS], ignore_index=True
-    )
+    chosen = [facts[facts["accepted"].fillna(False) | first], claims[claims["rank"] == 1].assign(label=False)]
+    predictions = pd.concat(chosen)[["predictor", *COLUMNS, "score", "verdict", "label"]]
+    return predictions.drop_duplicates(["predictor", *COLUMNS], ignore_index=True)
 
 
 def _proofs(bound: Bound, goals: pd.DataFrame) -> pd.DataFrame:
@@ -94,13 +107,14 @@ def _described(proof: Proof | None) -> tuple[str, int | None, str]:
     return f"{proof.source}  {proof.rule}" if proof.source else OBSERVED, proof.depth, "\n".join(lines)
 
 
-def _breaking(bound: Bound, predictions: pd.DataFrame) -> pd.DataFrame:
-    """A row for each prediction and constraint that it helps to break. What follows anyway is not its fault."""
-    open_ = predictions[predictions["verdict"] == "unknown"]
-    added = Facts.of(open_.assign(label=True), bound.evidence.vocabulary)
+def _breaking(breaches: Breaches, predictions: pd.DataFrame) -> pd.DataFrame:
+    """A row for each prediction and rule that it helps to break. A true test fact is the data's, and is not blamed."""
+    added = Facts.of(predictions.assign(label=True), breaches.evidence.vocabulary)
+    is_data = predictions["label"].to_numpy()
     blamed: dict[tuple[int, str], str] = {}
-    for breach in new_breaches(bound.theory, bound.evidence, added, bound.caps):
+    for breach in breaches.caused_by(added):
         for culprit in breach.culprits:
-            blamed.setdefault((culprit, breach.constraint), "\n".join(breach.witnesses))
-    rules = [rule for _, rule in blamed]
-    return open_.iloc[[row for row, _ in blamed]].assign(kind="constraint", rule=rules, witnesses=list(blamed.values()))
+            if not is_data[culprit]:
+                blamed.setdefault((culprit, breach.rule), "\n".join(breach.witnesses))
+    rows, rules = [row for row, _ in blamed], [rule for _, rule in blamed]
+    return predictions.iloc[rows].assign(kind="constraint", rule=rules, witnesses=list(blamed.values()))

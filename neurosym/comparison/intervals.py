@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from neurosym.comparison.metrics import RANKS, agreement, by_predictor, has_one_label, strata
+from neurosym.comparison.metrics import RANKS, agreement, by_predictor, has_accuracy, strata
 from neurosym.data.facts import Ids, Mask, Scores
 
 FEWEST = 10  # true facts; with fewer, a bootstrap says little
@@ -30,7 +30,7 @@ def differences(facts: pd.DataFrame) -> pd.DataFrame:
         if (key := members.tobytes()) not in done:
             done[key] = list(_samples(members, labels, scores, ranks))
         found = done[key]
-        if has_one_label(subset) and not labels.all():
+        if has_accuracy(subset) and len(members) and not labels.all():
             found = [*found, ("accuracy", _resampled([_mean(each[members]) for each in agreements], len(members)))]
         for metric, samples in found:
             size = len(members) if metric == "accuracy" else int(labels[members].sum())

@@ -12,6 +12,7 @@ from neurosym.evaluation.precision import average_precision
 LOGIC = "logic"
 RANKS = ["head_rank", "tail_rank"]
 HITS = (1, 3, 10)
+_DERIVING = (" symmetric", " inverse", " composition", " transitive")  # nearly every relation has one that denies
 _COLUMNS = ["predictor", "relation", "subset", "metric", "value", "n"]
 
 Stratum = tuple[str | None, str, Ids]  # relation, subset, and positions among the test facts
@@ -44,9 +45,11 @@ def strata(test: pd.DataFrame) -> Iterator[Stratum]:
         yield from ((None, f"{column}: {value}", chosen) for value, chosen in _positions(test[column]))
     if "patterns" in test:
         patterns = test["patterns"].reset_index(drop=True).str.split("; ").explode().replace("", None).dropna()
-        for kind, values in (("scope", patterns.str.split().str[0]), ("pattern", patterns)):
-            for value, chosen in _positions(values):
-                yield None, f"{kind}: {value}", np.unique(values.index[chosen])
+        deriving = patterns[patterns.str.endswith(_DERIVING)].str.split().str[0]
+        scopes = deriving.groupby(level=0).min().reindex(range(len(test)), fill_value="none")  # global before partial
+        yield from ((None, f"scope: {value}", chosen) for value, chosen in _positions(scopes))
+        for value, chosen in _positions(patterns):
+            yield None, f"pattern: {value}", patterns.index[chosen].to_numpy()
 
 
 def _positions(column: pd.Series) -> list[tuple[str, Ids]]:
@@ -55,9 +58,9 @@ def _positions(column: pd.Series) -> list[tuple[str, Ids]]:
     return [(str(value), present[rows]) for value, rows in zip(values, members(codes), strict=False)]
 
 
-def has_one_label(subset: str) -> bool:
-    """A rule proves only true or only false facts, so AP says nothing of it. Accuracy takes its place."""
-    return subset.startswith(("rule: ", "depth: "))
+def has_accuracy(subset: str) -> bool:
+    """A rule proves only true or only false facts, of which AP says nothing."""
+    return subset.startswith(("deducible", "rule: ", "depth: "))
 
 
 def agreement(scored: pd.DataFrame) -> Scores:
@@ -73,7 +76,7 @@ def measure(facts: pd.DataFrame) -> pd.DataFrame:
         labelled, agrees = not columns["label"].all(), agreement(scored)
         for relation, subset, chosen in groups:
             values = list(_metrics({name: column[chosen] for name, column in columns.items()}, labelled))
-            if labelled and has_one_label(subset):
+            if labelled and has_accuracy(subset) and len(chosen):
                 values.append(("accuracy", agrees[chosen].mean(), len(chosen)))
             rows += [(predictor, relation, subset, *measured) for measured in values]
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"value": float})
@@ -84,7 +87,8 @@ def _metrics(facts: dict[str, np.ndarray], labelled: bool) -> Iterator[tuple[str
         yield "ap", average_precision(facts["label"], facts["score"]), len(facts["label"])
     if "head_rank" in facts:
         head, tail = facts["head_rank"][facts["label"]], facts["tail_rank"][facts["label"]]
+        is_defined = len(head) and not np.isnan(head).any()
         for prefix, ranks in (("", np.concatenate([head, tail])), ("head_", head), ("tail_", tail)):
             outcomes = {"mrr": 1 / ranks} | {f"hits@{k}": ranks <= k for k in HITS}
             for metric, values in outcomes.items():
-                yield prefix + metric, float(values.mean()) if len(ranks) else np.nan, len(head)
+                yield prefix + metric, float(values.mean()) if is_defined else np.nan, len(head)

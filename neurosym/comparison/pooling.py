@@ -59,7 +59,7 @@ def _settings(run: Results, predictor: str) -> dict[str, Any]:
     training = {name: value for name, value in record["training"].items() if name not in ("seed", "device")}
     own = {"rank": model.get("rank"), "protocol": model.get("protocol", training["protocol"])}
     of_model = {} if predictor == LOGIC else training | own
-    seen = record["data"]["sha256"]["train"] if record["split"] else sum(record["data"]["sizes"].values())
+    seen = record["data"]["sha256"]["train" if record["split"] else "train+valid"]  # a seed may carve out valid
     rules = [
         sorted(record["rules"]["files"].values()),
         *map(record["reasoning"].get, ("min_confidence", "min_support")),

@@ -40,7 +40,11 @@ class Results:
     @cached_property
     def main_views(self) -> list[tuple[str, str]]:
         """The metrics and subsets to show first. Logic's MRR is a bound only on deducible facts."""
-        present = self.metrics.dropna(subset="value")[["metric", "subset"]].drop_duplicates()
+        present = (
+            self.metrics[self.metrics["predictor"] != LOGIC]
+            .dropna(subset="value")[["metric", "subset"]]
+            .drop_duplicates()
+        )
         views = [("mrr", "deducible"), ("mrr", "all"), ("ap", "all")]
         return [view for view in views if view in set(present.itertuples(index=False))] or views[-1:]
 
@@ -79,16 +83,14 @@ class Results:
         return table[self.models].rsub(table[LOGIC], axis=0)
 
     def deducible_gaps(self) -> pd.Series:
-        """Each model's overall gap on deducible facts, in AP where that is defined and else in MRR."""
+        """Each model's overall gap on deducible facts, in the first of AP, MRR and accuracy that is defined."""
         if not is_deducible(self.test).any():
             raise UserError("no test fact is deducible, so there is no gap. Give rules that decide some.")
-        for metric in ("ap", "mrr"):
-            if (
-                metric in set(self.metrics["metric"])
-                and (gaps := self.gaps(metric, "deducible").iloc[-1]).notna().all()
-            ):
-                return gaps.rename(metric)
-        raise UserError("the deducible test facts are all true or all false, so they have no gap in AP.")
+        rows = self.metrics[self.metrics["relation"].isna() & (self.metrics["subset"] == "deducible")]
+        for metric in ("ap", "mrr", "accuracy"):
+            if rows.loc[rows["metric"] == metric, "value"].count() == 1 + len(self.models):
+                return self.gaps(metric, "deducible").iloc[-1].rename(metric)
+        raise UserError("no gap is defined on the deducible test facts. Give valid both true and false facts.")
 
     @property
     def rule_errors(self) -> pd.DataFrame:

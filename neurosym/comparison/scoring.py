@@ -9,7 +9,7 @@ import pandas as pd
 from neurosym.comparison.metrics import LOGIC, RANKS, is_deducible
 from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
 from neurosym.data.splits import Split
-from neurosym.evaluation.precision import best_threshold
+from neurosym.evaluation.precision import best_threshold, threshold_for_share
 from neurosym.evaluation.predictor import SIDES, Predictor, checked_scores
 from neurosym.evaluation.ranking import Answers, Ranking, ranking
 from neurosym.logic.deduction import Verdicts
@@ -38,8 +38,11 @@ class Examination:
         every = Facts.join(list(self.split.parts().values()))
         return Answers(every[every.labels])
 
-    def of(self, name: str, predictor: Predictor, diagnosed: bool = False) -> Scored:
-        """A predictor that is `diagnosed` also gets a threshold, and its best rivals are kept."""
+    def of(self, name: str, predictor: Predictor, diagnosed: bool = False, ranks: bool = True) -> Scored:
+        """A predictor that is `diagnosed` also gets a threshold, and its best rivals are kept.
+
+        Without `ranks`, its ranks are null.
+        """
         test = self.split.test
         scores = checked_scores(name, predictor, test.triples)
         facts = test.frame().assign(
@@ -50,12 +53,11 @@ class Examination:
         accepted = pd.Series(pd.NA if threshold is None else scores >= threshold, facts.index, dtype="boolean")
         if name == LOGIC:
             accepted = (facts["verdict"] == "true").astype("boolean").where(is_deducible(facts))
-        correct, ranked = accepted == facts["label"], np.flatnonzero(test.labels & self.ranked)
+        correct = accepted == facts["label"]
+        ranked = np.flatnonzero(test.labels & (self.ranked and ranks))
         found = ranking(name, predictor, test[ranked].triples, self._known, RIVALS_KEPT * diagnosed)
         if self.ranked:
-            ranks = np.full((len(test), 2), np.nan)
-            ranks[ranked] = found.ranks
-            facts[RANKS] = ranks
+            facts[RANKS] = pd.DataFrame(found.ranks, ranked).reindex(facts.index).to_numpy()
             correct[ranked] = (found.ranks == 1).all(axis=1)
         return Scored(facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold)
 
@@ -67,7 +69,7 @@ class Examination:
         scores = checked_scores(name, predictor, valid.triples)
         if scores.min() < scores.max():
             return best_threshold(valid.labels, scores)
-        return float(np.nextafter(np.quantile(test_scores, 1 - valid.labels.mean(), method="lower"), np.inf))
+        return threshold_for_share(test_scores, valid.labels.mean()) if test_scores.min() < test_scores.max() else None
 
 
 def _rivals(name: str, facts: Triples, found: Ranking) -> pd.DataFrame:

@@ -59,6 +59,11 @@ class Dataset:
                 raise UserError(" ".join([f"{self.name}: no fact is left for {name}.", *self.notes]))
         return split
 
+    def share_in_train(self, how: Splitting | None) -> float:
+        """Of any relation's facts, where a random split makes that known; otherwise 1."""
+        how = how or (None if self.is_split else Splitting())
+        return how.train_fraction if how and how.kind == "random" else 1.0
+
     def evidence(self, sees: LogicSees) -> Facts:
         """Everything stated in the parts that logic may see, contradictions included."""
         names = [name for name in (UNSPLIT, *sees.split("+")) if name in self.parts]

@@ -1,6 +1,7 @@
 """Facts as delimited text: subject, relation, object and an optional label on each line."""
 
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
@@ -25,10 +26,10 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
     for line, cells in rows:
         label = default_label
         if len(cells) > 3 and cells[3]:
-            if cells[3].lower() not in LABELS:
+            if (known := _label(cells[3])) is None:
                 mend = "Write 1 or true, or -1, 0 or false; if this column holds no labels, remove it"
                 raise rows.fault(line, f'unknown label "{cells[3]}". {mend}.')
-            label = LABELS[cells[3].lower()]
+            label = known
             stated.add(label)
         elif len(cells) > 3:
             first_blank_label = first_blank_label or line
@@ -46,6 +47,14 @@ def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
             "and object. If a fact, put such a header above it.",
         )
     return names.assign(label=pd.Series(labels, dtype=bool))
+
+
+@lru_cache(maxsize=64)
+def _label(cell: str) -> bool | None:
+    try:
+        return LABELS.get(str(float(cell)))
+    except ValueError:
+        return LABELS.get(cell.lower())
 
 
 def _may_be_header(*columns: list[str]) -> bool:

@@ -11,7 +11,7 @@ from neurosym.files import read_text
 def read_names(path: Path, labels: Collection[str]) -> dict[str, str]:
     """From rows of a label and its name. The separator is the one that finds the most of `labels`."""
     text = read_text(path)
-    separators = "\t" if "\t" in text else [mark for mark in ";," if mark in text] + [" "]
+    separators = "\t;, "
     firsts = [line.strip() for line in text.split("\n")]
     found = {
         mark: sum(line.partition(mark)[0].strip(' "') in labels for line in firsts if mark in line)

@@ -43,6 +43,11 @@ class ListedScores:
     def lists(self, triples: Triples) -> Mask:
         return self.score(triples) > self._floor
 
+    def lists_more_than(self, triples: Triples) -> bool:
+        turned = Triples(self.vocabulary, triples.ids[:, ::-1])
+        sides = {"tail": triples.keys, "head": turned.keys}
+        return any(not pd.Index(keys).isin(sides[side]).all() for side, (keys, _) in self._by_side.items())
+
     def score(self, triples: Triples) -> Scores:
         """The higher of the two sides."""
         found = np.full(len(triples), self._floor)

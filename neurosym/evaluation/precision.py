@@ -29,5 +29,15 @@ def best_threshold(labels: Mask, scores: NDArray[np.floating[Any]]) -> float:
     """The threshold with the highest F1, halfway between two scores. There must be two different ones."""
     levels, level = np.unique(scores, return_inverse=True)
     accepted, true = (np.bincount(level, weights)[::-1].cumsum()[::-1] for weights in (None, labels))
-    best = 1 + int(np.argmax((true / (accepted + labels.sum()))[1:]))
-    return float(max(levels[best - 1] / 2 + levels[best] / 2, np.nextafter(levels[best - 1], np.inf)))
+    return _below(levels, 1 + int(np.argmax((true / (accepted + labels.sum()))[1:])))
+
+
+def threshold_for_share(scores: NDArray[np.floating[Any]], share: float) -> float:
+    """The threshold that comes nearest to accepting this share. There must be two different scores."""
+    levels, sizes = np.unique(scores, return_counts=True)
+    return _below(levels, 1 + int(np.argmin(abs(sizes[::-1].cumsum()[::-1] / len(scores) - share)[1:])))
+
+
+def _below(levels: NDArray[np.floating[Any]], accepted: int) -> float:
+    lower, upper = levels[accepted - 1 : accepted + 1]
+    return float(max(lower / 2 + upper / 2, np.nextafter(lower, np.inf)))

@@ -56,7 +56,13 @@ def checked_scores(name: str, predictor: Predictor, triples: Triples) -> Scores:
 def candidate_scores(name: str, predictor: Predictor, queries: Queries) -> NDArray[np.floating[Any]]:
     if not isinstance(predictor, Ranker):
         return checked_scores(name, predictor, queries.triples()).reshape(len(queries.anchors), -1)
-    scores = predictor.score_candidates(queries)
+    scores, shape = (
+        np.asarray(predictor.score_candidates(queries)),
+        (len(queries.anchors), len(queries.vocabulary.entities)),
+    )
+    if scores.shape != shape:
+        raise UserError(f"{name} gave candidate scores of shape {scores.shape}, not queries × entities: {shape}.")
+    scores = scores if scores.dtype.kind == "f" else scores.astype(float)
     if not np.isfinite([scores.min(), scores.max()]).all():
         raise _not_finite(name, queries.triples(), scores.ravel())
     return scores

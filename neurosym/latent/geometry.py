@@ -8,7 +8,7 @@ from torch import Tensor
 
 from neurosym.latent.kernels import real
 
-_LARGEST_EXPONENT = 20.0  # so that the square of a product stays within float32
+_LARGEST_EXPONENT = 40.0  # so that a product stays within float32
 
 
 def rotate(points: Tensor, angles: Tensor) -> Tensor:

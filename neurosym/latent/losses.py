@@ -14,10 +14,11 @@ _NEGLIGIBLE = -40.0  # far below this, slopes are subnormal numbers, which slow 
 
 def softmax(near: Tensor, far: Tensor, log_weights: Tensor, signs: Tensor) -> list[Tensor]:
     """A true fact costs -log p and a false one -log(1 - p), where p is its softmax against the other candidates."""
-    highest = torch.maximum(near.amax(-1, keepdim=True), far.add_(log_weights).amax(-1, keepdim=True))
-    total = near.sub_(highest).exp_().sum(-1, keepdim=True) + far.sub_(highest).clamp_(min=_NEGLIGIBLE).exp_().sum(
-        -1, keepdim=True
-    )
+    far.add_(log_weights)
+    highest = torch.maximum(near.amax(-1, keepdim=True), far.amax(-1, keepdim=True))
+    near.sub_(highest).exp_()
+    far.sub_(highest).clamp_(min=_NEGLIGIBLE).exp_()
+    total = near.sum(-1, keepdim=True) + far.sum(-1, keepdim=True)
     p = near[..., :1] / total
     scale = torch.where(signs < 0, -p / (1 - p).clamp(min=0.01), signs) / total
     near[..., :1] -= total

@@ -10,6 +10,7 @@ from neurosym.data.facts import Facts, Ids, Mask
 from neurosym.data.groups import members
 
 Matrix = sparse.csr_array
+LEAST_FALSE_SHARE = 0.05
 MOST_PATHS = 20_000_000  # in one product; above this, a fixed sample of the subjects stands in for all
 
 
@@ -38,23 +39,35 @@ class Relation:
     """The observed cells of one relation."""
 
     facts: Facts
+    share: float
+    """Of its facts that are here, where the rest is known to be held out at random."""
 
-    def _matrix(self, label: bool) -> Matrix:
-        chosen, size = self.facts[self.facts.labels == label], len(self.facts.vocabulary.entities)
+    def _matrix(self, rows: Mask) -> Matrix:
+        chosen, size = self.facts[rows], len(self.facts.vocabulary.entities)
         return matrix(chosen.subjects, chosen.objects, (size, size))
 
     @cached_property
     def true(self) -> Matrix:
-        return self._matrix(True)
+        return self._matrix(self.facts.labels)
+
+    @cached_property
+    def steps(self) -> Matrix:
+        """Without loops, which would make any rule seem to hold of a reflexive relation."""
+        return self._matrix(self.facts.labels & (self.facts.subjects != self.facts.objects))
 
     @cached_property
     def false(self) -> Matrix:
-        return self._matrix(False)
+        return self._matrix(~self.facts.labels)
 
     @property
     def labelled(self) -> bool:
-        """Whether an unobserved cell counts neither way. Without false facts, it counts as not true."""
-        return self.facts.has_false
+        """Whether an unobserved cell counts neither way. With hardly any false facts, it counts as not true."""
+        return self.facts.has_false and bool((~self.facts.labels).mean() >= LEAST_FALSE_SHARE)
+
+    @property
+    def visibility(self) -> float:
+        """The chance that a true fact, if it counts at all, counts as true."""
+        return 1.0 if self.labelled else self.share
 
     @cached_property
     def entities(self) -> Ids:
@@ -74,11 +87,11 @@ class Relation:
 
 
 class Graph:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, share: float) -> None:
         self.names = facts.vocabulary.relations
         self.size = len(facts.vocabulary.entities)
-        self.relations = [Relation(facts[rows]) for rows in members(facts.relations, len(self.names))]
-        self.true = facts[facts.labels]
+        self.relations = [Relation(facts[rows], share) for rows in members(facts.relations, len(self.names))]
+        self.steps = facts[facts.labels & (facts.subjects != facts.objects)]
         self._pair_keys, pair = np.unique(facts.subjects * self.size + facts.objects, return_inverse=True)
         columns = facts.relations + len(self.names) * ~facts.labels
         self._observed = matrix(pair, columns, (len(self._pair_keys), 2 * len(self.names))).astype(np.int64)

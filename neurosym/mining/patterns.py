@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtr, bdtrc
 
-from neurosym.data.facts import Facts, Ids, Mask
+from neurosym.data.facts import Facts, Ids, Mask, Scores
 from neurosym.logic.terms import quoted
 from neurosym.logic.weighted import with_weight
 from neurosym.mining.graph import Graph, Relation, matrix, pairs, product
@@ -33,15 +33,18 @@ class Cases:
     holds: Mask
     fails: Mask
     base_rate: float
+    visibility: float
     denies: bool = False
     """It concludes false facts, which in a sparse graph nearly always holds by chance too."""
 
     @classmethod
     def claimed(cls, head: Relation, subjects: Ids, objects: Ids) -> "Cases":
-        return cls(subjects, objects, *head.outcomes(subjects, objects), head.density)
+        return cls(subjects, objects, *head.outcomes(subjects, objects), head.density, head.visibility)
 
     def denied(self) -> "Cases":
-        return replace(self, holds=self.fails, fails=self.holds, base_rate=1 - self.base_rate, denies=True)
+        return replace(
+            self, holds=self.fails, fails=self.holds, base_rate=1 - self.base_rate, visibility=1, denies=True
+        )
 
     @property
     def support(self) -> int:
@@ -59,30 +62,43 @@ class Cases:
         return found[~np.isin(found, ends[:, self.fails])]
 
 
+def confidences(support: ArrayLike, tried: ArrayLike, visibility: ArrayLike) -> Scores:
+    """With a fifth of the facts held out, a pattern that always holds would seem to fail in a fifth of its cases."""
+    return np.asarray(np.minimum(np.divide(support, np.maximum(tried, 1) * np.asarray(visibility)), 1))
+
+
 def scopes(
-    support: ArrayLike, tried: ArrayLike, base_rate: ArrayLike, how: Reasoning, denies: bool = False, searched: int = 1
+    counts: tuple[ArrayLike, ArrayLike],
+    confidence: Scores,
+    base_rate: ArrayLike,
+    how: Reasoning,
+    denies: bool = False,
+    searched: int = 1,
 ) -> NDArray[np.str_]:
-    """`searched` is the number of rules among which these were found; the test of significance allows for it."""
-    support, tried, base_rate = np.broadcast_arrays(support, tried, base_rate)
-    confidence = support / np.maximum(tried, 1)
+    """`counts` are the cases that hold and that were tried. The test allows for the number of bodies `searched`."""
+    support, tried, base_rate = np.broadcast_arrays(*counts, base_rate)
     enough = support >= max(how.min_support, 1)
     above_chance = bdtrc(np.maximum(support - 1, 0), tried, base_rate) < SIGNIFICANCE / searched
     credible = bdtr(support, tried, base_rate) >= SIGNIFICANCE if denies else above_chance
     is_global = enough & credible & (confidence >= how.min_confidence)
-    is_partial = enough & above_chance & (confidence >= base_rate + LEAST_LIFT * (1 - base_rate))
+    is_partial = enough & above_chance & (support >= tried * (base_rate + LEAST_LIFT * (1 - base_rate)))
     return np.select([is_global, is_partial], ["global", "partial"], "absent")
 
 
-def detect(facts: Facts, how: Reasoning) -> pd.DataFrame:
-    """A row for each relation and pattern, and for each inverse and composition that is found."""
-    graph, labels, rows = Graph(facts), facts.vocabulary.entities.to_numpy(), []
+def detect(facts: Facts, how: Reasoning, share: float = 1.0) -> pd.DataFrame:
+    """A row for each relation and pattern, and for each inverse and composition that is found.
+
+    `share` says how much of the data these facts are, if they were drawn at random.
+    """
+    graph, labels, rows = Graph(facts, share), facts.vocabulary.entities.to_numpy(), []
     names = [quoted(name) for name in graph.names]
 
     def add(head: int, pattern: str, rule: str, cases: Cases, scope: str = "") -> None:
-        scope = scope or str(scopes(cases.support, cases.tried, cases.base_rate, how, cases.denies))
+        confidence = confidences(cases.support, cases.tried, cases.visibility)
+        scope = scope or str(scopes((cases.support, cases.tried), confidence, cases.base_rate, how, cases.denies))
         entities = labels[cases.entities()].tolist() if scope == "partial" else []
-        confidence = cases.support / cases.tried if cases.tried else np.nan
-        rows.append((graph.names[head], pattern, scope, cases.support, confidence, cases.base_rate, rule, entities))
+        shown = float(confidence) if cases.tried else np.nan
+        rows.append((graph.names[head], pattern, scope, cases.support, shown, cases.base_rate, rule, entities))
 
     for head, relation in enumerate(graph.relations):
         for pattern, cases in _own_cases(relation, graph.size).items():
@@ -93,11 +109,11 @@ def detect(facts: Facts, how: Reasoning) -> pd.DataFrame:
             head,
             "inverse",
             rule,
-            Cases.claimed(graph.relations[head], *pairs(graph.relations[other].true)[::-1]),
+            Cases.claimed(graph.relations[head], *pairs(graph.relations[other].steps)[::-1]),
             scope,
         )
     for head, (first, second), scope in _best(_compositions(graph), graph, how):
-        derived = pairs(product(graph.relations[first].true, graph.relations[second].true))
+        derived = pairs(product(graph.relations[first].steps, graph.relations[second].steps))
         rule = f"composition({names[first]},{names[second]},{names[head]})."
         add(head, "composition", rule, Cases.claimed(graph.relations[head], *derived), scope)
     found = {row[:2] for row in rows}
@@ -122,7 +138,7 @@ def _own_cases(relation: Relation, size: int) -> dict[str, Cases]:
     return {
         "symmetric": symmetric,
         "asymmetric": irreflexive if worse else symmetric.denied(),
-        "transitive": Cases.claimed(relation, *pairs(product(relation.true, relation.true))),
+        "transitive": Cases.claimed(relation, *pairs(product(relation.steps, relation.steps))),
         "reflexive": Cases.claimed(relation, np.arange(size), np.arange(size)),
         "irreflexive": irreflexive,
         "antisymmetric": symmetric.denied(),
@@ -140,17 +156,17 @@ class _Bodies:
 
 
 def _inverses(graph: Graph) -> Iterator[_Bodies]:
-    true, count = graph.true, len(graph.names)
+    true, count = graph.steps, len(graph.names)
     yield _Bodies(np.arange(count)[:, None], *graph.agreement(true.relations, true.objects, true.subjects, count))
 
 
 def _compositions(graph: Graph) -> Iterator[_Bodies]:
     """One product for each first step, with all second steps side by side."""
-    true = graph.true
+    true = graph.steps
     targets, column = np.unique(true.relations * graph.size + true.objects, return_inverse=True)
     every_step = matrix(true.subjects, column, (graph.size, len(targets)))
     for first, relation in enumerate(graph.relations):
-        subjects, columns = pairs(product(relation.true, every_step))
+        subjects, columns = pairs(product(relation.steps, every_step))
         seconds, objects = np.divmod(targets[columns], graph.size)
         seconds, bodies = np.unique(seconds, return_inverse=True)
         steps = np.column_stack([np.full(len(seconds), first), seconds])
@@ -160,11 +176,15 @@ def _compositions(graph: Graph) -> Iterator[_Bodies]:
 def _best(candidates: Iterator[_Bodies], graph: Graph, how: Reasoning) -> list[tuple[int, list[int], str]]:
     """The head, steps and scope of every global rule, and of each head's most confident partial ones."""
     densities, found = np.array([relation.density for relation in graph.relations]), []
+    visibilities = np.array([relation.visibility for relation in graph.relations])
     for bodies in candidates:
         own = (bodies.steps[:, :, None] == np.arange(len(densities))).all(axis=1)  # symmetric or transitive
         body, head = np.nonzero((bodies.support > 0) & ~own)
         support, tried = bodies.support[body, head], bodies.tried[body, head]
-        scope = scopes(support, tried, densities[head], how, searched=len(densities) ** bodies.steps.shape[1])
+        confidence = confidences(support, tried, visibilities[head])
+        scope = scopes(
+            (support, tried), confidence, densities[head], how, searched=len(densities) ** bodies.steps.shape[1]
+        )
         rules = zip(-support / tried, head.tolist(), bodies.steps[body].tolist(), scope.tolist(), strict=True)
         found += [rule for rule in rules if rule[3] != "absent"]
     best, partial = [], [0] * len(densities)

@@ -119,11 +119,7 @@ class _Cases:
             rows = [cells(case) for case in _listed(own).to_dict("records")]  # type: ignore[arg-type]
             heading = f"{model}: {len(own):,}" if len(own) else f"{model}: none"
             tables.append(Table(heading, columns, rows, is_main=False, note=_capped(rows, own, source)))
-        return Section(
-            title,
-            text if len(cases) else f"{text.partition('. ')[0].rstrip('.')}: none.",
-            tables=tables * bool(len(cases)),
-        )
+        return Section(title, text, tables=tables) if len(cases) else Section(title, "None was found.")
 
     def _fact(self, case: Case, detail: object = "") -> Cell:
         shown = self.name.statements(detail) if isinstance(detail, str) else ""

@@ -114,7 +114,7 @@ def _curves(
 
 def _ranked_within(limits: np.ndarray, facts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     ranks = np.sort(facts.loc[facts["label"], RANKS].to_numpy().ravel())
-    return limits, ranks.searchsorted(limits, "right") / len(ranks)
+    return limits, np.where(np.isnan(ranks[0]), np.nan, ranks.searchsorted(limits, "right") / len(ranks))
 
 
 def _precision_curve(facts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

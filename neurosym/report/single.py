@@ -13,7 +13,10 @@ _GAPS = (
 )
 _PROOFS = "A deducible fact counts for the last rule of its shortest proof. Depth is the longest chain of rules in it."
 _PAIRS = "A paired bootstrap over test facts. It says nothing of other seeds, and p is not corrected for many tests."
-_PATTERNS = "Detected in train. A fact counts for every pattern of its relation."
+_PATTERNS = (
+    "Detected in train. A fact counts for every pattern of its relation. Its scope is that of the symmetry, inverses, "
+    "compositions and transitivity of its relation, global before partial."
+)
 
 
 def run_document(run: Results) -> Document:
@@ -23,10 +26,8 @@ def run_document(run: Results) -> Document:
     subsets += ["unseen"] * bool(counts["unseen"])
     views = dict.fromkeys([*run.main_views, *((metric, subset) for metric in metrics for subset in subsets)])
 
-    def broken_down(labelled: str, **headings: str) -> list[Table]:
-        measured = [
-            figures[each] if each == "mrr" or labelled == "ap" else tables.Figures(run, labelled) for each in metrics
-        ]
+    def broken_down(in_place_of_ap: str, **headings: str) -> list[Table]:
+        measured = [tables.Figures(run, in_place_of_ap) if each == "ap" else figures[each] for each in metrics]
         found = (tables.breakdown_table(each, *kind) for each in measured for kind in headings.items())
         return [table for table in found if table.rows]
 
@@ -41,7 +42,7 @@ def run_document(run: Results) -> Document:
         Section(
             "Patterns",
             _PATTERNS,
-            ["patterns"],
+            ["patterns", "attention"],
             [*broken_down("ap", scope="scope", pattern="pattern"), *tables.pattern_tables(run)],
         ),
         Section("Paired tests", _PAIRS, tables=[table for view in main for table in tables.paired_tables(*view)]),

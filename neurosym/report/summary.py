@@ -9,7 +9,7 @@ from neurosym.comparison.intervals import FEWEST
 from neurosym.comparison.metrics import LOGIC
 from neurosym.comparison.results import Results
 from neurosym.errors import count
-from neurosym.report.document import number, signed
+from neurosym.report.document import signed
 from neurosym.report.naming import Naming
 
 _METRIC_NAMES = {"ap": "average precision", "mrr": "MRR"}
@@ -33,7 +33,7 @@ def best_model(run: Results) -> str:
 def conclusions(run: Results) -> list[str]:
     counts, best = run.counts().iloc[-1], best_model(run)
     coverage = _coverage(run, int(counts["deducible"]), int(counts["facts"]))
-    if run.table().iloc[-1].isna().any():
+    if run.table().iloc[-1][[LOGIC, best]].isna().any():
         return [coverage]
     return [coverage, _standing(run, best), *_weak_relations(run, best), *_mistakes(run, best)]
 
@@ -64,13 +64,13 @@ def _standing(run: Results, best: str) -> str:
     pair = run.differences.query("first == @LOGIC and second == @best and metric == @metric and subset == @subset")
     gap, low, high = pair.loc[pair["relation"].isna(), ["difference", "low", "high"]].iloc[0]
     interval = "" if pd.isna(low) else f" (95% interval {signed(low, 3)} to {signed(high, 3)})"
-    ahead = ", so it beats logic" * (round(gap, 3) < 0)
+    ahead = ", so it beats logic" if round(high, 3) < 0 else ""
     sentence += f", against logic's {overall[LOGIC]:.3f}: a gap of {signed(gap, 3)}{interval}{ahead}."
     if not counts["undetermined"]:
         return sentence
-    first, second = (other for other in ("deducible", "undetermined", "all") if other != subset)
-    values = [number(run.table(metric, other)[best].iloc[-1]) for other in (first, second)]
-    return f"{sentence} On {first} facts it reaches {values[0]}, and on {second} facts {values[1]}."
+    others = {other: run.table(metric, other)[best].iloc[-1] for other in ("deducible", "undetermined", "all")}
+    parts = [f"{value:.3f} on {other} facts" for other, value in others.items() if other != subset and pd.notna(value)]
+    return f"{sentence} It reaches {' and '.join(parts)}." if parts else sentence
 
 
 def _weak_relations(run: Results, best: str) -> Iterator[str]:
@@ -90,7 +90,8 @@ def _mistakes(run: Results, best: str) -> Iterator[str]:
         return int((cases["predictor"] == best).sum())
 
     counts = run.counts().iloc[-1]
-    if not counts["deducible"] and not run.record["rules"]["files"]:
+    is_judged = run.facts.loc[run.facts["predictor"] == best, "correct"].notna().any()
+    if not is_judged or not (counts["deducible"] or run.record["rules"]["files"]):
         return
     parts = [f"{count(of(run.missed), 'deducible fact')} wrong"] * bool(counts["deducible"])
     parts += [f"{count(of(run.beyond_logic), 'undetermined fact')} right"] * bool(counts["undetermined"])
@@ -104,7 +105,12 @@ def _mistakes(run: Results, best: str) -> Iterator[str]:
         return
     contradicting = of(run.contradictions.drop_duplicates(["predictor", "subject", "relation", "object"]))
     verb = "contradicts" if contradicting <= 1 else "contradict"
-    yield f"{sentence} {f'{contradicting:,}' if contradicting else 'None'} of its predictions {verb} the rules."
+    if run.record["diagnosed_whole"]:
+        yield f"{sentence} {f'{contradicting:,}' if contradicting else 'None'} of its predictions {verb} the rules."
+    elif contradicting:
+        yield f"{sentence} At least {contradicting:,} of its predictions {verb} the rules."
+    else:
+        yield f"{sentence} Not every rule could be tried on its predictions; see the notes."
 
 
 def protocol(run: Results) -> dict[str, str]:
@@ -127,7 +133,7 @@ def protocol(run: Results) -> dict[str, str]:
     if "head_rank" in run.facts:
         lines["Ranks"] = "both sides against all entities, filtered by train, valid and test; ties at their mean"
     if not run.test["label"].all():
-        lines["AP"] = "tied scores form one threshold; yes or no is decided by the threshold with the best F1 on valid"
+        lines["AP"] = "tied scores form one threshold; yes or no is decided by a threshold fitted on valid"
     unseen = int(run.test["unseen"].sum())
     lines["Unseen"] = f"{count(unseen, 'test fact')} with an entity absent from train" + ", kept" * bool(unseen)
     if untested:

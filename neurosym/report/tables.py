@@ -95,12 +95,13 @@ def breakdown_table(figures: Figures, kind: str, heading: str) -> Table:
 
 
 def overview_table(run: Results) -> Table:
-    overall = run.metrics[run.metrics["relation"].isna()].dropna(subset="value")
+    overall = run.metrics[run.metrics["relation"].isna()]
     values, rows = _by(overall, ["metric", "predictor"], ["value", "n"]), []
     names = {"ap": "AP", "mrr": "MRR"} | {f"hits@{k}": f"Hits@{k}" for k in HITS}
     for subset in ("all", "deducible", "undetermined", "unseen"):
         for metric in names:
-            if (None, subset, metric, LOGIC) in values and (subset == "all" or metric in ("ap", "mrr")):
+            is_defined = pd.notna(values.get((None, subset, metric, LOGIC), [None])[0])
+            if is_defined and (subset == "all" or metric in ("ap", "mrr")):
                 found = [values[None, subset, metric, predictor] for predictor in (LOGIC, *run.models)]
                 size = Cell.of(int(found[0][1]), ",")
                 rows.append([Cell(f"{names[metric]}, {subset}"), size, *(Cell.of(value) for value, _ in found)])

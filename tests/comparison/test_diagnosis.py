@@ -118,7 +118,7 @@ def test_an_omitted_answer_ties_below_the_listed_ones(data, write):
         ("a above c 1\na above d\n", "s.txt:2: the score is missing"),
         ("0 0 1 0.5\n", "no row matches the labels"),
         ("a above c 1\na above c 2\n", "two different scores"),
-        ("a above c 1\n", "lists only the test facts"),
+        ("a above c 1\nf likes g 1\n", "lists only facts of the data"),
         ("a above c\nHeads: a\n", "s.txt:2: expected candidates and finite scores"),
     ],
 )
@@ -137,3 +137,40 @@ def test_any_object_with_a_score_method(data):
     assert run.table("mrr", "undetermined").loc["likes", "next letter"] == 1
     with pytest.raises(UserError, match="is no model"):
         neurosym.compare(data, "r.lp", [object()])
+
+
+@pytest.fixture
+def labelled(write):
+    write("d/train.txt", "a r b 1\nc r d -1\n")
+    write("d/valid.txt", "e r f 1\nf r g -1\ng r e -1\n")
+    write("d/test.txt", "b r a 1\nh r i 1\nx r y -1\ny r x -1\n")
+    return "d"
+
+
+def test_test_scores_of_0_and_1_are_cut_between_the_two(labelled, write, cli):
+    scores = write("s.txt", "b r a 1\nh r i 1\nx r y 0\ny r x 0\n")
+    run = neurosym.compare(labelled, write("r.lp", "r(Y,X) :- r(X,Y)."), scores={"m": scores})
+    assert run.facts.query("predictor == 'm'")["correct"].all()
+    assert cli("compare", labelled, "--rules", "r.lp", "--scores", "m=s.txt", "--max-gap", "0").code == 0
+
+
+@pytest.mark.parametrize("rule", ["asymmetric(r).", ":- r(X,Y), r(Y,X)."])
+def test_two_predictions_can_contradict_each_other_but_true_facts_are_not_blamed(labelled, write, rule):
+    scores = write("s.txt", "e r f 1\nf r g 0\ng r e 0\nb r a 1\nx r y 1\ny r x 1\n")
+    run = neurosym.compare(labelled, write("r.lp", rule), scores={"m": scores})
+    assert triples(run.contradictions) == ["x r y", "y r x"]
+
+
+def test_a_constraint_that_is_not_tried_is_not_called_unbroken(data, write):
+    run = neurosym.compare(data, write("r.lp", ":- entity(X), #count { Y : likes(X,Y) } > 1."), scores={"m": "s.txt"})
+    assert "Not every rule could be tried" in repr(run)
+
+
+def test_scores_for_ap_alone_get_no_ranks(data, write):
+    write("d/test_negatives.txt", "a likes b\n")
+    run = neurosym.compare(
+        data, "r.lp", scores={"m": write("ap.txt", "a above c 2\na likes b 1\n"), "n": "s.txt"}, out="run"
+    )
+    assert run.table("ap", "all")["m"].iloc[-1] == pytest.approx((1 + 3 * 4 / 5) / 4)
+    assert run.table("hits@1", "all").iloc[-1].isna().tolist() == [False, True, False]
+    assert neurosym.compare(data, "r.lp", scores={"m": "ap.txt"}, out="alone").headline == ("ap", "all")

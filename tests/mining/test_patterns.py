@@ -60,7 +60,7 @@ def planted():
 
 
 def test_inverses_compositions_and_a_partial_pattern(planted):
-    patterns = neurosym.detect_patterns(planted).patterns
+    patterns = neurosym.detect_patterns(planted, whole=True).patterns
     rules = set(patterns.loc[patterns["scope"] == "global", "rule"])
     assert {'composition("step","step","skip").', 'fact(Y,"back",X) :- fact(X,"step",Y).'} <= rules
     [half] = patterns.query("relation == 'half' and pattern == 'symmetric'").to_dict("records")
@@ -71,7 +71,7 @@ def test_inverses_compositions_and_a_partial_pattern(planted):
 
 def test_a_product_with_too_many_paths_is_sampled(planted, monkeypatch):
     monkeypatch.setattr(sparse_graph, "MOST_PATHS", 40)
-    patterns = neurosym.detect_patterns(planted).patterns.set_index("rule")
+    patterns = neurosym.detect_patterns(planted, whole=True).patterns.set_index("rule")
     assert patterns.loc['composition("step","step","skip").', ["support", "confidence"]].tolist() == [40, 1]
 
 
@@ -79,7 +79,7 @@ def test_an_unobserved_cell_counts_neither_way():
     cells = [(a, "r", b, (a + b) % 2 == 0) for a, b in itertools.permutations(range(30), 2)]
     frame = pd.DataFrame(cells, columns=["subject", "relation", "object", "label"]).sample(frac=0.4, random_state=0)
     assert ("r", "symmetric") in found(frame, "global")
-    assert ("r", "symmetric") not in found(frame[frame["label"]], "global")
+    assert ("r", "symmetric") not in found(frame[frame["label"]], "global", whole=True)
 
 
 def test_random_facts_have_no_pattern_that_derives_a_true_fact():
@@ -93,7 +93,7 @@ def test_random_facts_have_no_pattern_that_derives_a_true_fact():
 def test_the_rule_file_deduces_and_keeps_its_confidences(cli, write, label):
     pairs = [(a, b) for i in range(20) for a, b in [(f"a{i}", f"b{i}"), (f"b{i}", f"a{i}")]][1:]
     data = write("d.tsv", "".join(f"{a}\t{label}\t{b}\n" for a, b in pairs))
-    assert "symmetric" in cli("rules", "detect", data, "--out", "found.lp").out
+    assert "symmetric" in cli("rules", "detect", data, "--whole", "--out", "found.lp").out
     deduction = neurosym.deduce(data, "found.lp")
     assert deduction.facts.to_numpy().tolist() == [["a0", label, "b0", True]]
     assert "estimate" in deduction.notes[-1]
@@ -108,3 +108,28 @@ def test_compare_without_rules_uses_the_patterns_of_train(graph):
     assert run.table("mrr", "pattern: global symmetric")["almp"].iloc[-1] == run.table("mrr", "all")["almp"]["near"]
     shares = run.record["attention"]["almp"]["near"]
     assert (list(shares), sum(shares.values())) == (["reflection", "rotation", "projection"], pytest.approx(1))
+
+
+def mutual(pairs=300):
+    return [(f"{a}{i}", "r", f"{b}{i}", True) for i in range(pairs) for a, b in ("ab", "ba")]
+
+
+def frame(rows):
+    return pd.DataFrame(rows, columns=["subject", "relation", "object", "label"])
+
+
+def test_unsplit_data_is_read_without_its_test_facts_and_allowing_for_them():
+    data = frame(mutual())
+    train = {tuple(row) for row in neurosym.load_data(data).split().train.frame()[["subject", "object"]].to_numpy()}
+    [row] = neurosym.detect_patterns(data).patterns.query("pattern == 'symmetric'").to_dict("records")
+    assert (row["scope"], row["support"]) == ("global", sum(pair[::-1] in train for pair in train))
+
+
+def test_one_false_fact_does_not_hide_a_pattern():
+    assert ("r", "symmetric") in found(frame([*mutual(), ("x", "r", "y", False)]), "global", whole=True)
+
+
+def test_loops_support_nothing_but_reflexivity():
+    rows = [(i, r, i, True) for i in range(200) for r in "pq"]
+    rows += [(i, r, i + step, True) for i in range(15) for r, step in (("p", 1), ("q", 50))]
+    assert {pattern for _, pattern in found(frame(rows), "global", whole=True)} == {"reflexive", "antisymmetric"}

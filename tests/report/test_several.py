@@ -29,3 +29,11 @@ def test_other_test_sets_are_refused(cli):
     compared("a"), compared("b", seed=1)
     result = cli("report", "a", "b")
     assert (result.code, "different test sets" in result.err) == (2, True)
+
+
+def test_other_training_facts_are_no_other_seed(graph, write):
+    for name in ("a", "b"):
+        train = graph(name) / "train.txt"
+        write(train, train.read_text() + f"e0_0\tnear\te{5 if name == 'a' else 6}_0\n")
+        neurosym.compare(name, training=Training(rank=2, epochs=1), out=f"run-{name}")
+    assert set(pd.read_csv(io.StringIO(neurosym.make_report(["run-a", "run-b"], "csv")))["seeds"]) <= {0, 1}
