@@ -19,11 +19,10 @@ from neurosym.comparison.bound import Bound, logic_bound
 from neurosym.comparison.diagnosis import diagnose
 from neurosym.comparison.intervals import differences
 from neurosym.comparison.metrics import LOGIC, measure
-from neurosym.comparison.results import FORMAT, REPORT_FILE
+from neurosym.comparison.results import DETECTED_FILE, FORMAT, REPORT_FILE
 from neurosym.comparison.scoring import Examination, Scored
 from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
-from neurosym.errors import count
 from neurosym.files import PathLike, check_free
 from neurosym.latent.attention import attention_shares
 from neurosym.latent.embedding import Embedding
@@ -35,8 +34,6 @@ from neurosym.logic.theory import build_theory
 from neurosym.mining.patterns import describe, detect, global_rules
 from neurosym.progress import progress
 from neurosym.settings import Reasoning, Splitting, Training, check_settings
-
-DETECTED = "detected.lp"
 
 
 def compare(
@@ -106,6 +103,7 @@ class _Log:
     detected: str | None = None
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
     attention: dict[str, Any] = field(default_factory=dict)
+    caveats: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
 
@@ -133,7 +131,7 @@ def _bound(dataset: Dataset, parts: Split, rules: Rules, patterns: pd.DataFrame,
 
     def by_patterns(chosen: pd.DataFrame) -> Bound:
         log.detected = global_rules(chosen)
-        file = RuleFile(DETECTED, Path(DETECTED), "file", log.detected)
+        file = RuleFile(DETECTED_FILE, Path(DETECTED_FILE), "file", log.detected)
         return logic_bound(build_theory([file], dataset.vocabulary, how), *problem)
 
     found = patterns[patterns["scope"] == "global"]
@@ -141,8 +139,8 @@ def _bound(dataset: Dataset, parts: Split, rules: Rules, patterns: pd.DataFrame,
         bound = logic_bound(given, *problem)
     else:
         log.notes.append(
-            f"No rules were given, so logic uses {count(len(found), 'global pattern')} detected in train. "
-            "`neurosym rules detect` lists them; give your own with --rules."
+            f"No rules were given, so logic uses the global patterns detected in train. They are in the run's "
+            f"{DETECTED_FILE}; give your own with --rules."
         )
         try:
             bound = by_patterns(found)
@@ -166,6 +164,9 @@ def _examined(
         scored = examination.of(name, entrant.predictor, diagnosed=True, ranks=entrant.ranks)
     log.models[name] = entrant.record | {"threshold": scored.threshold}
     log.notes += [f"{name} {note}" for note in entrant.notes]
+    log.caveats += [f"{name} {caveat}" for caveat in entrant.caveats]
+    if not isinstance(entrant.predictor, Embedding) and examination.near_chance(scored.facts):
+        log.caveats.append(f"{name} is near chance or below it. Higher scores must mean more likely: negate distances.")
     if isinstance(entrant.predictor, Embedding) and (shares := attention_shares(entrant.predictor, parts.train)):
         log.attention[name] = shares
     return scored

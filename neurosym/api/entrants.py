@@ -1,7 +1,7 @@
 """The predictors of a comparison: models to train, trained ones, and those of other tools."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from neurosym.data.scores import frame_scores, read_scores
 from neurosym.data.splits import Split
 from neurosym.errors import UserError, count
 from neurosym.evaluation.listed import ListedScores
-from neurosym.evaluation.predictor import Predictor
+from neurosym.evaluation.predictor import SIDES, Predictor
 from neurosym.files import PathLike
 from neurosym.latent.adapters import PyKEENModel
 from neurosym.latent.models import MODELS
@@ -36,6 +36,8 @@ class Entrant:
     predictor: Predictor
     record: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+    """Reasons to distrust its results. They stand among the conclusions."""
     ranks: bool = True
     """Whether it scores the rivals of a test fact too."""
 
@@ -66,13 +68,17 @@ def entrants_for(models: Models, scores: ScoreLists, split: Split, device: Devic
 def _resolved(choice: object, split: Split, device: Device) -> tuple[str, Entrant | str]:
     if isinstance(choice, str) and (choice in MODELS or not (os.sep in choice or Path(choice).exists())):
         return model_name(choice), model_name(choice)
+    if isinstance(choice, str | os.PathLike) and Path(choice, "trained_model.pkl").exists():
+        raise UserError(
+            f"{choice} is PyKEEN's, and a pickle can run code. Open it in Python, with neurosym.PyKEENModel."
+        )
     if isinstance(choice, str | os.PathLike | TrainedModel):
         trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, device)
         return trained.name, _reused(trained, trained.name if trained is choice else str(choice), split)
     if isinstance(choice, PyKEENModel):
         notes = _checked(choice.name, choice.trained_on, choice.trained_on, split, "the split")
         return choice.name, Entrant(choice, {"from": "PyKEEN"}, notes)
-    if isinstance(choice, Predictor):
+    if isinstance(choice, Predictor) and not isinstance(choice, type):
         return str(getattr(choice, "name", type(choice).__name__)), Entrant(choice, {"from": "Python"})
     raise UserError(
         f"a {type(choice).__name__} is no model. Give a name, a folder, a neurosym.PyKEENModel, "
@@ -124,10 +130,27 @@ def _listed(source: PathLike | pd.DataFrame, split: Split) -> Entrant:
         subject, relation, object_ = listed.unmatched[COLUMNS].iloc[0]
         unmatched = count(len(listed.unmatched), "row")
         notes.append(f"has {unmatched} with a label that the data lacks, such as {relation}({subject}, {object_}).")
-    ranks = listed.lists_more_than(Facts.join(list(split.parts().values())))
-    if not ranks and is_ranked(split):
-        problem = "lists only facts of the data, so each true one would rank first."
-        if not test.has_false:
-            raise UserError(f"{name}: {problem} List the rival candidates too, such as the best 100 for each query.")
-        notes.append(f"{problem} It gets AP, and no ranks.")
-    return Entrant(listed, {"from": name, "coverage": covered / len(test)}, tuple(notes), ranks)
+    has_rivals = listed.lists_more_than(Facts.join(list(split.parts().values())))
+    record = {"from": name, "coverage": covered / len(test)}
+    return Entrant(
+        listed, record, tuple(notes), tuple(_flattering(listed, split, has_rivals)), has_rivals or not test.has_false
+    )
+
+
+def _flattering(listed: ListedScores, split: Split, has_rivals: bool) -> Iterator[str]:
+    """What a list leaves out counts as beaten, so a list that is cut in the wrong way looks better than its model."""
+    test = split.test
+    if test.has_false and not listed.lists(test[~test.labels]).any():
+        yield "lists no false test fact, so its AP says nothing of how its model scores those."
+    if not is_ranked(split):
+        return
+    if not has_rivals:
+        effect = "it gets no ranks" if test.has_false else "each ranks first whatever its score"
+        yield f"lists only facts of the data, so {effect}. List rivals too, such as the best 100 of each query."
+        return
+    heads, tails = (listed.candidates_per_query(test[test.labels], side) for side in SIDES)
+    if min(heads, tails) < max(heads, tails) / 2:
+        yield (
+            f"lists a median of {heads:g} candidates for a subject but {tails:g} for an object. "
+            "If one side was not scored, its ranks are wrong; head_mrr and tail_mrr give each side."
+        )

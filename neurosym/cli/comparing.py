@@ -70,16 +70,14 @@ def compare(
     say(f"\nReport: {out / 'report.html'}")
     if max_gap is not None:
         gaps = run.deducible_gaps()
-        for name, gap in gaps[gaps > max_gap].items():
-            say(
-                f"{name}: its gap in {gaps.name} on deducible facts, {gap:.4f}, exceeds {max_gap:g}.",
-                "bold red",
-            )
+        for name, gap in gaps.items():
+            outcome, style = ("exceeds", "bold red") if gap > max_gap else ("is within", "green")
+            say(f"{name}: its gap in {gaps.name} on deducible facts, {gap:.4f}, {outcome} {max_gap:g}.", style)
         raise Exit(int((gaps > max_gap).any()))
 
 
 def _named_files(options: list[str]) -> dict[str, str]:
-    pairs = [option.partition("=")[::2] for option in options]
+    pairs = [option.partition("=")[::2] if "=" in option else (Path(option).stem, option) for option in options]
     for option, (name, file) in zip(options, pairs, strict=True):
         if not name or not file or sum(other == name for other, _ in pairs) > 1:
             raise UserError(f'--scores takes NAME=FILE, each with a name of its own, not "{option}".')
@@ -103,6 +101,7 @@ def report(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Rebuild the report of a run, set several side by side, or export tables and charts."""
+    runs = [run.parent if run.name in ("report.html", "run.json") else run for run in runs]
     format = format or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else ".html")
     if format is None:
         raise UserError(f"{out}: no format has this suffix. Use one of {', '.join(_FORMAT_OF_SUFFIX)}, or --format.")

@@ -94,16 +94,18 @@ def detect(
     reasoning: shared.CountingOptions,
 ) -> None:
     """Find each relation's patterns, such as symmetry, and class them as global, partial or absent."""
+    from neurosym.mining.patterns import without_implied
+
     detection = neurosym.detect_patterns(
         data, whole=whole, split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
     )
     show_notes(detection.notes)
     table = detection.patterns
-    shown = table if every or len(table) <= MOST_WITH_ABSENT else table[table["scope"] != "absent"]
+    shown = table if every or len(table) <= MOST_WITH_ABSENT else without_implied(table[table["scope"] != "absent"])
     details = list(map(_details, shown["pattern"], shown["scope"], shown["rule"], shown["entities"]))
     show_frame(shown.drop(columns=["rule", "entities"]).rename(columns={"base_rate": "base"}).assign(details=details))
     totals = ", ".join(f"{(table['scope'] == scope).sum():,} {scope}" for scope in ("global", "partial", "absent"))
-    say(f"\n{totals}." + " --all lists the absent ones." * (len(shown) < len(table)), "bold")
+    say(f"\n{totals}." + " --all lists the absent and the implied ones too." * (len(shown) < len(table)), "bold")
     if out:
         say(f"Wrote the global ones to {out}.")
 

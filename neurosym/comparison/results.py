@@ -12,11 +12,12 @@ from neurosym.comparison.metrics import LOGIC, is_deducible, is_rule_error
 from neurosym.comparison.scoring import as_claims
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import UserError, unknown
-from neurosym.files import PathLike, read_record, replacing, write_record
+from neurosym.files import PathLike, read_record, replacing, write_record, write_text
 
 FORMAT = 1
 RECORD_FILE = "run.json"
 REPORT_FILE = "report.html"
+DETECTED_FILE = "detected.lp"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,8 +46,13 @@ class Results:
             .dropna(subset="value")[["metric", "subset"]]
             .drop_duplicates()
         )
-        views = [("mrr", "deducible"), ("mrr", "all"), ("ap", "all")]
+        views = [("mrr", "deducible")] * self.is_mostly_right + [("mrr", "all"), ("ap", "all")]
         return [view for view in views if view in set(present.itertuples(index=False))] or views[-1:]
+
+    @property
+    def is_mostly_right(self) -> bool:
+        """Otherwise logic is no bound, and a gap on its verdicts means nothing."""
+        return bool(2 * len(self.rule_errors) < is_deducible(self.test).sum())
 
     @property
     def headline(self) -> tuple[str, str]:
@@ -86,6 +92,10 @@ class Results:
         """Each model's overall gap on deducible facts, in the first of AP, MRR and accuracy that is defined."""
         if not is_deducible(self.test).any():
             raise UserError("no test fact is deducible, so there is no gap. Give rules that decide some.")
+        if not self.is_mostly_right:
+            raise UserError(
+                "half or more of logic's verdicts go against the test label, so there is no gap to measure."
+            )
         rows = self.metrics[self.metrics["relation"].isna() & (self.metrics["subset"] == "deducible")]
         for metric in ("ap", "mrr", "accuracy"):
             if rows.loc[rows["metric"] == metric, "value"].count() == 1 + len(self.models):
@@ -131,6 +141,8 @@ class Results:
             for table in fields(self)[1:]:
                 scratch = stack.enter_context(replacing(folder / f"{table.name}.parquet"))
                 getattr(self, table.name).to_parquet(scratch, index=False)
+            if self.record["detected"]:
+                write_text(stack.enter_context(replacing(folder / DETECTED_FILE)), self.record["detected"])
             (folder / REPORT_FILE).unlink(missing_ok=True)  # it would describe the run that this one replaces
 
     @classmethod

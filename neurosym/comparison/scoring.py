@@ -9,9 +9,9 @@ import pandas as pd
 from neurosym.comparison.metrics import LOGIC, RANKS, is_deducible
 from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
 from neurosym.data.splits import Split
-from neurosym.evaluation.precision import best_threshold, threshold_for_share
-from neurosym.evaluation.predictor import SIDES, Predictor, checked_scores
-from neurosym.evaluation.ranking import Answers, Ranking, ranking
+from neurosym.evaluation.precision import average_precision, best_threshold, threshold_for_share
+from neurosym.evaluation.predictor import SIDES, Predictor, checked_scores, is_near_chance
+from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, ranking
 from neurosym.logic.deduction import Verdicts
 
 RIVALS_KEPT = 3  # for each test fact and side
@@ -60,6 +60,13 @@ class Examination:
             facts[RANKS] = pd.DataFrame(found.ranks, ranked).reindex(facts.index).to_numpy()
             correct[ranked] = (found.ranks == 1).all(axis=1)
         return Scored(facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold)
+
+    def near_chance(self, facts: pd.DataFrame) -> bool:
+        """Of one predictor's rows."""
+        test, ranks = self.split.test, facts.filter(RANKS).dropna().to_numpy()
+        if ranks.size:
+            return is_near_chance(float(np.mean(1 / ranks)), chance_mrr(test[test.labels], self._known))
+        return is_near_chance(average_precision(test.labels, facts["score"].to_numpy()), test.labels.mean())
 
     def _threshold(self, name: str, predictor: Predictor, test_scores: Scores) -> float | None:
         """By F1 on valid. A predictor that scores all of valid alike accepts as large a share as is true there."""

@@ -20,13 +20,13 @@ QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 _SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
 _COLUMN_NAMES = (
-    {"subject", "head", "source", "from", "s", "h"},
-    {"relation", "predicate", "type", "property", "rel", "r", "p"},
-    {"object", "tail", "target", "to", "o", "t"},
+    {"subject", "head", "head_label", "source", "from", "s", "h"},
+    {"relation", "relation_label", "predicate", "type", "property", "rel", "r", "p"},
+    {"object", "tail", "tail_label", "target", "to", "o", "t"},
 )
 _VALUE_NAMES = {
     "label": {"label", "labels", "truth", "true", "is_true", "value", "y", "class", "sign"},
-    "score": {"score", "scores", "value", "confidence", "probability", "logit", "prediction"},
+    "score": {"score", "scores", "value", "confidence", "probability", "prob", "logit", "prediction"},
 }
 _SAMPLE_ROWS = 200
 

@@ -49,7 +49,8 @@ def _listed(rows: TripleRows) -> Iterator[tuple[str, str, str, float]]:
     for line, cells in rows:
         cell = cells[3] if len(cells) > 3 else ""
         if math.isnan(score := _number(cell)):
-            raise rows.fault(line, f'the score "{cell}" is not a finite number.' if cell else "the score is missing.")
+            problem = f'the score "{cell}" is not a finite number' if cell else "the score is missing"
+            raise rows.fault(line, f"{problem}. To rank a candidate last, remove its row.")
         yield cells[0], cells[1], cells[2], score
 
 

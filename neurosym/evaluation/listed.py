@@ -23,7 +23,8 @@ class ListedScores:
             subject, relation, object_ = rows[COLUMNS].iloc[0]
             raise UserError(
                 f"{source}: no row matches the labels of the data. Its first is {relation}({subject}, {object_}), "
-                f'and the data has entities such as "{vocabulary.entities[0]}". Write labels, not a model\'s own ids.'
+                f'and the data has entities such as "{vocabulary.entities[0]}". Write labels, not a model\'s own ids, '
+                "in the order subject, relation, object, or name the columns in a header."
             )
         self._floor = min(LOWEST_SCORE, float(np.nextafter(scores.min(), -np.inf)))
         self._by_side: dict[Side, tuple[np.ndarray, Scores]] = {}
@@ -47,6 +48,12 @@ class ListedScores:
         turned = Triples(self.vocabulary, triples.ids[:, ::-1])
         sides = {"tail": triples.keys, "head": turned.keys}
         return any(not pd.Index(keys).isin(sides[side]).all() for side, (keys, _) in self._by_side.items())
+
+    def candidates_per_query(self, facts: Triples, side: Side) -> float:
+        """The median number that it lists."""
+        keys, size = self._by_side[side][0], len(self.vocabulary.entities)
+        firsts = (facts.relations * size + (facts.subjects if side == "tail" else facts.objects)) * size
+        return float(np.median(keys.searchsorted(firsts + size) - keys.searchsorted(firsts)))
 
     def score(self, triples: Triples) -> Scores:
         """The higher of the two sides."""

@@ -46,6 +46,7 @@ class Ranker(Protocol):
 
 def checked_scores(name: str, predictor: Predictor, triples: Triples) -> Scores:
     scores = np.asarray(predictor.score(triples), dtype=np.float64)
+    scores = scores[:, 0] if scores.shape == (len(triples), 1) else scores
     if scores.shape != (len(triples),):
         raise UserError(f"{name} gave scores of shape {scores.shape} for {len(triples)} triples.")
     if not np.isfinite(scores).all():
@@ -75,3 +76,8 @@ class NotFinite(UserError):
 def _not_finite(name: str, triples: Triples, scores: NDArray[np.floating[Any]]) -> NotFinite:
     subject, relation, object_ = triples[~np.isfinite(scores)][:1].frame().iloc[0]
     return NotFinite(f"{name} gave {relation}({subject}, {object_}) a score that is not a finite number.")
+
+
+def is_near_chance(value: float, chance: float) -> bool:
+    """Within a quarter of the way from chance to perfect, or to 11 times chance where that is nearer."""
+    return value < chance + max(min(1 - chance, 10 * chance) / 4, 0.01)

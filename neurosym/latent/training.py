@@ -11,6 +11,7 @@ import torch
 
 from neurosym.data.facts import Facts
 from neurosym.errors import UserError
+from neurosym.evaluation.predictor import is_near_chance
 from neurosym.latent import recipes
 from neurosym.latent.batches import blocks
 from neurosym.latent.contrastive import Contrastive
@@ -23,7 +24,6 @@ from neurosym.progress import Advance
 from neurosym.settings import Device, Training
 
 LEAST_FALSE_SHARE = 0.2  # of train, for the logistic loss to have enough to learn from
-NEAR_CHANCE = 0.25  # of the way from chance to perfect, or to 11 times chance where that is nearer
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +154,7 @@ def _fitted(best: Trial, regime: Regime, seconds: float, cut_short: bool) -> Fit
         "seconds": round(seconds, 2),
     }
     notes = []
-    if value < chance + max(NEAR_CHANCE * min(1 - chance, 10 * chance), 0.01):
+    if is_near_chance(value, chance):
         notes.append(f"ended near chance: validation {regime.metric} {value:.3g}, where guessing gets {chance:.3g}.")
     if cut_short:
         notes.append("was stopped by --time-budget, so a rerun may give another result.")

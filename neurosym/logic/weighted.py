@@ -72,8 +72,8 @@ def _choose(weights: list[tuple[float, int]], file: str, how: Reasoning) -> tupl
     used = [confidence >= how.min_confidence and support >= how.min_support for confidence, support in weights]
     return used, (
         f"{file}: chose {sum(used):,} of {count(len(weights), 'rule')}. Left out {len(weights) - confident:,} "
-        f"with confidence below {how.min_confidence:g}, and {confident - sum(used):,} more "
-        f"with support below {how.min_support}."
+        f"below --min-confidence {how.min_confidence:g}, and {confident - sum(used):,} more "
+        f"below --min-support {how.min_support}."
     )
 
 

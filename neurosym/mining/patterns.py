@@ -195,11 +195,17 @@ def _best(candidates: Iterator[_Bodies], graph: Graph, how: Reasoning) -> list[t
     return best
 
 
+def without_implied(patterns: pd.DataFrame) -> pd.DataFrame:
+    """Global asymmetry includes irreflexivity and antisymmetry."""
+    asymmetric = patterns.loc[(patterns["pattern"] == "asymmetric") & (patterns["scope"] == "global"), "relation"]
+    return patterns[
+        ~(patterns["relation"].isin(asymmetric) & patterns["pattern"].isin(["irreflexive", "antisymmetric"]))
+    ]
+
+
 def global_rules(patterns: pd.DataFrame) -> str:
-    """The global patterns as a rule file, without those that another one includes."""
-    chosen = patterns[patterns["scope"] == "global"]
-    asymmetric = chosen["relation"].isin(chosen.loc[chosen["pattern"] == "asymmetric", "relation"])
-    chosen = chosen[~(asymmetric & chosen["pattern"].isin(["irreflexive", "antisymmetric"]))]
+    """The global patterns as a rule file."""
+    chosen = without_implied(patterns[patterns["scope"] == "global"])
     lines = map(with_weight, chosen["rule"], chosen["confidence"], chosen["support"])
     return "% The global patterns that `neurosym rules detect` found.\n" + "".join(lines)
 

@@ -54,6 +54,8 @@ class Table:
     is_main: bool = True
     """The others start closed on the page, and are left out of Markdown and LaTeX."""
     note: str = ""
+    counts: int = 0
+    """This many columns after the first hold counts, which a narrow screen does without."""
 
     @property
     def numeric(self) -> list[bool]:

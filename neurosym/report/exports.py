@@ -43,18 +43,19 @@ def _tabular(table: Table) -> str:
     def escaped(text: str) -> str:
         return text.translate(str.maketrans(_LATEX))
 
-    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in table.texts())
-    rows[-1:-1] = [r"\midrule"] * table.has_total
+    def line(cells: list[str]) -> str:
+        pairs = zip(cells, table.numeric, strict=True)
+        return (
+            " & ".join(escaped(re.sub(r"-(?=\d)", "−", cell) if numeric else cell) for cell, numeric in pairs) + r" \\"
+        )
+
+    header, *rows = table.texts()
+    body = list(map(line, rows))
+    body[-1:-1] = [r"\midrule"] * table.has_total
     opening = rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}"
-    lines = [
-        f"% {escaped(table.title)}. {escaped(table.note)}".strip(),
-        opening,
-        r"\toprule",
-        header,
-        r"\midrule",
-        *rows,
-    ]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    note = [rf"\multicolumn{{{len(header)}}}{{l}}{{\footnotesize {escaped(table.note)}}} \\"] if table.note else []
+    lines = [f"% {escaped(table.title)}", opening, r"\toprule", " & ".join(map(escaped, header)) + r" \\", r"\midrule"]
+    return "\n".join([*lines, *body, r"\bottomrule", *note, r"\end{tabular}", ""])
 
 
 def _metrics(results: Results | Pool) -> pd.DataFrame:

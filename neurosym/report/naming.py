@@ -13,7 +13,9 @@ class Naming:
     """Gives the readable name where the user supplied one."""
 
     def __init__(self, run: Results) -> None:
-        self.names: dict[str, str] = dict(zip(run.names["label"], run.names["name"], strict=True))
+        labels, names = run.names["label"], run.names["name"]
+        distinct = names.mask(names.duplicated(keep=False), names + " [" + labels + "]")
+        self.names: dict[str, str] = dict(zip(labels, distinct, strict=True))
         self._terms = self.names | {quoted(label): quoted(name) for label, name in self.names.items()}
 
     def __call__(self, label: str | None) -> str:

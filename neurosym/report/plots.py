@@ -1,15 +1,17 @@
 """Which charts a run has, and the numbers in each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from neurosym.comparison.intervals import FEWEST
 from neurosym.comparison.metrics import RANKS, by_predictor, is_deducible
 from neurosym.comparison.results import Results
 from neurosym.evaluation.precision import precision_by_recall
+from neurosym.report.document import FEW
 from neurosym.report.naming import Naming
 from neurosym.report.summary import measure_name
 
@@ -46,22 +48,22 @@ def run_charts(run: Results) -> dict[str, Draw]:
     return {name: draw for name, draw in found.items() if draw}
 
 
-def _rows(run: Results, table: pd.DataFrame, order: pd.Series) -> pd.DataFrame:
+def _rows(run: Results, table: pd.DataFrame, order: pd.Series, few: Container[str | None] = ()) -> pd.DataFrame:
     """The overall row first."""
-    relations = table.iloc[:-1]
+    name, relations = Naming(run), table.iloc[:-1]
     if len(relations) > MOST_IN_ORDER:
         relations = relations.loc[order[relations.index].sort_values(ascending=False, kind="stable").index[:MOST_ROWS]]
-    name, rows = Naming(run), pd.concat([table.iloc[-1:], relations])
-    return rows.set_axis([name(None), *map(name, relations.index)])
+    labels = [name(each) + (f" {FEW}" if each in few else "") for each in (None, *relations.index)]
+    return pd.concat([table.iloc[-1:], relations]).set_axis(labels)
 
 
 def _gaps(run: Results) -> Draw | None:
-    gaps = run.gaps().dropna(how="all")
-    if gaps.empty or not run.counts()["deducible"].iloc[-1]:
+    gaps, counts = run.gaps().dropna(how="all"), run.counts()
+    if gaps.empty or not run.is_mostly_right:
         return None
-    return lazily(
-        "heat_map", _rows(run, gaps, gaps.mean(axis=1)), f"Logic minus the model: {measure_name(*run.headline)}"
-    )
+    few = set(counts.index[counts["deducible" if run.headline[1] == "deducible" else "true"] < FEWEST])
+    title = f"Logic minus the model: {measure_name(*run.headline)}"
+    return lazily("heat_map", _rows(run, gaps, gaps.mean(axis=1), few), title)
 
 
 def _coverage(run: Results) -> Draw:

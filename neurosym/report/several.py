@@ -5,7 +5,7 @@ import pandas as pd
 from neurosym.comparison.metrics import LOGIC
 from neurosym.comparison.pooling import Pool, training_seed
 from neurosym.errors import count
-from neurosym.report.document import Cell, Document, Section, Table, number
+from neurosym.report.document import Cell, Document, Section, Table, number, signed
 from neurosym.report.naming import Naming
 from neurosym.report.plots import lazily
 from neurosym.report.summary import measure_name, protocol, title_of
@@ -21,6 +21,11 @@ def pool_document(pool: Pool) -> Document:
     first, charts = pool.first, {}
     sections: list[Section] = []
     views = dict.fromkeys(view for run in pool.runs.values() for view in run.main_views)
+    notes = dict.fromkeys(f"{name}: {note}" for name, run in pool.runs.items() for note in run.record["caveats"])
+    notes |= dict.fromkeys(note for run in pool.runs.values() for note in run.record["notes"])
+    if any(not run.test["verdict"].equals(first.test["verdict"]) for run in pool.runs.values()):
+        views = dict.fromkeys((metric, "all") for metric, _ in views)
+        notes["The runs' rules decide different facts, so they are compared on all facts only."] = None
     for metric, subset in views:
         name = measure_name(metric, subset)
         summary, metrics = (
@@ -38,7 +43,6 @@ def pool_document(pool: Pool) -> Document:
         if all(protocol(run).get(key) == text for run in pool.runs.values())
     }
     lines["Runs"] = ", ".join(f"{name} (seed {training_seed(run)})" for name, run in pool.runs.items())
-    notes = dict.fromkeys(note for run in pool.runs.values() for note in run.record["notes"])
     title = f"{title_of(first)}, {count(len(pool.runs), 'run')}"
     return Document(
         title, [_best(pool, *view) for view in views], lines, list(notes), sections, charts, first.record["versions"]
@@ -60,20 +64,19 @@ def _pooled(mean: float, deviation: float) -> Cell:
 def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name: str) -> Table:
     values = metrics[metrics["relation"].isna()].pivot(index="predictor", columns="run", values="value")
     values = values.reindex(index=overall.index, columns=list(pool.runs))
-    rows = [
-        [
-            Cell(str(predictor)),
-            _pooled(row["mean"], row["deviation"]),
-            Cell.of(int(row["seeds"]), "d"),
-            *map(Cell.of, own),
-        ]
-        for (predictor, row), own in zip(overall.iterrows(), values.to_numpy(), strict=True)
-    ]
-    return Table(f"Test {name}, run by run", ["predictor", "mean ± deviation", "seeds", *pool.runs], rows)
+    gaps = overall["mean"].get(LOGIC, float("nan")) - overall["mean"]
+    rows = []
+    for (predictor, row), gap, own in zip(overall.iterrows(), gaps, values.to_numpy(), strict=True):
+        pooled = [_pooled(row["mean"], row["deviation"]), Cell(signed(gap, 3), gap), Cell.of(int(row["seeds"]), "d")]
+        rows.append([Cell(str(predictor)), *pooled, *map(Cell.of, own)])
+    return Table(f"Test {name}, run by run", ["predictor", "mean ± deviation", "gap", "seeds", *pool.runs], rows)
 
 
 def _by_relation(pool: Pool, summary: pd.DataFrame, name: str) -> Table:
-    predictors, naming = list(summary["predictor"].unique()), Naming(pool.first)
+    predictors, naming = (
+        list(summary["predictor"].unique()),
+        Naming(max(pool.runs.values(), key=lambda run: len(run.names))),
+    )
     means, deviations = (
         summary.dropna(subset="relation").pivot(index="relation", columns="predictor", values=column)[predictors]
         for column in ("mean", "deviation")

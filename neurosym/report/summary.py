@@ -33,9 +33,10 @@ def best_model(run: Results) -> str:
 def conclusions(run: Results) -> list[str]:
     counts, best = run.counts().iloc[-1], best_model(run)
     coverage = _coverage(run, int(counts["deducible"]), int(counts["facts"]))
+    caveats = [f"Caution: {caveat}" for caveat in run.record["caveats"]]
     if run.table().iloc[-1][[LOGIC, best]].isna().any():
-        return [coverage]
-    return [coverage, _standing(run, best), *_weak_relations(run, best), *_mistakes(run, best)]
+        return [coverage, *caveats]
+    return [coverage, _standing(run, best), *_weak_relations(run, best), *_mistakes(run, best), *caveats]
 
 
 def _coverage(run: Results, deducible: int, total: int) -> str:
@@ -59,12 +60,14 @@ def _standing(run: Results, best: str) -> str:
     (metric, subset), counts, overall = run.headline, run.counts().iloc[-1], run.table().iloc[-1]
     who = best if len(run.models) == 1 else f"The best model, {best},"
     sentence = f"{who} reaches {overall[best]:.3f} in {measure_name(metric, subset)}"
-    if not counts["deducible"]:
+    if not run.is_mostly_right:
         return f"{sentence}."
     pair = run.differences.query("first == @LOGIC and second == @best and metric == @metric and subset == @subset")
     gap, low, high = pair.loc[pair["relation"].isna(), ["difference", "low", "high"]].iloc[0]
     interval = "" if pd.isna(low) else f" (95% interval {signed(low, 3)} to {signed(high, 3)})"
     ahead = ", so it beats logic" if round(high, 3) < 0 else ""
+    if counts["deducible" if subset == "deducible" else "true"] < FEWEST:
+        ahead = ", on too few facts to trust"
     sentence += f", against logic's {overall[LOGIC]:.3f}: a gap of {signed(gap, 3)}{interval}{ahead}."
     if not counts["undetermined"]:
         return sentence
@@ -77,7 +80,7 @@ def _weak_relations(run: Results, best: str) -> Iterator[str]:
     counts, name = run.counts().iloc[:-1], Naming(run)
     gaps: pd.Series = run.gaps()[best].iloc[:-1][counts["deducible"] > 0].dropna()
     wide = gaps[gaps > _NOTABLE_GAP].sort_values(ascending=False)
-    if len(wide) and len(gaps) > 1:
+    if len(wide) and len(gaps) > 1 and run.is_mostly_right:
         sizes = counts["deducible" if run.headline[1] == "deducible" else "true"][wide.index]
         widest = wide[sizes >= FEWEST] if (sizes >= FEWEST).any() and len(wide) > 3 else wide
         examples = ", ".join(f"{name(str(relation))} ({value:.2f})" for relation, value in widest.head(3).items())
@@ -93,7 +96,8 @@ def _mistakes(run: Results, best: str) -> Iterator[str]:
     is_judged = run.facts.loc[run.facts["predictor"] == best, "correct"].notna().any()
     if not is_judged or not (counts["deducible"] or run.record["rules"]["files"]):
         return
-    parts = [f"{count(of(run.missed), 'deducible fact')} wrong"] * bool(counts["deducible"])
+    kind = "rightly deduced fact" if len(run.rule_errors) else "deducible fact"
+    parts = [f"{count(of(run.missed), kind)} wrong"] * bool(counts["deducible"])
     parts += [f"{count(of(run.beyond_logic), 'undetermined fact')} right"] * bool(counts["undetermined"])
     sentence = f"It gets {' and '.join(parts)}."
     if justified := of(run.justified):

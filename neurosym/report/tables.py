@@ -48,7 +48,7 @@ class Figures:
     def relations(self, subset: str) -> list[str]:
         """Those with facts in the subset; of very many, the largest."""
         sizes = {r: size for (r, each), (size, _) in self.sizes.items() if r is not None and each == subset and size}
-        return sorted(sorted(sizes, key=lambda relation: -sizes[relation])[:MOST_ROWS])
+        return sorted(sorted(sizes, key=lambda relation: -sizes[relation])[:MOST_ROWS], key=self.name)
 
 
 def _by(frame: pd.DataFrame, keys: list[str], columns: list[str]) -> dict[tuple[Any, ...], list[float]]:
@@ -58,7 +58,7 @@ def _by(frame: pd.DataFrame, keys: list[str], columns: list[str]) -> dict[tuple[
 
 
 def _interval(low: float, high: float, digits: int = 2) -> str:
-    return "" if pd.isna(low) else f"{signed(low, digits)} to {signed(high, digits)}"
+    return "" if pd.isna(low) else f"[{signed(low, digits)}, {signed(high, digits)}]"
 
 
 def _note(rows: Sequence[Sequence[Cell]]) -> str:
@@ -75,7 +75,7 @@ def relation_table(figures: Figures, subset: str) -> Table:
         rows.append([label, *(Cell.of(size, ",") for size in sizes[relation]), *figures.cells((relation, subset))])
     title = f"Test {measure_name(figures.metric, subset)}, and each model's gap to logic"
     is_main = (figures.metric, subset) in run.main_views
-    return Table(title, ["relation", *kinds, LOGIC, *run.models], rows, True, is_main, _note(rows))
+    return Table(title, ["relation", *kinds, LOGIC, *run.models], rows, True, is_main, _note(rows), len(kinds))
 
 
 def breakdown_table(figures: Figures, kind: str, heading: str) -> Table:

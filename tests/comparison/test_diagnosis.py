@@ -118,7 +118,6 @@ def test_an_omitted_answer_ties_below_the_listed_ones(data, write):
         ("a above c 1\na above d\n", "s.txt:2: the score is missing"),
         ("0 0 1 0.5\n", "no row matches the labels"),
         ("a above c 1\na above c 2\n", "two different scores"),
-        ("a above c 1\nf likes g 1\n", "lists only facts of the data"),
         ("a above c\nHeads: a\n", "s.txt:2: expected candidates and finite scores"),
     ],
 )
@@ -174,3 +173,23 @@ def test_scores_for_ap_alone_get_no_ranks(data, write):
     assert run.table("ap", "all")["m"].iloc[-1] == pytest.approx((1 + 3 * 4 / 5) / 4)
     assert run.table("hits@1", "all").iloc[-1].isna().tolist() == [False, True, False]
     assert neurosym.compare(data, "r.lp", scores={"m": "ap.txt"}, out="alone").headline == ("ap", "all")
+
+
+@pytest.mark.parametrize(
+    ("text", "caution"),
+    [
+        ("a above c 1\nf likes g 1\n", "lists only facts of the data"),
+        (
+            "".join(f"{s} {e} 1\n" for s in ("a above", "b above", "e likes", "g likes") for e in "abcdefgh"),
+            "but 8 for an object",
+        ),
+        ("".join(f"{e} likes f 1\n" for e in "abcd"), "negate distances"),
+    ],
+)
+def test_a_flattering_or_reversed_list_gets_a_caution(data, write, text, caution):
+    assert caution in repr(neurosym.compare(data, "r.lp", scores={"m": write("s.txt", text)}))
+
+
+def test_rules_that_are_mostly_wrong_set_no_bound(data, write, cli):
+    result = cli("compare", data, "--rules", write("r.lp", "-likes(e,f)."), "--scores", "s.txt", "--max-gap", "1")
+    assert (result.code, "on deducible facts" in result.out) == (2, False)

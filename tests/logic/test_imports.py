@@ -36,7 +36,7 @@ def test_what_was_left_out_is_counted(write, facts):
     rules = write("r.txt", "5\t5\t1.0\ts(X,Y) <= r(X,Y)\n2\t2\t1.0\tt(X,Y) <= r(X,Y)\n9\t3\t0.3\tu(X,Y) <= r(X,Y)\n")
     deduction = neurosym.deduce(facts("a r b"), rules, reasoning=Reasoning(min_support=5))
     assert deduction.facts["relation"].tolist() == ["s"]
-    assert "chose 1 of 3 rules. Left out 1 with confidence below 0.9, and 1 more" in deduction.notes[0]
+    assert "chose 1 of 3 rules. Left out 1 below --min-confidence 0.9, and 1 more" in deduction.notes[0]
     assert "estimate" in deduction.notes[-1]
 
 
