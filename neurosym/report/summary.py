@@ -36,7 +36,14 @@ def conclusions(run: Results) -> list[str]:
     caveats = [f"Caution: {caveat}" for caveat in run.record["caveats"]]
     if run.table().iloc[-1][[LOGIC, best]].isna().any():
         return [coverage, *caveats]
-    return [coverage, _standing(run, best), *_weak_relations(run, best), *_mistakes(run, best), *caveats]
+    return [
+        coverage,
+        _standing(run, best),
+        *_weak_relations(run, best),
+        *_mistakes(run, best),
+        *_others(run, best),
+        *caveats,
+    ]
 
 
 def _coverage(run: Results, deducible: int, total: int) -> str:
@@ -74,6 +81,13 @@ def _standing(run: Results, best: str) -> str:
     others = {other: run.table(metric, other)[best].iloc[-1] for other in ("deducible", "undetermined", "all")}
     parts = [f"{value:.3f} on {other} facts" for other, value in others.items() if other != subset and pd.notna(value)]
     return f"{sentence} It reaches {' and '.join(parts)}." if parts else sentence
+
+
+def _others(run: Results, best: str) -> Iterator[str]:
+    values = run.table().iloc[-1].drop([LOGIC, best]).dropna().sort_values(ascending=False)
+    if len(values):
+        listed = ", ".join(f"{model} {value:.3f}" for model, value in values.items())
+        yield f"The other model{'s' if len(values) > 1 else ''}, in {measure_name(*run.headline)}: {listed}."
 
 
 def _weak_relations(run: Results, best: str) -> Iterator[str]:
