@@ -22,6 +22,7 @@ class Table:
     """Learned parameters, with one row of shape `dims` for each item of an axis.
 
     A table with a `start` of its own, such as angles, is not pulled to 0. A `binary` one is pulled to 0 or 1.
+    `pace` multiplies the learning rate, for a table that would otherwise settle before the entities do.
     """
 
     axis: ClassVar[Axis]
@@ -33,8 +34,10 @@ class Table:
         unit_norm: bool = False,
         start: Start | None = None,
         binary: bool = False,
+        pace: float = 1.0,
     ) -> None:
-        self.dims, self.complex, self.unit_norm, self.start, self.binary = dims, complex, unit_norm, start, binary
+        self.dims, self.complex, self.unit_norm = dims, complex, unit_norm
+        self.start, self.binary, self.pace = start, binary, pace
 
     @property
     def row_shape(self) -> tuple[int, ...]:

@@ -65,7 +65,7 @@ class Optimiser:
         for name, gradient in gradients.items():
             rows, values = touched.get(self.embedding.tables[name].axis), gathered[name].detach()
             state = [_rows(moment, rows) for moment in self.state[name]]
-            update(values, gradient.contiguous(), state, self.rate, self.steps)
+            update(values, gradient.contiguous(), state, self.rate * self.embedding.tables[name].pace, self.steps)
             self.embedding.constrain({name: values})
             if rows is not None:
                 wholes = [self.embedding.weights[name], *self.state[name]]

@@ -21,7 +21,7 @@ class Attentive(Model):
     def tables(self, rank: int) -> Tables:
         tables = {"e": PerEntity(rank, complex=True), "bias": PerEntity(2, start=ZERO)}
         angles = {name: PerRelation(rank, start=ANGLE) for name in self.maps}
-        translation = {"translation": PerRelation(2 * rank)} if self.translates else {}
+        translation = {"translation": PerRelation(2 * rank, pace=0.2)} if self.translates else {}
         return {**tables, **angles, **translation, "query": PerRelation(2 * rank, start=(0, 1))}
 
     @abstractmethod
@@ -67,7 +67,7 @@ class ALMP(Attentive):
     transforms_object = True
 
     def tables(self, rank: int) -> Tables:
-        return {**super().tables(rank), "kept": PerRelation(rank, 2, start=HALF, binary=True)}
+        return {**super().tables(rank), "kept": PerRelation(rank, 2, start=HALF, binary=True, pace=0.1)}
 
     def copies(self, entity: Rows) -> list[Tensor]:
         """What each map is applied to."""

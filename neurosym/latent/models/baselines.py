@@ -25,7 +25,7 @@ class RotPro(RotatE):
     transforms_object = True
 
     def tables(self, rank: int) -> Tables:
-        kept = PerRelation(rank, 2, start=HALF, binary=True)
+        kept = PerRelation(rank, 2, start=HALF, binary=True, pace=0.05)
         return {**super().tables(rank), "projection": PerRelation(rank, start=ANGLE), "kept": kept}
 
     def score(self, s: Rows, r: Rows, o: Rows) -> Tensor:
