@@ -111,7 +111,7 @@ def column_positions(cells: Sequence[str]) -> list[int]:
 
 
 def names_a_column(cells: Sequence[str]) -> bool:
-    return any(len(cell) > 2 and cell.lower() in names for cell, names in zip(cells, _COLUMN_NAMES, strict=True))
+    return any(len(cell) > 2 and cell.lower() in names for cell in cells for names in _COLUMN_NAMES)
 
 
 def _header(rows: list[Row]) -> Row | None:

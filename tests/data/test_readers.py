@@ -128,6 +128,7 @@ def test_inverse_leakage(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("relation,object,label\nr,b,1\n", "f.csv:1: cannot tell whether this row is a header"),
         ("person1,rel,person2\na,r,b\n", "f.csv:1: cannot tell whether this row is a header"),
         ("x,y,z\n" + "".join(f"a{i},r,b\n" for i in range(20)), "f.csv:1: cannot tell whether this row is a header"),
         ("subject,relation,object,weight\na,r,b,0\n", 'f.csv:1: cannot tell whether "weight" holds the labels'),
