@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from neurosym.api.data import Data, load_data
@@ -120,7 +121,8 @@ def _warnings(entrants: dict[str, Entrant | str], parts: Split, training: Traini
         check_trainable(parts.train, parts.valid, training)
     elif training.rank or training.time_budget:
         yield "Every model is already trained, so --rank and --time-budget have no effect."
-    if untrained := sorted(set(parts.test.frame()["relation"]) - set(parts.train.frame()["relation"])):
+    untrained = parts.test.vocabulary.relations[np.setdiff1d(parts.test.relations, parts.train.relations)]
+    if len(untrained):
         yield f"Train has no fact of {', '.join(untrained)}, so a model can only guess there."
 
 

@@ -41,7 +41,7 @@ def detect_patterns(
     dataset = load_data(data)
     if whole:
         facts, share, note = dataset.facts, 1.0, "These patterns rest on test facts too, so do not use them in compare."
-    elif dataset.is_split and not split:
+    elif not dataset.splitting(split):
         facts, share, note = dataset.evidence(reasoning.sees), 1.0, ""
     else:
         facts, share = dataset.split(split, seed).evidence(reasoning.sees), dataset.share_in_train(split)

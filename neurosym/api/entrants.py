@@ -10,7 +10,7 @@ import pandas as pd
 
 from neurosym.api.training import is_ranked, model_name
 from neurosym.comparison.metrics import LOGIC
-from neurosym.data.facts import COLUMNS, Facts, Triples, Vocabulary
+from neurosym.data.facts import COLUMNS, Facts, Triples
 from neurosym.data.scores import frame_scores, read_scores
 from neurosym.data.splits import Split
 from neurosym.errors import UserError, count
@@ -96,7 +96,7 @@ def _reused(trained: TrainedModel, source: str, split: Split) -> Entrant:
 
 def _checked(source: str, trained_on: Triples, seen: Triples, split: Split, mend: str) -> tuple[str, ...]:
     """Refuse a model that has seen test facts, and note how else it differs from one trained on this split."""
-    matched, notes = _within(split.test, seen.vocabulary), []
+    matched, notes = split.test.within(seen.vocabulary), []
     if not len(matched):
         raise UserError(f"{source}: this model knows the labels of no test fact. Was it trained on other data?")
     if leaked := int(matched.among(seen).sum()):
@@ -107,14 +107,9 @@ def _checked(source: str, trained_on: Triples, seen: Triples, split: Split, mend
     if unmatched := len(split.test) - len(matched):
         notes.append(f"lacks a label of {count(unmatched, 'test fact')}, which get its lowest score.")
     train = split.train if isinstance(trained_on, Facts) else split.train[split.train.labels]
-    if not len(train) == len(trained_on) == _within(train, seen.vocabulary).among(trained_on).sum():
+    if not len(train) == len(trained_on) == train.within(seen.vocabulary).among(trained_on).sum():
         notes.append("was trained on other facts than this train set, which logic sees.")
     return tuple(notes)
-
-
-def _within(triples: Triples, vocabulary: Vocabulary) -> Triples:
-    translated = triples.over(vocabulary)
-    return translated[(translated.ids >= 0).all(axis=1)]
 
 
 def _listed(source: PathLike | pd.DataFrame, split: Split) -> Entrant:

@@ -23,7 +23,7 @@ def data_record(dataset: Dataset, split: Split) -> dict[str, Any]:
 
 def split_record(dataset: Dataset, how: Splitting | None) -> dict[str, Any] | None:
     """None for the data's own split."""
-    how = how or (None if dataset.is_split else Splitting())
+    how = dataset.splitting(how)
     return asdict(how) | {"evidence": list(how.evidence)} if how else None
 
 

@@ -36,8 +36,7 @@ class Logic:
 
     @cached_property
     def _answers(self) -> tuple[Answers, Answers]:
-        facts = self.derived.facts.over(self.vocabulary)
-        facts = facts[(facts.ids >= 0).all(axis=1)].distinct()
+        facts = self.derived.facts.within(self.vocabulary).distinct()
         return Answers(facts[facts.labels]), Answers(facts[~facts.labels])
 
     def score(self, triples: Triples) -> Scores:

@@ -45,10 +45,14 @@ class Dataset:
     def with_properties(self, declarations: str) -> "Dataset":
         return replace(self, rules=("properties",), declarations=declarations, paper_batches=10)
 
+    def splitting(self, how: Splitting | None) -> Splitting | None:
+        """The one that applies; None for the data's own split."""
+        return how or (None if self.is_split else Splitting())
+
     def split(self, how: Splitting | None = None, seed: int = 0) -> Split:
         """The data's own split, unless `how` asks for a new one. A missing valid part is carved from train."""
-        if how or not self.is_split:
-            return split_facts(self.facts, how or Splitting(), seed)
+        if how := self.splitting(how):
+            return split_facts(self.facts, how, seed)
         train, valid = self.parts["train"], self.parts.get("valid")
         if valid is None or not len(valid):
             shuffled, size = stratified_shuffle(train, seed), max(round(VALID_FRACTION * len(train)), 1)
@@ -61,7 +65,7 @@ class Dataset:
 
     def share_in_train(self, how: Splitting | None) -> float:
         """Of any relation's facts, where a random split makes that known; otherwise 1."""
-        how = how or (None if self.is_split else Splitting())
+        how = self.splitting(how)
         return how.train_fraction if how and how.kind == "random" else 1.0
 
     def evidence(self, sees: LogicSees) -> Facts:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -121,6 +121,15 @@ class Triples:
         entities, relations = self.vocabulary.ids_in(vocabulary)
         ids = np.stack([entities[self.subjects], relations[self.relations], entities[self.objects]], axis=1)
         return replace(self, vocabulary=vocabulary, ids=ids)
+
+    def within(self, vocabulary: Vocabulary) -> Self:
+        """Those whose labels another vocabulary has, in its ids."""
+        translated = self.over(vocabulary)
+        return translated[(translated.ids >= 0).all(axis=1)]
+
+    def asking_for(self, side: Literal["head", "tail"]) -> Self:
+        """With that end in the place of the object, so that the answers to one query have adjacent keys."""
+        return self if side == "tail" else replace(self, ids=self.ids[:, ::-1])
 
     def frame(self) -> pd.DataFrame:
         return self.vocabulary.decode(self.ids)

@@ -30,7 +30,7 @@ class ListedScores:
         self._by_side: dict[Side, tuple[np.ndarray, Scores]] = {}
         for side in SIDES:
             used = matched & (rows["side"] == side).to_numpy() if "side" in rows else matched
-            triples = Triples(vocabulary, ids[used] if side == "tail" else ids[used, ::-1])
+            triples = Triples(vocabulary, ids[used]).asking_for(side)
             spread = pd.Series(scores[used]).groupby(triples.keys).agg(["min", "max"])
             differing = spread.index[~np.isclose(spread["min"], spread["max"], rtol=_SAME, atol=_SAME)]
             if len(differing) and "side" not in rows:
@@ -45,9 +45,8 @@ class ListedScores:
         return self.score(triples) > self._floor
 
     def lists_more_than(self, triples: Triples) -> bool:
-        turned = Triples(self.vocabulary, triples.ids[:, ::-1])
-        sides = {"tail": triples.keys, "head": turned.keys}
-        return any(not pd.Index(keys).isin(sides[side]).all() for side, (keys, _) in self._by_side.items())
+        sides = self._by_side.items()
+        return any(not pd.Index(keys).isin(triples.asking_for(side).keys).all() for side, (keys, _) in sides)
 
     def candidates_per_query(self, facts: Triples, side: Side) -> float:
         """The median number that it lists."""
@@ -59,8 +58,7 @@ class ListedScores:
         """The higher of the two sides."""
         found = np.full(len(triples), self._floor)
         for side, (keys, scores) in self._by_side.items():
-            asked = triples if side == "tail" else Triples(self.vocabulary, triples.ids[:, ::-1])
-            rows = pd.Index(keys).get_indexer(pd.Index(asked.keys))
+            rows = pd.Index(keys).get_indexer(pd.Index(triples.asking_for(side).keys))
             found[rows >= 0] = np.maximum(found[rows >= 0], scores[rows[rows >= 0]])
         return found
 

@@ -25,8 +25,7 @@ class Answers:
 
     @cached_property
     def _keys(self) -> dict[Side, Ids]:
-        turned = Triples(self.triples.vocabulary, self.triples.ids[:, ::-1])
-        return {"tail": np.sort(self.triples.keys), "head": np.sort(turned.keys)}
+        return {side: np.sort(self.triples.asking_for(side).keys) for side in SIDES}
 
     def to(self, queries: Queries) -> Iterator[Ids]:
         keys, size = self._keys[queries.side], len(self.triples.vocabulary.entities)

@@ -12,10 +12,10 @@ MOST_FACTS = 256  # of a relation, spread evenly over its training facts
 
 def attention_shares(embedding: Embedding, train: Facts) -> dict[str, dict[str, float]]:
     """The mean weight on each map, over the subjects of each relation's true facts. Empty for other models."""
-    model, true, found = embedding.model, train[train.labels].over(embedding.vocabulary), {}
+    model = embedding.model
     if not isinstance(model, Attentive):
         return {}
-    true = true[(true.ids >= 0).all(axis=1)]
+    true, found = train[train.labels].within(embedding.vocabulary), {}
     for rows in filter(len, members(true.relations)):
         sample = true.ids[rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_FACTS)).astype(int)]]
         s, r, _ = map(embedding.look_up, embedding.cells(*embedding.tensor(sample).T).by_role())

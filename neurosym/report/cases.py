@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from neurosym.comparison.metrics import RANKS
 from neurosym.comparison.results import Results
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import count, counts
@@ -31,11 +32,7 @@ class _Cases:
 
     def missed(self) -> Section:
         missed = self.run.missed
-        worst = (
-            missed[["head_rank", "tail_rank"]].max(axis=1)
-            if self.ranked
-            else missed["score"].where(~missed["label"], -missed["score"])
-        )
+        worst = missed[RANKS].max(axis=1) if self.ranked else missed["score"].where(~missed["label"], -missed["score"])
         missed = missed.assign(worst=worst).sort_values(["label", "worst"], ascending=False)
         above = self._above(_listed(missed))
 
@@ -126,7 +123,7 @@ class _Cases:
         return Cell(self.name.fact(*(case[column] for column in COLUMNS)), detail=shown)
 
     def _outcome(self, case: Case) -> list[Cell]:
-        ranks = [Cell.of(case[side], ",.10g") for side in ("head_rank", "tail_rank") if self.ranked]
+        ranks = [Cell.of(case[side], ",.10g") for side in RANKS if self.ranked]
         return ranks + [Cell(str(case["label"]).lower()), Cell.of(case["score"], ".3g")] * ("label" in self.outcome)
 
     def _above(self, listed: pd.DataFrame) -> Callable[[Case], str]:

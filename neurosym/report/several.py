@@ -37,11 +37,8 @@ def pool_document(pool: Pool) -> Document:
         )
         tables = [_side_by_side(pool, overall, metrics, name), _by_relation(pool, summary, name)]
         sections.append(Section(name[0].upper() + name[1:], "" if sections else _POOLING, [chart], tables))
-    lines = {
-        key: text
-        for key, text in protocol(first).items()
-        if all(protocol(run).get(key) == text for run in pool.runs.values())
-    }
+    protocols = [protocol(run) for run in pool.runs.values()]
+    lines = {key: text for key, text in protocols[0].items() if all(each.get(key) == text for each in protocols)}
     lines["Runs"] = ", ".join(f"{name} (seed {training_seed(run)})" for name, run in pool.runs.items())
     title = f"{title_of(first)}, {count(len(pool.runs), 'run')}"
     return Document(

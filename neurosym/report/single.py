@@ -22,13 +22,15 @@ _PATTERNS = (
 def run_document(run: Results) -> Document:
     metrics = [metric for metric in ("mrr", "ap") if (run.metrics["metric"] == metric).any()]
     figures, counts = {metric: tables.Figures(run, metric) for metric in metrics}, run.counts().iloc[-1]
+    if "ap" in figures:
+        figures["accuracy"] = tables.Figures(run, "accuracy")
     subsets = ["all", *["deducible", "undetermined"] * bool(counts["deducible"] and counts["undetermined"])]
     subsets += ["unseen"] * bool(counts["unseen"])
     views = dict.fromkeys([*run.main_views, *((metric, subset) for metric in metrics for subset in subsets)])
 
     def broken_down(in_place_of_ap: str, **headings: str) -> list[Table]:
-        measured = [tables.Figures(run, in_place_of_ap) if each == "ap" else figures[each] for each in metrics]
-        found = (tables.breakdown_table(each, *kind) for each in measured for kind in headings.items())
+        measured = [in_place_of_ap if each == "ap" else each for each in metrics]
+        found = (tables.breakdown_table(figures[each], *kind) for each in measured for kind in headings.items())
         return [table for table in found if table.rows]
 
     main = [(figures[metric], subset) for metric, subset in run.main_views if metric in figures]
