@@ -22,5 +22,5 @@ lint: .venv/tools
 	touch $@
 
 .venv/tools: .venv/product
-	$(INSTALL) ".[rdf,dev]"
+	$(INSTALL) ".[cluster,rdf,dev]"
 	touch $@

@@ -44,14 +44,14 @@ def run_trial(config: dict, options: argparse.Namespace, trial: Trial) -> dict:
     settings = (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
     fits = (fit(MODELS[model], (split.train, split.valid), neurosym.Training(**each), seed) for each in settings)
     best, start = max(fits, key=lambda fitted: fitted.choices["valid_mrr"]), time.perf_counter()
-    facts = Examination(split, np.full(len(split.test), "unknown"), ranked=True).of(model, best.embedding).facts
+    facts = Examination(split, np.full(len(split.test), "unknown")).of(model, best.predictor).facts
     milliseconds = 1000 * (time.perf_counter() - start) / len(split.test)
     metrics = measure(facts).query("subset == 'all'")
     overall, by_relation = metrics[metrics["relation"].isna()], metrics.dropna().query("metric == 'mrr'")
     result = {"data": data, "model": model, "seed": seed, "grid": grid, "milliseconds": milliseconds, **best.choices}
     result |= dict(zip(overall["metric"], overall["value"], strict=True))
     result["relations"] = dict(zip(by_relation["relation"], by_relation["value"], strict=True))
-    result["parameters"] = sum(values.numel() for values in best.embedding.weights.values())
+    result["parameters"] = sum(values.numel() for values in best.predictor.weights.values())
     write_record(path, result)
     return result
 

@@ -72,8 +72,8 @@ def main() -> None:
             fitted = fit(model, (split.train, split.valid), neurosym.Training(), 0)
             times.append(time.perf_counter() - start)
         ours = statistics.median(times)
-        ours_ap = average_precision(split.test.labels, fitted.embedding.score(split.test.triples))
-        print(f"{name} {fitted.embedding.rank}, fast protocol: {ours:.2f} s, test AP {ours_ap:.3f}", flush=True)
+        ours_ap = average_precision(split.test.labels, fitted.predictor.score(split.test.triples))
+        print(f"{name} {fitted.predictor.rank}, fast protocol: {ours:.2f} s, test AP {ours_ap:.3f}", flush=True)
 
         start, how = time.perf_counter(), neurosym.Training(protocol="paper", batches=BATCHES)
         fit(model, (split.train, split.valid), how, 0, attempts=(attempts := Attempts()))
@@ -88,7 +88,7 @@ def main() -> None:
             flush=True,
         )
 
-        seconds, epochs, peer_ap = train_peer(name, fitted.embedding.rank, best.penalty, split)
+        seconds, epochs, peer_ap = train_peer(name, fitted.predictor.rank, best.penalty, split)
         grid = seconds / epochs * all_epochs
         print(f"  PyKEEN at λ = {best.penalty}: {seconds:.0f} s, {epochs} epochs, test AP {peer_ap:.3f}")
         print(f"  PyKEEN's grid: about {grid:.0f} s, {grid / ours:.0f}× the fast protocol", flush=True)

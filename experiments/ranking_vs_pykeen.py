@@ -79,7 +79,7 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
     while spent < options.peer_seconds:
         more = {"num_epochs": len(curve) + 1, "continue_training": bool(curve)}
         spent += timed(partial(loop.train, factory, batch_size=options.batch, use_tqdm=False, **more))
-        curve.append((spent, regime.quality(as_embedding(model, start))[0]))
+        curve.append((spent, regime.validation.quality(as_embedding(model, start))[0]))
         print(f"PyKEEN epoch {len(curve)}: {spent:.0f} s, validation MRR {curve[-1][1]:.3f}", flush=True)
     peer_seconds, goal = max(curve, key=lambda point: point[1])
 
@@ -88,7 +88,7 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
     while mrr < goal and epochs < recipe.epochs:
         steps = regime.epoch(our_optimiser, torch.tensor(recipe.penalties), np.random.default_rng(epochs))
         ours, epochs = ours + timed(partial(list, steps)), epochs + 1
-        mrr = regime.quality(start.replicas([0]))[0]
+        mrr = regime.validation.quality(start.replicas([0]))[0]
     peer_epoch, our_epoch = spent / len(curve), ours / epochs
     print(f"negatives: PyKEEN {options.negatives or 'all'}, ours {recipe.negatives or 'all'}")
     print(f"epoch: PyKEEN {peer_epoch:.1f} s, ours {our_epoch:.2f} s: {peer_epoch / our_epoch:.1f}×")

@@ -55,3 +55,18 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def counts(totals: Mapping[str, int]) -> str:
     """`2 conflicts, 1 clash`."""
     return ", ".join(count(number, noun) for noun, number in totals.items())
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 100
+        else f"{seconds / 60:.0f} min"
+        if seconds < 6000
+        else f"{seconds / 3600:.1f} h"
+    )
+
+
+def missing_extra(feature: str, extra: str) -> UserError:
+    source = "in a clone, or `pip install 'neurosym[{0}] @ URL'` with the address that it came from".format(extra)
+    return UserError(f"{feature} needs the {extra} extra. Install it with `pip install '.[{extra}]'` {source}.")

@@ -84,8 +84,8 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_bytes(gzip.compress(raw, mtime=0) if path.suffix.lower() == ".gz" else raw)
 
 
-def write_record(path: Path, record: dict[str, Any]) -> None:
-    write_text(path, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+def write_record(path: Path, record: dict[str, Any], compact: bool = False) -> None:
+    write_text(path, json.dumps(record, indent=None if compact else 1, ensure_ascii=False) + "\n")
 
 
 def check_free(path: Path, *, overwrite: bool, folder: bool) -> None:

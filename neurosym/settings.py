@@ -8,14 +8,17 @@ from neurosym.errors import UserError, unknown
 
 SplitKind = Literal["random", "evidence", "family"]
 LogicSees = Literal["train", "train+valid"]
+Validating = Literal["source", "target"]
 Protocol = Literal["fast", "paper"]
 Optimiser = Literal["adam", "adagrad"]
 Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
 ChartFormat = Literal["pdf", "png"]
 
-VERSION = "0.1.0"
+LOGIC, PATHS, MINED_RULES, HYBRID = "logic", "paths", "mined-rules", "hybrid"
+VERSION = "0.2.0"
 MAX_RANK = 4096
+MAX_LENGTH = 8
 _LARGEST_SEED = 2**32 - 1
 
 
@@ -77,6 +80,12 @@ class Training:
     batch: int | None = None
     negatives: int | None = None
     """These six replace the defaults that follow from the model and the data. 0 negatives is every entity."""
+    max_length: int | None = None
+    """The longest path that `paths` follows, and the longest rule that is mined."""
+    base: str = "complex"
+    """The embedding model inside `hybrid`."""
+    rule_file: str | None = None
+    """Rules with confidences, which `mined-rules` and `hybrid` then use in the place of mining their own."""
 
     def __post_init__(self) -> None:
         check_choice("optimiser", self.optimiser or "adam", Optimiser)
@@ -90,6 +99,8 @@ class Training:
             check_range("--rank", self.rank, 1, MAX_RANK)
         if self.time_budget is not None:
             check_range("--time-budget", self.time_budget, 0.001)
+        if self.max_length is not None:
+            check_range("--max-length", self.max_length, 1, MAX_LENGTH)
         if self.batches is not None:
             check_range("--batches", self.batches, 1)
 

@@ -1,7 +1,7 @@
 """The main job: deduce, train, and measure the gap."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,29 +12,24 @@ import pandas as pd
 
 from neurosym.api.data import Data, load_data
 from neurosym.api.entrants import Entrant, Models, ScoreLists, entrants_for
-from neurosym.api.reasoning import Rules, theory_for
+from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import data_record, split_record, versions
 from neurosym.api.reporting import Names, Run, make_report, names_table
-from neurosym.api.training import for_dataset, is_ranked
-from neurosym.comparison.bound import Bound, logic_bound
+from neurosym.api.training import for_dataset
 from neurosym.comparison.diagnosis import diagnose
 from neurosym.comparison.intervals import differences
-from neurosym.comparison.metrics import LOGIC, measure
-from neurosym.comparison.results import DETECTED_FILE, FORMAT, REPORT_FILE
+from neurosym.comparison.metrics import measure
+from neurosym.comparison.results import FORMAT, REPORT_FILE
 from neurosym.comparison.scoring import Examination, Scored
-from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
 from neurosym.files import PathLike, check_free
 from neurosym.latent.attention import attention_shares
 from neurosym.latent.embedding import Embedding
-from neurosym.latent.models import MODELS
-from neurosym.latent.training import check_trainable, fit
-from neurosym.logic.library import RuleFile
-from neurosym.logic.solver import CapExceeded
-from neurosym.logic.theory import build_theory
-from neurosym.mining.patterns import describe, detect, global_rules
+from neurosym.mining.patterns import describe, detect
+from neurosym.predictors.fitting import Fitter, Lesson
+from neurosym.predictors.logic import reasoned
 from neurosym.progress import progress
-from neurosym.settings import Reasoning, Splitting, Training, check_settings
+from neurosym.settings import LOGIC, MINED_RULES, Reasoning, Splitting, Training, check_settings
 
 
 def compare(
@@ -59,16 +54,20 @@ def compare(
     with log.timed("data"):
         dataset = load_data(data)
         parts, training = dataset.split(split, seed), for_dataset(training, dataset)
-        entrants = entrants_for(models, {} if scores is None else scores, parts, training.device)
+        entrants = entrants_for(models, {} if scores is None else scores, parts, training)
+        given = given_rules(dataset, rules, reasoning)
+        to_train = any(isinstance(entrant, str) for entrant in entrants.values())
+        fitter = Fitter(parts.train, parts.valid, Lesson.of(training, seed, given)) if to_train else None
         readable = names_table(names, [*dataset.vocabulary.entities, *dataset.vocabulary.relations])
-        log.notes += [*dataset.notes, *_warnings(entrants, parts, training)]
+        log.notes += [*dataset.notes, *_warnings(entrants.values(), parts, training)]
     with log.timed("patterns"):
         patterns = detect(parts.train, reasoning, dataset.share_in_train(split))
     with log.timed(LOGIC):
-        bound = _bound(dataset, parts, rules, patterns, reasoning, log)
-        examination = Examination(parts, bound.verdicts, is_ranked(parts))
+        logic = reasoned(given, parts, lambda: patterns)
+        bound, log.detected, log.notes = logic.bound, logic.detected, [*log.notes, *logic.notes]
+        examination = Examination(parts, bound.verdicts)
         scored, findings = [examination.of(LOGIC, bound.predictor)], bound.findings
-    scored += [_examined(name, entrant, examination, training, seed, log) for name, entrant in entrants.items()]
+    scored += [_examined(name, entrant, examination, fitter, log) for name, entrant in entrants.items()]
     with log.timed("proofs"):
         facts = pd.concat([each.facts for each in scored], ignore_index=True)
         found = diagnose(bound, facts, pd.concat([each.rivals for each in scored], ignore_index=True))
@@ -116,58 +115,29 @@ class _Log:
         self.timings[step] = round(time.monotonic() - start, 3)
 
 
-def _warnings(entrants: dict[str, Entrant | str], parts: Split, training: Training) -> Iterator[str]:
-    if any(isinstance(entrant, str) for entrant in entrants.values()):
-        check_trainable(parts.train, parts.valid, training)
-    elif training.rank or training.time_budget:
+def _warnings(entrants: Collection[Entrant | str], parts: Split, training: Training) -> Iterator[str]:
+    if not any(isinstance(entrant, str) for entrant in entrants) and (training.rank or training.time_budget):
         yield "Every model is already trained, so --rank and --time-budget have no effect."
+    if training.rule_file and MINED_RULES not in entrants:
+        yield "--rule-file has no effect without --model mined-rules or hybrid."
     untrained = parts.test.vocabulary.relations[np.setdiff1d(parts.test.relations, parts.train.relations)]
     if len(untrained):
         yield f"Train has no fact of {', '.join(untrained)}, so a model can only guess there."
 
 
-def _bound(dataset: Dataset, parts: Split, rules: Rules, patterns: pd.DataFrame, how: Reasoning, log: _Log) -> Bound:
-    """By the rules that are given or that came with the data, or else by the global patterns of train."""
-    given = theory_for(dataset, rules, how)
-    problem = (parts.evidence(how.sees), parts.test.triples, is_ranked(parts), how)
-
-    def by_patterns(chosen: pd.DataFrame) -> Bound:
-        log.detected = global_rules(chosen)
-        file = RuleFile(DETECTED_FILE, Path(DETECTED_FILE), "file", log.detected)
-        return logic_bound(build_theory([file], dataset.vocabulary, how), *problem)
-
-    found = patterns[patterns["scope"] == "global"]
-    if given.digests or found.empty:
-        bound = logic_bound(given, *problem)
-    else:
-        log.notes.append(
-            f"No rules were given, so logic uses the global patterns detected in train. They are in the run's "
-            f"{DETECTED_FILE}; give your own with --rules."
-        )
-        try:
-            bound = by_patterns(found)
-        except CapExceeded:
-            bound = by_patterns(found[~found["pattern"].isin(["composition", "transitive"])])
-            log.notes.append("Composition and transitivity derived too much for logic's caps, and were left out.")
-    log.notes += [*bound.theory.notes, *bound.notes]
-    return bound
-
-
-def _examined(
-    name: str, entrant: Entrant | str, examination: Examination, how: Training, seed: int, log: _Log
-) -> Scored:
+def _examined(name: str, entrant: Entrant | str, examination: Examination, fitter: Fitter | None, log: _Log) -> Scored:
     parts = examination.split
     if isinstance(entrant, str):
-        with progress(name) as advance:
-            fitted = fit(MODELS[entrant], (parts.train, parts.valid), how, seed, advance)
-        entrant = Entrant(fitted.embedding, fitted.choices, fitted.notes)
+        assert fitter
+        fitted = fitter.fitted(entrant)
+        entrant = Entrant(fitted.predictor, fitted.choices, fitted.notes)
         log.timings[f"train {name}"] = fitted.choices["seconds"]
     with log.timed(f"test {name}"):
         scored = examination.of(name, entrant.predictor, diagnosed=True, ranks=entrant.ranks)
     log.models[name] = entrant.record | {"threshold": scored.threshold}
     log.notes += [f"{name} {note}" for note in entrant.notes]
     log.caveats += [f"{name} {caveat}" for caveat in entrant.caveats]
-    if not isinstance(entrant.predictor, Embedding) and examination.near_chance(scored.facts):
+    if "regime" not in entrant.record and examination.near_chance(scored.facts):
         log.caveats.append(f"{name} is near chance or below it. Higher scores must mean more likely: negate distances.")
     if isinstance(entrant.predictor, Embedding) and (shares := attention_shares(entrant.predictor, parts.train)):
         log.attention[name] = shares

@@ -9,7 +9,7 @@ import pandas as pd
 from neurosym.data.audit import inverse_leakage
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
 from neurosym.data.delimited import write_delimited
-from neurosym.data.downloads import DOWNLOADS, downloaded
+from neurosym.data.downloads import DOWNLOADS, downloaded, published_matrices
 from neurosym.data.groups import entity_groups
 from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare
 from neurosym.data.published import write_atoms
@@ -23,7 +23,8 @@ from neurosym.synthetic.properties import ENTITIES, generate_relation
 
 Data = PathLike | pd.DataFrame | Dataset
 
-_RESULT_FILES = ("run.json", "model.json", "checkpoint.safetensors")
+_PUBLISHED = "/published"
+_RESULT_FILES = ("sweep.json", "run.json", "model.json", "checkpoint.safetensors")
 _PROPERTIES: dict[str, tuple[Combination, ...]] = {f"properties/{'-'.join(c)}": (c,) for c in COMBINATIONS}
 _PROPERTIES["properties/joint"] = JOINT
 
@@ -34,6 +35,7 @@ def list_data() -> pd.DataFrame:
     for name, relations in _PROPERTIES.items():
         what = f"One {', '.join(relations[0])} relation" if len(relations) == 1 else "The first five together"
         rows.append((name, "generated", what))
+    rows.append((f"properties/NAME{_PUBLISHED}", "downloaded", "The paper's own matrices for any name above"))
     rows += [(name, "downloaded", f"By {download.credit}") for name, download in DOWNLOADS.items()]
     return pd.DataFrame(rows, columns=["name", "source", "description"])
 
@@ -50,6 +52,8 @@ def load_data(data: Data) -> Dataset:
         return read_path(Path(name))
     if name.lower() in DOWNLOADS:
         return downloaded(name.lower())
+    if name.endswith(_PUBLISHED) and name.removesuffix(_PUBLISHED) in _PROPERTIES:
+        return replace(published_matrices(_PROPERTIES[name.removesuffix(_PUBLISHED)]), name=name)
     if name == "families":
         return replace(
             assemble(name, {UNSPLIT: pd.concat(generate_families(FamilyShape(), 0))}),

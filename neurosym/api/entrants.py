@@ -8,23 +8,23 @@ from typing import Any
 
 import pandas as pd
 
-from neurosym.api.training import is_ranked, model_name
-from neurosym.comparison.metrics import LOGIC
 from neurosym.data.facts import COLUMNS, Facts, Triples
 from neurosym.data.scores import frame_scores, read_scores
 from neurosym.data.splits import Split
 from neurosym.errors import UserError, count
+from neurosym.evaluation.fitted import is_labelled, is_ranked
+from neurosym.evaluation.labels import ByLabel
 from neurosym.evaluation.listed import ListedScores
-from neurosym.evaluation.predictor import SIDES, Predictor
+from neurosym.evaluation.predictor import SIDES, Inductive, Predictor
 from neurosym.files import PathLike
 from neurosym.latent.adapters import PyKEENModel
-from neurosym.latent.models import MODELS
-from neurosym.latent.storage import TrainedModel
-from neurosym.latent.training import is_labelled
-from neurosym.settings import Device
+from neurosym.predictors.names import model_name, model_names
+from neurosym.predictors.storage import TrainedModel
+from neurosym.settings import HYBRID, LOGIC, MINED_RULES, Device, Training
 
 PAPER_MODELS = ("cp", "rescal", "transe", "f", "distmult", "complex")
 SMALL = 250_000  # training facts: up to this many labelled ones, all six models are trained by default
+SAME_GRAPH = 0.8  # of a model's true facts about entities that the data names too
 
 ModelChoice = PathLike | Predictor
 Models = ModelChoice | Sequence[ModelChoice] | Mapping[str, ModelChoice]
@@ -42,17 +42,27 @@ class Entrant:
     """Whether it scores the rivals of a test fact too."""
 
 
-def entrants_for(models: Models, scores: ScoreLists, split: Split, device: Device) -> dict[str, Entrant | str]:
+def listed_models(models: Models) -> list[tuple[str | None, Any]]:
+    """Each with the name that the user gave it."""
+    if isinstance(models, Mapping):
+        return list(models.items())
+    return [
+        (None, each) for each in (models if isinstance(models, Sequence) and not isinstance(models, str) else [models])
+    ]
+
+
+def entrants_for(models: Models, scores: ScoreLists, split: Split, how: Training) -> dict[str, Entrant | str]:
     """By predictor name: one that is ready, or the name of a model to train."""
     if not isinstance(scores, Mapping):
         raise UserError('scores takes a name for each file or frame, as in {"mine": "scores.tsv"}.')
-    single = isinstance(models, str) or not isinstance(models, Sequence)
-    chosen: list[tuple[str | None, Any]] = [(None, models)] if single else [(None, each) for each in models]  # type: ignore[union-attr]
-    chosen = list(models.items()) if isinstance(models, Mapping) else chosen
+    chosen = listed_models(models)
     if not chosen and not scores:
         small = is_labelled(split.train, split.valid) and len(split.train) <= SMALL
         chosen = [(None, name) for name in (PAPER_MODELS if small else ["complex"])]
-    found = [(given, *_resolved(choice, split, device)) for given, choice in chosen]
+    found = [(given, *_resolved(choice, split, how.device)) for given, choice in chosen]
+    if any(entrant == HYBRID for *_, entrant in found):  # its parts come free, and show what it gains
+        parts = [name for name in (how.base.lower(), MINED_RULES) if all(name != entrant for *_, entrant in found)]
+        found += [(None, name, name) for name in parts]
     found += [(name, name, _listed(source, split)) for name, source in scores.items()]
     entrants: dict[str, Entrant | str] = {}
     for given, own, entrant in found:
@@ -66,7 +76,7 @@ def entrants_for(models: Models, scores: ScoreLists, split: Split, device: Devic
 
 
 def _resolved(choice: object, split: Split, device: Device) -> tuple[str, Entrant | str]:
-    if isinstance(choice, str) and (choice in MODELS or not (os.sep in choice or Path(choice).exists())):
+    if isinstance(choice, str) and (choice in model_names() or not (os.sep in choice or Path(choice).exists())):
         return model_name(choice), model_name(choice)
     if isinstance(choice, str | os.PathLike) and Path(choice, "trained_model.pkl").exists():
         raise UserError(
@@ -74,7 +84,7 @@ def _resolved(choice: object, split: Split, device: Device) -> tuple[str, Entran
         )
     if isinstance(choice, str | os.PathLike | TrainedModel):
         trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, device)
-        return trained.name, _reused(trained, trained.name if trained is choice else str(choice), split)
+        return trained.name, reused(trained, trained.name if trained is choice else str(choice), split)
     if isinstance(choice, PyKEENModel):
         notes = _checked(choice.name, choice.trained_on, choice.trained_on, split, "the split")
         return choice.name, Entrant(choice, {"from": "PyKEEN"}, notes)
@@ -86,12 +96,46 @@ def _resolved(choice: object, split: Split, device: Device) -> tuple[str, Entran
     )
 
 
-def _reused(trained: TrainedModel, source: str, split: Split) -> Entrant:
+def on_other_facts(trained: TrainedModel, every: Facts, evidence: Facts) -> tuple[ByLabel, bool, list[str]]:
+    """A model without an entity table, reasoning from `evidence`; whether it has met these entities; and notes.
+
+    Two graphs may well use the same labels, such as 1, 2, 3. The facts about them tell whether they mean the same.
+    """
+    if not isinstance(predictor := trained.predictor, Inductive):
+        raise UserError(
+            f"{trained.name} has an entity table, so it cannot take another graph. Use paths or mined-rules."
+        )
+    learned, relations = trained.split.train, every.vocabulary.relations
+    if not len(unmet := relations.difference(learned.vocabulary.relations)) < len(relations):
+        raise UserError(f'{trained.name} knows none of these relations, such as "{unmet[0]}". Is it of other data?')
+    shared = learned[learned.labels].within(every.vocabulary)
+    same = bool(len(shared) and shared.among(every[every.labels]).mean() >= SAME_GRAPH)
+    notes = [f'has not learned {count(len(unmet), "relation")}, such as "{name}".' for name in unmet[:1]]
+    if len(shared) and not same:
+        notes.append("was trained on entities with the same labels but other facts, and takes these as new.")
+    return predictor.given(evidence, same), same, notes
+
+
+def reused(trained: TrainedModel, source: str, split: Split) -> Entrant:
     record, seen = trained.record, Facts.join([trained.split.train, trained.split.valid])
     mend = f"the data, --split, --train-fraction and --seed ({record['seed']})"
-    notes = _checked(source, trained.split.train, seen, split, mend)
-    origin = {"protocol": record["training"]["protocol"], "from": source}
-    return Entrant(trained.embedding, record["choices"] | origin, (*record["notes"], *notes))
+    predictor, origin = trained.predictor, {"protocol": record["training"]["protocol"], "from": source}
+    if isinstance(predictor, Inductive) and trained.split.train.digest() != split.train.digest():
+        predictor, same, notes = on_other_facts(trained, Facts.join(list(split.parts().values())), split.train)
+        if same:
+            _refuse_leak(source, seen, split, mend)
+        notes.append("reasons from this train set, and was not trained again.")
+    else:
+        notes = list(_checked(source, trained.split.train, seen, split, mend))
+    return Entrant(predictor, record["choices"] | origin, (*record["notes"], *notes))
+
+
+def _refuse_leak(source: str, seen: Triples, split: Split, mend: str) -> None:
+    if leaked := int(split.test.within(seen.vocabulary).among(seen).sum()):
+        raise UserError(
+            f"{source}: this model was trained or tuned on {count(leaked, 'fact')} of the test set. "
+            f"Give compare {mend} that it was trained with."
+        )
 
 
 def _checked(source: str, trained_on: Triples, seen: Triples, split: Split, mend: str) -> tuple[str, ...]:
@@ -99,11 +143,7 @@ def _checked(source: str, trained_on: Triples, seen: Triples, split: Split, mend
     matched, notes = split.test.within(seen.vocabulary), []
     if not len(matched):
         raise UserError(f"{source}: this model knows the labels of no test fact. Was it trained on other data?")
-    if leaked := int(matched.among(seen).sum()):
-        raise UserError(
-            f"{source}: this model was trained or tuned on {count(leaked, 'fact')} of the test set. "
-            f"Give compare {mend} that it was trained with."
-        )
+    _refuse_leak(source, seen, split, mend)
     if unmatched := len(split.test) - len(matched):
         notes.append(f"lacks a label of {count(unmatched, 'test fact')}, which get its lowest score.")
     train = split.train if isinstance(trained_on, Facts) else split.train[split.train.labels]

@@ -11,7 +11,7 @@ def add_rules(file: PathLike, name: str | None = None, *, overwrite: bool = Fals
     from neurosym.logic.theory import build_theory
 
     found = library.find_rules(file)
-    build_theory([found], None, Reasoning(min_confidence=0, min_support=0))
+    build_theory([found], None, Reasoning())
     return library.store(found, found.path.name.partition(".")[0] if name is None else name, overwrite)
 
 

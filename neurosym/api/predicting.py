@@ -1,17 +1,22 @@
 """A trained model's best answers to one query."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from neurosym.api.reasoning import Rules, theory_for
+from neurosym.api.data import Data, load_data
+from neurosym.api.entrants import on_other_facts
+from neurosym.api.reasoning import Rules, given_rules
 from neurosym.data.dataset import Dataset
-from neurosym.data.facts import Facts, Triples
+from neurosym.data.facts import Facts, Triples, Vocabulary
 from neurosym.errors import UserError, unknown
-from neurosym.evaluation.predictor import Queries, candidate_scores
+from neurosym.evaluation.predictor import Explaining, Queries, candidate_scores
 from neurosym.files import PathLike
-from neurosym.latent.storage import TrainedModel
 from neurosym.logic.deduction import decide
-from neurosym.settings import Reasoning, check_range, check_settings
+from neurosym.predictors.storage import TrainedModel
+from neurosym.settings import HYBRID, Reasoning, check_range, check_settings
 
 
 def predict(
@@ -21,13 +26,15 @@ def predict(
     subject: str | None = None,
     object: str | None = None,
     top: int = 10,
+    new: bool = False,
+    data: Data | None = None,
     rules: Rules = (),
     reasoning: Reasoning = Reasoning(),
 ) -> pd.DataFrame:
-    """The best objects for a subject, or the best subjects for an object.
+    """The best objects for a subject, or the best subjects for an object; with `new`, only those not in the data.
 
-    `known` says where the data already has the fact. With rules there is a `verdict` too, and any notes on the
-    rules are in `attrs["notes"]`.
+    `data` is another graph, for a model without an entity table. `known` says where the data already has the fact.
+    With rules there is a `verdict` too. Any notes are in `attrs["notes"]`.
     """
     check_settings(reasoning=reasoning)
     check_range("--top", top, 1)
@@ -35,35 +42,49 @@ def predict(
     if anchor is None:
         raise UserError("give exactly one of --subject and --object.")
     model = model if isinstance(model, TrainedModel) else TrainedModel.load(model)
-    vocabulary = model.embedding.vocabulary
-    for kind, label, labels in (("entity", anchor, vocabulary.entities), ("relation", relation, vocabulary.relations)):
-        if label not in labels:
-            raise UserError(unknown(kind, label, labels))
-    [[given, number, _]] = vocabulary.encode(
-        pd.DataFrame({"subject": [anchor], "relation": relation, "object": anchor})
-    )
-    queries = Queries(vocabulary, int(number), np.array([given]), "tail" if object is None else "head")
-    [scores] = candidate_scores(model.name, model, queries)
-    order = np.argsort(-scores, kind="stable")[:top]
-    best = queries.triples()[order]
-    frame = best.frame().assign(score=scores[order].astype(float), known=_known(best, model.split.parts()))
+    if data is None:
+        nothing = {name: part[:0] for name, part in model.split.parts().items()}
+        dataset = Dataset(model.name, model.split.parts(), nothing, declarations=model.record["data"]["declarations"])
+        predictor, notes = replace(model.predictor, exact=True) if model.name == HYBRID else model.predictor, []  # type: ignore[type-var]
+    else:
+        dataset = load_data(data)
+        predictor, _, notes = on_other_facts(model, dataset.facts, dataset.parts.get("train", dataset.facts))
+        notes = [*dataset.notes, *(f"{model.name} {note}" for note in notes)]
+    query = _query(predictor.vocabulary, anchor, relation, object is None)
+    [scores], candidates = candidate_scores(model.name, predictor, query), query.triples()
+    known, order = _known(candidates, dataset.parts), np.argsort(-scores, kind="stable")
+    order = (order[known[order] == ""] if new else order)[:top]
+    frame = candidates[order].frame().assign(score=scores[order].astype(float), known=known[order])
     frame.insert(0, "rank", np.arange(1, len(frame) + 1))
-    train = model.split.train
-    seen = {anchor: given in train.ids[:, ::2], relation: number in train.relations}
-    notes = [f'"{label}" is in no training fact, so these are guesses.' for label in seen if not seen[label]]
     if rules:
-        dataset = Dataset(model.name, model.split.parts(), {}, declarations=model.record["data"]["declarations"])
-        theory = theory_for(dataset, rules, reasoning)
-        frame["verdict"] = decide(theory, model.split.evidence(reasoning.sees), best, reasoning).verdicts(best)
+        evidence, best = dataset.evidence(reasoning.sees).within(query.vocabulary), candidates[order]
+        theory = given_rules(dataset, rules, reasoning).theory(query.vocabulary)
+        frame["verdict"] = decide(theory, evidence, best, reasoning).verdicts(best)
         notes += theory.notes
+    if isinstance(predictor, Explaining):
+        frame = frame.join(predictor.reasons(query, order))
+    train = model.split.train
+    seen = {relation: relation in train.vocabulary.relations[np.unique(train.relations)]}
+    seen[anchor] = data is not None or query.anchors[0] in train.ids[:, ::2]
+    notes += [f'"{label}" is in no training fact, so these are guesses.' for label in seen if not seen[label]]
     frame.attrs["notes"] = notes
     return frame
 
 
-def _known(triples: Triples, parts: dict[str, Facts]) -> list[str]:
+def _query(vocabulary: Vocabulary, anchor: str, relation: str, for_object: bool) -> Queries:
+    [ids] = vocabulary.encode(pd.DataFrame({"subject": [anchor], "relation": relation, "object": anchor}, dtype=str))
+    if ids[0] < 0:
+        raise UserError(unknown("entity", str(anchor), vocabulary.entities))
+    if ids[1] < 0:
+        raise UserError(unknown("relation", str(relation), vocabulary.relations))
+    return Queries(vocabulary, int(ids[1]), ids[:1], "tail" if for_object else "head")
+
+
+def _known(triples: Triples, parts: Mapping[str, Facts]) -> np.ndarray:
     """`train`, or `false in test`, or nothing."""
     marks = np.full(len(triples), "", dtype=object)
     for name, part in parts.items():
+        part, name = part.within(triples.vocabulary), "data" if name == "all" else name
         marks[triples.among(part[part.labels])] = name
         marks[triples.among(part[~part.labels])] = f"false in {name}"
-    return list(marks)
+    return marks

@@ -17,6 +17,7 @@ from neurosym.files import PathLike, check_free
 from neurosym.logic.deduction import decide, derive, new_facts
 from neurosym.logic.explanation import Explanation, explain_fact
 from neurosym.logic.findings import Findings
+from neurosym.logic.given import GivenRules
 from neurosym.logic.library import RuleFile, find_rules, find_shipped
 from neurosym.logic.solver import CapExceeded
 from neurosym.logic.statistics import rule_statistics
@@ -31,12 +32,12 @@ def _rule_files(rules: Rules) -> list[RuleFile]:
     return [find_rules(reference) for reference in ([rules] if isinstance(rules, str | os.PathLike) else rules)]
 
 
-def theory_for(dataset: Dataset, rules: Rules, reasoning: Reasoning) -> Theory:
+def given_rules(dataset: Dataset, rules: Rules, reasoning: Reasoning) -> GivenRules:
     """The named rules, or else those that came with the data."""
     files = _rule_files(rules) or [find_shipped(name) for name in dataset.rules]
     if dataset.declarations and find_shipped("properties") in files:
         files.append(RuleFile(DECLARATIONS_FILE, Path(DECLARATIONS_FILE), "file", dataset.declarations))
-    return build_theory(files, dataset.vocabulary, reasoning)
+    return GivenRules(tuple(files), reasoning)
 
 
 def _setting(
@@ -45,7 +46,7 @@ def _setting(
     """The theory, the evidence and the notes on both. Unsplit data is all evidence, unless a split is asked for."""
     check_settings(seed, split=split, reasoning=reasoning)
     dataset = load_data(data)
-    theory = theory_for(dataset, rules, reasoning)
+    theory = given_rules(dataset, rules, reasoning).theory(dataset.vocabulary)
     if not theory.digests:
         raise UserError(f"{dataset.name} brings no rules of its own. Give some with --rules.")
     evidence = dataset.split(split, seed).evidence(reasoning.sees) if split else dataset.evidence(reasoning.sees)

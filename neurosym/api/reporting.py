@@ -2,39 +2,85 @@
 
 import html
 import os
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from neurosym.comparison.pooling import Pool, pool
-from neurosym.comparison.results import Results
+from neurosym.comparison.results import FORMAT, RECORD_FILE, Results
+from neurosym.comparison.sweeps import RECORD_FILE as SWEEP_FILE
+from neurosym.comparison.sweeps import SweepResults
+from neurosym.comparison.transfers import TransferResults
 from neurosym.data.names import read_names
 from neurosym.errors import UserError, unknown
-from neurosym.files import PathLike, check_free, replacing, write_text
+from neurosym.files import PathLike, check_free, read_record, replacing, write_text
 from neurosym.report import exports
 from neurosym.report.document import Document
 from neurosym.report.several import pool_document
 from neurosym.report.single import run_document
-from neurosym.report.summary import conclusions
+from neurosym.report.sweeps import sweep_document
+from neurosym.report.transfers import transfer_document
 from neurosym.settings import ChartFormat, ReportFormat, check_choice
 
 Names = PathLike | Mapping[str, str]
 
 
-class Run(Results):
-    """The results of one comparison. A notebook shows its report, and a prompt its conclusions."""
+class _Shown:
+    """A notebook shows its report, and a prompt its conclusions."""
 
     def __repr__(self) -> str:
-        return "\n".join(conclusions(self))
+        return "\n".join(_report(self).document().sentences)
 
     def _repr_html_(self) -> str:
-        page = html.escape(make_report(self))
-        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width:100%;height:48rem;border:0"></iframe>'
+        from neurosym.report import page
+
+        text = html.escape(page.html(_report(self).document()))
+        return f'<iframe sandbox="allow-scripts" srcdoc="{text}" style="width:100%;height:48rem;border:0"></iframe>'
 
 
-Runs = Run | PathLike | Sequence[Run | PathLike]
+class Run(_Shown, Results):
+    """The results of one comparison."""
+
+
+class TransferRun(_Shown, TransferResults):
+    """The results of `transfer`."""
+
+
+class SweepRun(_Shown, SweepResults):
+    """The results of a sweep."""
+
+
+AnyRun = Run | TransferRun | SweepRun
+Runs = AnyRun | PathLike | Sequence[Run | PathLike]
+
+
+@dataclass(frozen=True)
+class _Report:
+    document: Callable[[], Document]
+    table: Callable[[], pd.DataFrame]
+    """For CSV."""
+    whole: Callable[[], Mapping[str, object]]
+    """For JSON."""
+
+
+def _report(results: object) -> _Report:
+    if isinstance(results, Pool):
+        runs = {name: run.record for name, run in results.runs.items()}
+        whole = {"runs": runs, "metrics": results.metrics, "summary": results.summary}
+        return _Report(partial(pool_document, results), lambda: results.summary, lambda: whole)
+    if isinstance(results, SweepResults):
+        tables = {"trials": results.trials, "table": results.table()}
+        return _Report(partial(sweep_document, results), results.table, lambda: results.record | tables)
+    if isinstance(results, TransferResults):
+        tables = {"metrics": results.metrics, "curve": results.curve()}
+        return _Report(partial(transfer_document, results), lambda: results.metrics, lambda: results.record | tables)
+    assert isinstance(results, Results)
+    table = partial(exports.with_gaps, results)
+    return _Report(partial(run_document, results), table, lambda: results.record | {"metrics": table()})
 
 
 def names_table(names: Names | None, labels: Collection[str]) -> pd.DataFrame:
@@ -54,15 +100,15 @@ def make_report(
     check_choice("format", format, ReportFormat)
     if out is not None:
         check_free(Path(out), overwrite=overwrite, folder=False)
-    results = _opened(runs, names)
+    report = _opened(runs, names)
     if format == "html":
         from neurosym.report import page
 
-        text = page.html(_document(results))
+        text = page.html(report.document())
     elif format in ("csv", "json"):
-        text = exports.csv(results) if format == "csv" else exports.as_json(results)
+        text = exports.inert_csv(report.table()) if format == "csv" else exports.as_json(report.whole())
     else:
-        text = (exports.markdown if format == "markdown" else exports.latex)(_document(results))
+        text = (exports.markdown if format == "markdown" else exports.latex)(report.document())
     if out is not None:
         write_text(Path(out), text)
     return text
@@ -86,7 +132,8 @@ def save_charts(
     check_choice("format", kind, ChartFormat)
     if is_file and kind != suffix:
         raise UserError(f"{out}: its suffix does not match the format {kind}.")
-    charts = _document(_opened(runs, names)).charts
+    if not (charts := _opened(runs, names).document().charts):
+        raise UserError("there are no results to draw.")
     if chart is not None and chart not in charts:
         raise UserError(unknown("chart", chart, charts))
     chosen = [chart] if chart else list(charts)
@@ -99,18 +146,23 @@ def save_charts(
     return list(paths.values())
 
 
-def _opened(runs: Runs, names: Names | None) -> Results | Pool:
-    opened: dict[str, Results] = {}
-    for number, given in enumerate([runs] if isinstance(runs, Run | str | os.PathLike) else runs, start=1):
-        run = given if isinstance(given, Run) else Run.load(given)
-        if names is not None:
-            labels = [*run.record["data"]["relations"], *run.test["subject"], *run.test["object"]]
+def _loaded(folder: Path) -> AnyRun:
+    if (folder / SWEEP_FILE).is_file():
+        return SweepRun.load(folder)
+    is_transfer = read_record(folder / RECORD_FILE, "run", FORMAT).get("kind") == "transfer"
+    return TransferRun.load(folder) if is_transfer else Run.load(folder)
+
+
+def _opened(runs: Runs, names: Names | None) -> _Report:
+    opened: dict[str, Any] = {}
+    for number, given in enumerate([runs] if isinstance(runs, AnyRun | str | os.PathLike) else runs, start=1):
+        run = given if isinstance(given, AnyRun) else _loaded(Path(given))
+        if names is not None and not isinstance(run, SweepRun):
+            labels = [*run.record["data"]["relations"], *run.facts["subject"], *run.facts["object"]]
             run = replace(run, names=names_table(names, labels))
-        opened[f"run {number}" if isinstance(given, Run) else str(given)] = run
+        opened[f"run {number}" if isinstance(given, AnyRun) else str(given)] = run
     if not opened:
         raise UserError("give at least one run.")
-    return pool(opened) if len(opened) > 1 else next(iter(opened.values()))
-
-
-def _document(results: Results | Pool) -> Document:
-    return pool_document(results) if isinstance(results, Pool) else run_document(results)
+    if len(opened) > 1 and (alone := [name for name, run in opened.items() if not isinstance(run, Run)]):
+        raise UserError(f"{alone[0]} is a sweep or a transfer, which is reported by itself.")
+    return _report(pool(opened) if len(opened) > 1 else next(iter(opened.values())))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from neurosym.cli import comparing, data, reasoning, rules, training
+from neurosym.cli import comparing, data, reasoning, rules, sweeping, training, transferring
 from neurosym.errors import UserError
 from neurosym.settings import VERSION
 
@@ -21,6 +21,8 @@ app.command()(reasoning.deduce)
 app.command()(reasoning.explain)
 app.command()(training.train)
 app.command()(training.predict)
+app.command()(transferring.transfer)
+app.command()(sweeping.sweep)
 app.add_typer(rules.app, name="rules")
 app.add_typer(data.app, name="data")
 

@@ -42,7 +42,7 @@ def compare(
     max_gap: Annotated[
         float | None, Option(metavar="X", help="Exit with 1 if a model's gap on deducible facts exceeds X.")
     ] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")] = None,
+    out: shared.RunFolder = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
     *,
@@ -52,7 +52,7 @@ def compare(
 ) -> None:
     """Deduce the test facts, train models, and report the gap between them."""
     check_range("--max-gap", max_gap or 0, -1, 1)
-    out = out or _new_run_folder(data)
+    out = out or new_run_folder(data)
     run = neurosym.compare(
         data,
         rules or (),
@@ -84,13 +84,15 @@ def _named_files(options: list[str]) -> dict[str, str]:
     return dict(pairs)
 
 
-def _new_run_folder(data: str) -> Path:
+def new_run_folder(data: str) -> Path:
     name = re.sub(r"\W+", "-", Path(data).stem).strip("-") or "run"
     return next(folder for number in count(1) if not (folder := Path("runs", f"{name}-{number}")).exists())
 
 
 def report(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, of one test set.", show_default=False)],
+    runs: Annotated[
+        list[Path], Argument(metavar="RUN...", help="A sweep or transfer, or runs of one test set.", show_default=False)
+    ],
     format: Annotated[Format | None, Option(help="Default: by the suffix of --out, else html.")] = None,
     out: Annotated[
         Path | None,
@@ -101,7 +103,7 @@ def report(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Rebuild the report of a run, set several side by side, or export tables and charts."""
-    runs = [run.parent if run.name in ("report.html", "run.json") else run for run in runs]
+    runs = [run.parent if run.name in ("report.html", "run.json", "sweep.json") else run for run in runs]
     format = format or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else ".html")
     if format is None:
         raise UserError(f"{out}: no format has this suffix. Use one of {', '.join(_FORMAT_OF_SUFFIX)}, or --format.")

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,9 +19,15 @@ Rules = Annotated[
     ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
+RunFolder = Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")]
 Seed = Annotated[int, Option(help="Decides every random choice.")]
 Names = Annotated[Path | None, Option(metavar="FILE", help="Rows of a label and its readable name, for the report.")]
 DeviceChoice = Annotated[Device, Option(help="`auto` takes CUDA where there is one.", rich_help_panel="Training")]
+
+
+MaxLength = Annotated[
+    int | None, Option(metavar="N", help="The longest path of `paths` or of a mined rule.", rich_help_panel="Training")
+]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -102,8 +109,15 @@ def _training(
     batches: Annotated[int | None, _in("Training", "Batches per epoch under --protocol paper.")] = None,
     device: DeviceChoice = "auto",
     training_seed: Annotated[int | None, _in("Training", "Vary the training on one split. Default: --seed.")] = None,
+    max_length: MaxLength = None,
+    base: Annotated[str, _in("Training", "The embedding model inside `hybrid`.", metavar="M")] = Training.base,
+    rule_file: Annotated[
+        str | None,
+        _in("Training", "Rules with confidences for `mined-rules` and `hybrid`. Default: mine.", metavar="R"),
+    ] = None,
 ) -> Training:
-    return Training(rank, protocol, time_budget, batches, device, training_seed)
+    shared = Training(rank, protocol, time_budget, batches, device, training_seed)
+    return replace(shared, max_length=max_length, base=base, rule_file=rule_file)
 
 
 SplitOptions = Annotated[Splitting | None, _splitting]

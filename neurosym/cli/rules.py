@@ -1,4 +1,4 @@
-"""`rules add`, `list`, `show`, `remove`, `check` and `detect`."""
+"""`rules add`, `list`, `show`, `remove`, `check`, `detect` and `mine`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,9 +13,13 @@ from neurosym.errors import count
 MOST_RULES_SHOWN = 300
 MOST_WITH_ABSENT = 120  # rows; a longer table leaves out the absent patterns
 MOST_ENTITIES_SHOWN = 3
+MOST_MINED_SHOWN = 30
 
-app = Typer(no_args_is_help=True, help="Check rule files, find patterns, and keep rules in the project's library.")
+app = Typer(
+    no_args_is_help=True, help="Check rule files, find patterns and rules, and keep rules in the project's library."
+)
 
+Whole = Annotated[bool, Option("--whole", help="Use every fact, not only those of train.")]
 Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
 
 
@@ -85,7 +89,7 @@ def check(
 def detect(
     data: shared.Data,
     out: Annotated[Path | None, Option(metavar="FILE.lp", help="Write the global patterns as a rule file.")] = None,
-    whole: Annotated[bool, Option("--whole", help="Use every fact, not only those of train.")] = False,
+    whole: Whole = False,
     every: Annotated[bool, Option("--all", help="List the absent patterns too, however many they are.")] = False,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
@@ -116,3 +120,39 @@ def _details(pattern: str, scope: str, rule: str, entities: list[str]) -> str:
         f"holds on {count(len(entities), 'entity', 'entities')}: {named}" if entities else "no entity has it throughout"
     )
     return " ".join([rule] * (pattern in ("inverse", "composition")) + [where] * (scope == "partial"))
+
+
+@app.command()
+@shared.with_groups
+def mine(
+    data: shared.Data,
+    out: Annotated[Path | None, Option(metavar="FILE.lp", help="Write all of them as a rule file.")] = None,
+    whole: Whole = False,
+    max_length: Annotated[int | None, Option(metavar="N", help="The longest body. Default: 4.")] = None,
+    time_budget: Annotated[float | None, Option(metavar="SECONDS", help="Longer rules are dropped first.")] = None,
+    overwrite: shared.Overwrite = False,
+    seed: shared.Seed = 0,
+    *,
+    split: shared.SplitOptions,
+) -> None:
+    """Find path rules and rules with a constant, each with its confidence."""
+    mining = neurosym.mine_rules(
+        data,
+        whole=whole,
+        max_length=max_length,
+        time_budget=time_budget,
+        split=split,
+        seed=seed,
+        out=out,
+        overwrite=overwrite,
+    )
+    show_notes(mining.notes)
+    best = mining.rules.drop_duplicates("relation")
+    if len(best):
+        say(
+            "The best rule of each relation" + f", for {MOST_MINED_SHOWN} of them" * (len(best) > MOST_MINED_SHOWN),
+            "bold",
+        )
+        show_frame(best.head(MOST_MINED_SHOWN)[["confidence", "support", "rule"]])
+    found = f"{count(len(mining.rules), 'rule')} for {count(len(best), 'relation')}"
+    say(f"\nWrote {found} to {out}." if out else f"\nFound {found}. --out FILE.lp writes them.")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from neurosym.comparison.results import Results
-    from neurosym.report.document import Cell, Table
+    from neurosym.report.document import Cell, Document, Table
 
 MOST_FINDINGS_SHOWN, MOST_RELATIONS_SHOWN = 5, 50
 _GUTTER, _LONGEST_WORD = 2, 48
@@ -126,6 +126,24 @@ def show_run(run: "Results") -> None:
     say("\n" + "\n".join(conclusions(run)) + "\n", "bold")
     for name, text in protocol(run).items():
         say(f"{name:<9}{text}", "dim")
+
+
+def show_document(document: "Document") -> None:
+    show_notes(document.notes)
+    for table in document.main_tables:
+        say(f"\n{table.title}\n", "bold")
+        numeric = [name for name, is_number in zip(table.columns, table.numeric, strict=True) if is_number]
+        rows = (
+            table.rows
+            if len(table.rows) <= MOST_RELATIONS_SHOWN
+            else [*table.rows[: MOST_RELATIONS_SHOWN - 1], table.rows[-1]]
+        )
+        show_grid(table.columns, ([_with_gap(cell) for cell in row] for row in rows), numeric, table.has_total)
+        if len(rows) < len(table.rows):
+            say(f"These are {len(rows)} of {len(table.rows)} rows. The report has all.", "dim")
+    say("\n" + "\n".join(document.sentences) + "\n", "bold")
+    for name, text in document.protocol.items():
+        say(f"{name:<{max(map(len, document.protocol)) + 1}}{text}", "dim")
 
 
 def _show_relations(table: "Table") -> None:

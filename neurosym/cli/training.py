@@ -1,6 +1,7 @@
 """`train` and `predict`."""
 
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated
 
 from typer import Argument, Option
@@ -15,14 +16,28 @@ def train(
     data: shared.Data,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder.", show_default=False)],
     model: Annotated[str, Option(metavar="M", help="A model's name.")] = "complex",
+    rules: Annotated[
+        list[str] | None, Option(metavar="R", help="For `hybrid` to follow. Repeatable. Default: the data's own.")
+    ] = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
     *,
     split: shared.SplitOptions,
+    reasoning: shared.LogicOptions,
     training: shared.TrainingOptions,
 ) -> None:
     """Train a model and save it. The same command resumes training that was interrupted."""
-    record = neurosym.train(data, model, split=split, seed=seed, training=training, out=out, overwrite=overwrite).record
+    record = neurosym.train(
+        data,
+        model,
+        rules=rules or (),
+        split=split,
+        seed=seed,
+        reasoning=reasoning,
+        training=training,
+        out=out,
+        overwrite=overwrite,
+    ).record
     show_notes([*record["data"]["notes"], *(f"{record['model']} {note}" for note in record["notes"])])
     chosen = {name.replace("_", " "): value for name, value in record["choices"].items() if value is not None}
     say(
@@ -42,6 +57,10 @@ def predict(
     subject: Annotated[str | None, Option(metavar="S", help="List objects for this subject.")] = None,
     object_: Annotated[str | None, Option("--object", metavar="O", help="List subjects for this object.")] = None,
     top: Annotated[int, Option(metavar="K", help="How many candidates to list.")] = 10,
+    new: Annotated[bool, Option("--new", help="Leave out the facts that the data already has.")] = False,
+    data: Annotated[
+        str | None, Option("--data", metavar="DATA", help="Another graph, for `paths` and `mined-rules`.")
+    ] = None,
     rules: Annotated[list[str] | None, Option(metavar="R", help="Give each candidate its verdict. Repeatable.")] = None,
     device: shared.DeviceChoice = "auto",
     *,
@@ -54,8 +73,13 @@ def predict(
         subject=subject,
         object=object_,
         top=top,
+        new=new,
+        data=data,
         rules=rules or (),
         reasoning=reasoning,
     )
     show_notes(frame.attrs["notes"])
-    show_frame(frame)
+    show_frame(frame.drop(columns="why", errors="ignore"))
+    for row in frame[frame["why"] != ""].itertuples() if "why" in frame else ():
+        say(f"\n{row.rank}. {row.relation}({row.subject}, {row.object})", "bold")
+        say(indent(str(row.why), "   "))

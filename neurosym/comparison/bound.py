@@ -24,10 +24,12 @@ _HELD_BACK = (
 )
 
 
+def verdict_scores(verdicts: Verdicts) -> Scores:
+    return np.select([verdicts == "true", verdicts == "false"], [1.0, 0.0], 0.5)
+
+
 @dataclass(frozen=True, eq=False)
 class Logic:
-    """Scores 1 for a true verdict, 0 for a false one and 0.5 otherwise."""
-
     asked: Consequences
     """Enough for the verdicts of the test facts."""
     derived: Consequences
@@ -40,8 +42,7 @@ class Logic:
         return Answers(facts[facts.labels]), Answers(facts[~facts.labels])
 
     def score(self, triples: Triples) -> Scores:
-        verdicts = self.asked.verdicts(triples)
-        return np.select([verdicts == "true", verdicts == "false"], [1.0, 0.0], 0.5)
+        return verdict_scores(self.asked.verdicts(triples))
 
     def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
         scores = np.full((len(queries.anchors), len(queries.vocabulary.entities)), 0.5, dtype=np.float32)

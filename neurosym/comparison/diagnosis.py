@@ -8,7 +8,7 @@ from itertools import islice
 import pandas as pd
 
 from neurosym.comparison.bound import Bound
-from neurosym.comparison.metrics import LOGIC, RANKS, is_deducible
+from neurosym.comparison.metrics import RANKS, is_deducible
 from neurosym.comparison.scoring import as_claims
 from neurosym.data.facts import COLUMNS, Facts, Triples
 from neurosym.errors import count
@@ -17,6 +17,7 @@ from neurosym.logic.proofs import Proof, prove
 from neurosym.logic.rules import fact
 from neurosym.logic.solver import CapExceeded
 from neurosym.logic.terms import to_term
+from neurosym.settings import LOGIC
 
 ALL_WORLDS = "all possible worlds"  # in the place of a rule, for a verdict that has no proof by rules alone
 OBSERVED = "observed"

@@ -9,7 +9,6 @@ from neurosym.data.facts import Ids, Mask, Scores
 from neurosym.data.groups import members
 from neurosym.evaluation.precision import average_precision
 
-LOGIC = "logic"
 RANKS = ["head_rank", "tail_rank"]
 HITS = (1, 3, 10)
 _DERIVING = (" symmetric", " inverse", " composition", " transitive")  # nearly every relation has one that denies

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pandas as pd
 
-from neurosym.comparison.metrics import LOGIC
 from neurosym.comparison.results import Results
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import UserError
+from neurosym.settings import LOGIC, Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,8 @@ def pool(runs: Mapping[str, Results]) -> Pool:
 def _settings(run: Results, predictor: str) -> dict[str, Any]:
     """What has to agree for two results to be pooled. The rules decide which facts are deducible."""
     record, model = run.record, run.record["models"].get(predictor, {})
-    training = {name: value for name, value in record["training"].items() if name not in ("seed", "device")}
+    stated = asdict(Training()) | record["training"]  # a setting that a run does not state has its default
+    training = {name: value for name, value in stated.items() if name not in ("seed", "device")}
     own = {"rank": model.get("rank"), "protocol": model.get("protocol", training["protocol"])}
     of_model = {} if predictor == LOGIC else training | own
     seen = record["data"]["sha256"]["train" if record["split"] else "train+valid"]  # a seed may carve out valid

@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import pandas as pd
 
-from neurosym.comparison.metrics import LOGIC, is_deducible, is_rule_error
+from neurosym.comparison.metrics import is_deducible, is_rule_error
 from neurosym.comparison.scoring import as_claims
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import UserError, unknown
 from neurosym.files import PathLike, read_record, replacing, write_record, write_text
+from neurosym.settings import LOGIC
 
 FORMAT = 1
 RECORD_FILE = "run.json"
@@ -21,10 +22,38 @@ DETECTED_FILE = "detected.lp"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
-    """run.json, and a frame for each Parquet file. docs/compare.md lists their columns."""
+class RunFolder:
+    """run.json, and a Parquet file for each further field."""
 
     record: dict[str, Any]
+
+    def save(self, folder: Path) -> None:
+        """Every file is complete before any takes its place; run.json does so last."""
+        with ExitStack() as stack:
+            write_record(stack.enter_context(replacing(folder / RECORD_FILE)), self.record)
+            for table in fields(self)[1:]:
+                scratch = stack.enter_context(replacing(folder / f"{table.name}.parquet"))
+                getattr(self, table.name).to_parquet(scratch, index=False)
+            if self.record.get("detected"):
+                write_text(stack.enter_context(replacing(folder / DETECTED_FILE)), self.record["detected"])
+            (folder / REPORT_FILE).unlink(missing_ok=True)  # it would describe the run that this one replaces
+
+    @classmethod
+    def load(cls, folder: PathLike) -> Self:
+        record = read_record(Path(folder) / RECORD_FILE, "run", FORMAT)
+        tables = []
+        for path in (Path(folder) / f"{table.name}.parquet" for table in fields(cls)[1:]):
+            try:
+                tables.append(pd.read_parquet(path))
+            except (OSError, ValueError) as error:
+                raise UserError(f"{path}: missing or damaged. Run the command that made it again.") from error
+        return cls(record, *tables)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results(RunFolder):
+    """docs/compare.md lists the columns."""
+
     metrics: pd.DataFrame
     facts: pd.DataFrame
     differences: pd.DataFrame
@@ -68,7 +97,7 @@ class Results:
         test, deducible = self.test, is_deducible(self.test)
         kinds = {"true": test["label"], "deducible": deducible, "undetermined": ~deducible, "unseen": test["unseen"]}
         counts = pd.DataFrame({"facts": 1, **kinds}).groupby(test["relation"]).sum()
-        return _with_overall(counts, counts.sum())
+        return with_overall(counts, counts.sum())
 
     def table(self, metric: str | None = None, subset: str | None = None) -> pd.DataFrame:
         """A metric by relation and predictor; by default the headline. The overall row is labelled None."""
@@ -79,9 +108,7 @@ class Results:
             raise UserError(unknown(column, name, self.metrics[column].unique()))
         overall = rows["relation"].isna()
         table = rows[~overall].pivot(index="relation", columns="predictor", values="value")
-        return _with_overall(
-            table.reindex(columns=[LOGIC, *self.models]), rows[overall].set_index("predictor")["value"]
-        )
+        return with_overall(table.reindex(columns=[LOGIC, *self.models]), rows[overall].set_index("predictor")["value"])
 
     def gaps(self, metric: str | None = None, subset: str | None = None) -> pd.DataFrame:
         """Logic's metric minus each model's. A negative gap means that the model beats logic."""
@@ -134,29 +161,7 @@ class Results:
     def _with_proofs(self, facts: pd.DataFrame) -> pd.DataFrame:
         return facts.merge(self.proofs[[*COLUMNS, "proof"]], how="left", on=COLUMNS)
 
-    def save(self, folder: Path) -> None:
-        """Every file is complete before any takes its place; run.json does so last."""
-        with ExitStack() as stack:
-            write_record(stack.enter_context(replacing(folder / RECORD_FILE)), self.record)
-            for table in fields(self)[1:]:
-                scratch = stack.enter_context(replacing(folder / f"{table.name}.parquet"))
-                getattr(self, table.name).to_parquet(scratch, index=False)
-            if self.record["detected"]:
-                write_text(stack.enter_context(replacing(folder / DETECTED_FILE)), self.record["detected"])
-            (folder / REPORT_FILE).unlink(missing_ok=True)  # it would describe the run that this one replaces
 
-    @classmethod
-    def load(cls, folder: PathLike) -> Self:
-        record = read_record(Path(folder) / RECORD_FILE, "run", FORMAT)
-        tables = []
-        for path in (Path(folder) / f"{table.name}.parquet" for table in fields(cls)[1:]):
-            try:
-                tables.append(pd.read_parquet(path))
-            except (OSError, ValueError) as error:
-                raise UserError(f"{path}: missing or damaged. Run compare again.") from error
-        return cls(record, *tables)
-
-
-def _with_overall(table: pd.DataFrame, overall: pd.Series) -> pd.DataFrame:
+def with_overall(table: pd.DataFrame, overall: pd.Series) -> pd.DataFrame:
     index = pd.Index([*table.index, None], dtype=object, name="relation")
     return pd.DataFrame([*table.to_numpy(), overall[table.columns].to_numpy()], index, list(table.columns))

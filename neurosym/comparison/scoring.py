@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from neurosym.comparison.metrics import LOGIC, RANKS, is_deducible
+from neurosym.comparison.metrics import RANKS, is_deducible
 from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
 from neurosym.data.splits import Split
+from neurosym.evaluation.fitted import is_ranked
 from neurosym.evaluation.precision import average_precision, best_threshold, threshold_for_share
 from neurosym.evaluation.predictor import SIDES, Predictor, checked_scores, is_near_chance
 from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, ranking
 from neurosym.logic.deduction import Verdicts
+from neurosym.settings import LOGIC
 
 RIVALS_KEPT = 3  # for each test fact and side
 
@@ -30,12 +32,14 @@ class Scored:
 class Examination:
     split: Split
     verdicts: Verdicts
-    ranked: bool
-    """Whether the true test facts are ranked too."""
+
+    @cached_property
+    def ranked(self) -> bool:
+        return is_ranked(self.split)
 
     @cached_property
     def _known(self) -> Answers:
-        every = Facts.join(list(self.split.parts().values()))
+        every = Facts.join([*self.split.parts().values(), self.split.withheld or self.split.test[:0]])
         return Answers(every[every.labels])
 
     def of(self, name: str, predictor: Predictor, diagnosed: bool = False, ranks: bool = True) -> Scored:

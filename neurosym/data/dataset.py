@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neurosym.data.facts import Facts, Mask, Vocabulary
-from neurosym.data.splits import VALID_FRACTION, Split, split_facts, stratified_shuffle
+from neurosym.data.splits import Split, carved, split_facts
 from neurosym.errors import UserError, count
 from neurosym.settings import LogicSees, Splitting
 
@@ -55,8 +55,7 @@ class Dataset:
             return split_facts(self.facts, how, seed)
         train, valid = self.parts["train"], self.parts.get("valid")
         if valid is None or not len(valid):
-            shuffled, size = stratified_shuffle(train, seed), max(round(VALID_FRACTION * len(train)), 1)
-            train, valid = shuffled[size:], shuffled[:size]
+            train, valid = carved(train, seed)
         split = Split(train.sorted(), valid.sorted(), self.parts["test"].sorted())
         for name, part in split.parts().items():
             if not len(part):

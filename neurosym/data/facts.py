@@ -50,6 +50,9 @@ class Vocabulary:
             return self
         return type(self)(_labels(self.entities, added[0]), _labels(self.relations, added[1]))
 
+    def with_relations_of(self, other: "Vocabulary") -> "Vocabulary":
+        return self if self.relations.equals(other.relations) else Vocabulary(self.entities, other.relations)
+
     @property
     def axes(self) -> tuple[pd.Index, pd.Index, pd.Index]:
         return self.entities, self.relations, self.entities
@@ -130,6 +133,10 @@ class Triples:
     def asking_for(self, side: Literal["head", "tail"]) -> Self:
         """With that end in the place of the object, so that the answers to one query have adjacent keys."""
         return self if side == "tail" else replace(self, ids=self.ids[:, ::-1])
+
+    def both_ways(self) -> Ids:
+        """The ids, and then the same read backwards, where r + relations is the reciprocal of r."""
+        return np.concatenate([self.ids, self.ids[:, ::-1] + [0, len(self.vocabulary.relations), 0]])
 
     def frame(self) -> pd.DataFrame:
         return self.vocabulary.decode(self.ids)

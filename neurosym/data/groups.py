@@ -7,15 +7,11 @@ from neurosym.data.facts import Ids, Triples
 
 def entity_groups(*linking: Triples) -> Ids:
     """The group number of each entity. A false fact links its entities as a true one does."""
-    from networkx.utils import UnionFind
+    from scipy.sparse import coo_array, csgraph
 
-    size = len(linking[0].vocabulary.entities)
-    pairs = np.unique(np.concatenate([triples.subjects * size + triples.objects for triples in linking]))
-    components = UnionFind(range(size))
-    for subject, object_ in zip((pairs // size).tolist(), (pairs % size).tolist(), strict=True):
-        components.union(subject, object_)
-    numbers: dict[int, int] = {}
-    return np.array([numbers.setdefault(components[e], len(numbers)) for e in range(size)], dtype=np.int64)
+    size, ends = len(linking[0].vocabulary.entities), np.concatenate([triples.ids[:, ::2] for triples in linking])
+    links = coo_array((np.ones(len(ends), dtype=bool), tuple(ends.T)), (size, size))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1], dtype=np.int64)
 
 
 def members(groups: Ids, size: int = 0) -> list[Ids]:

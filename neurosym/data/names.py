@@ -8,7 +8,7 @@ from neurosym.errors import Place, UserError
 from neurosym.files import read_text
 
 
-def read_names(path: Path, labels: Collection[str]) -> dict[str, str]:
+def read_names(path: Path, labels: Collection[str], kind: str = "name") -> dict[str, str]:
     """From rows of a label and its name. The separator is the one that finds the most of `labels`."""
     text = read_text(path)
     separators = "\t;, "
@@ -23,7 +23,7 @@ def read_names(path: Path, labels: Collection[str]) -> dict[str, str]:
     for line, (label, *rest) in rows:
         name = " ".join(rest if separator == " " else rest[:1])
         if name and names.setdefault(label, name) != name:
-            raise UserError(f'"{label}" already has the name "{names[label]}". Keep one.', Place(str(path), line))
+            raise UserError(f'"{label}" already has the {kind} "{names[label]}". Keep one.', Place(str(path), line))
     if names.keys().isdisjoint(labels):
-        raise UserError(f"{path}: names no label of the data. A row is a label and then its name.")
+        raise UserError(f"{path}: names no label of the data. A row is a label and then its {kind}.")
     return names

@@ -26,12 +26,12 @@ FAMILY_FILE = re.compile(r"family_\d+_(4main|13other)\.db")
 
 def read_path(path: Path) -> Dataset:
     if not path.is_dir():
-        return _unsplit(str(path), [path])
+        return read_files(str(path), [path])
     files = sorted((file for file in path.iterdir() if file.is_file() and file.name[0] != "."), key=_natural_order)
     if part_files := [file for file in files if _PART_FILE.fullmatch(file.name)]:
         dataset = assemble(str(path), _read_parts(part_files))
     elif fact_files := [file for file in files if _FACTS_FILE.fullmatch(file.name)]:
-        dataset = _unsplit(str(path), fact_files)
+        dataset = read_files(str(path), fact_files)
     else:
         raise UserError(f"{path}: found no train, valid and test files, no facts.tsv, and no .db or .mat files.")
     if (path / DECLARATIONS_FILE).is_file():
@@ -72,7 +72,7 @@ def _concatenated(frames: Sequence[pd.DataFrame], source: object) -> pd.DataFram
     return frame
 
 
-def _unsplit(name: str, files: Sequence[Path]) -> Dataset:
+def read_files(name: str, files: Sequence[Path]) -> Dataset:
     dataset = assemble(name, {UNSPLIT: _concatenated([_read_file(file) for file in files], name)})
     if all(FAMILY_FILE.fullmatch(file.name) for file in files):
         return replace(dataset, rules=("family-worlds",))

@@ -19,6 +19,8 @@ class Split:
     train: Facts
     valid: Facts
     test: Facts
+    withheld: Facts | None = None
+    """Neither shown nor tested, but no rivals of a test fact either."""
 
     def parts(self) -> dict[str, Facts]:
         return {"train": self.train, "valid": self.valid, "test": self.test}
@@ -46,6 +48,20 @@ def split_facts(facts: Facts, how: Splitting, seed: int) -> Split:
                 f"{how.train_fraction:g} leaves none for {name}. Change the fraction, or give more facts."
             )
     return split
+
+
+def carved(train: Facts, seed: int) -> tuple[Facts, Facts]:
+    """A smaller train, and a valid part taken from it."""
+    shuffled, size = stratified_shuffle(train, seed), max(round(VALID_FRACTION * len(train)), 1)
+    return shuffled[size:].sorted(), shuffled[:size].sorted()
+
+
+def fold_of(facts: Facts, folds: int, number: int) -> Split:
+    """Cross-validation: this fold is tested, the next validates, and the others train."""
+    if len(facts) < folds:
+        raise UserError(f"{count(len(facts), 'fact')} cannot be divided into {folds} folds.")
+    shuffled, place = stratified_shuffle(facts, 0), (np.arange(len(facts)) * folds // len(facts) - number) % folds
+    return Split(*(shuffled[rows].sorted() for rows in (place > 1, place == 1, place == 0)))
 
 
 def stratified_shuffle(facts: Facts, seed: int) -> Facts:

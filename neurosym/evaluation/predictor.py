@@ -1,12 +1,13 @@
 """The one thing that the comparison knows about logic, models and anything else."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, Self, runtime_checkable
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from neurosym.data.facts import Ids, Scores, Triples, Vocabulary
+from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
 from neurosym.errors import UserError
 
 Side = Literal["head", "tail"]  # the end that is asked for: the subject or the object
@@ -42,6 +43,20 @@ class Ranker(Protocol):
 
     def score_candidates(self, queries: Queries) -> NDArray[np.floating[Any]]:
         """(queries, entities)."""
+
+
+@runtime_checkable
+class Inductive(Protocol):
+    """A predictor without an entity table, which can reason from other facts."""
+
+    def given(self, evidence: Facts, same_entities: bool) -> Self:
+        """Unless they are the `same_entities`, a label that it has met before means nothing."""
+
+
+@runtime_checkable
+class Explaining(Protocol):
+    def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
+        """For one query, a row per candidate that says where its score comes from."""
 
 
 def checked_scores(name: str, predictor: Predictor, triples: Triples) -> Scores:

@@ -1,7 +1,6 @@
 """Filtered ranks: both sides, all entities, ties at their mean rank."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -70,15 +69,24 @@ def _scored_queries(
 ) -> Iterator[tuple[int, int, NDArray[np.floating[Any]], Ids]]:
     """For each fact and side: its row and column, the score of every candidate, and the known answers."""
     budget = SCORES_AT_ONCE if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE
+    for rows, column, queries, places in query_batches(facts, budget):
+        scores, answers = candidate_scores(name, predictor, queries), list(known.to(queries))
+        for row, place in zip(rows.tolist(), places.tolist(), strict=True):
+            yield row, column, scores[place], answers[place]
+
+
+def query_batches(
+    facts: Triples, budget: int = SCORES_AT_ONCE, sides: Sequence[Side] = SIDES
+) -> Iterator[tuple[Ids, int, Queries, Ids]]:
+    """Some rows of the facts, the side as 0 or 1, their distinct queries, and each row's place among those."""
     at_once = max(budget // len(facts.vocabulary.entities), 1)
-    for relation, of_relation in enumerate(members(facts.relations)):
-        for rows in np.array_split(of_relation, math.ceil(len(of_relation) / at_once)) if len(of_relation) else ():
-            for column, side in enumerate(SIDES):
-                anchors, places = np.unique(facts.ids[rows, 2 - 2 * column], return_inverse=True)
-                queries = Queries(facts.vocabulary, relation, anchors, side)
-                scores, answers = candidate_scores(name, predictor, queries), list(known.to(queries))
-                for row, place in zip(rows.tolist(), places.tolist(), strict=True):
-                    yield row, column, scores[place], answers[place]
+    for of_relation in filter(len, members(facts.relations)):
+        for column in map(SIDES.index, sides):
+            anchors, places = np.unique(facts.ids[of_relation, 2 - 2 * column], return_inverse=True)
+            for piece, rows in enumerate(members(places // at_once)):
+                chosen, relation = anchors[piece * at_once :][:at_once], int(facts.relations[of_relation[0]])
+                queries = Queries(facts.vocabulary, relation, chosen, SIDES[column])
+                yield of_relation[rows], column, queries, places[rows] % at_once
 
 
 def chance_mrr(facts: Triples, known: Answers) -> float:

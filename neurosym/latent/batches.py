@@ -32,7 +32,8 @@ class Batch:
 
 def _batch(embedding: Embedding, indices: list[Tensor], labels: Tensor, observed: Tensor) -> Batch:
     cells, touched = localised(embedding.cells(*indices), embedding)
-    weight = observed / observed.sum()
+    weight = observed if embedding.relation_weights is None else observed * embedding.relation_weights[indices[1]]
+    weight = weight / weight.sum()
     usage: dict[Axis, Tensor] = {"global": weight.new_ones(1)}
     for axis, uses in cells.by_axis().items():
         shares = [weight.sum_to_size(index.shape).flatten() for index in uses]

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.numpy import load_file, save_file
 
 from neurosym.errors import UserError
 from neurosym.files import replacing
 from neurosym.latent.descent import Descent, Trial
-from neurosym.latent.embedding import Embedding, Weights
+from neurosym.latent.embedding import Arrays, Embedding, Weights
 from neurosym.latent.optimisers import Optimiser
 from neurosym.latent.training import Attempts
 
@@ -21,18 +22,16 @@ LEAST_SECONDS_APART = 3.0
 PAUSE_PER_SECOND_OF_SAVING = 10  # keeps saving below a tenth of the time
 
 
-def write_tensors(path: Path, tensors: Weights, metadata: dict[str, str] | None = None) -> None:
+def write_arrays(path: Path, arrays: Arrays, metadata: dict[str, str] | None = None) -> None:
     try:
-        save_file({name: values.contiguous().cpu() for name, values in tensors.items()}, path, metadata)
+        save_file({name: np.ascontiguousarray(values) for name, values in arrays.items()}, path, metadata)
     except SafetensorError as error:
         raise OSError(str(error)) from error
 
 
-def read_tensors(path: Path, only_metadata: bool = False) -> tuple[Weights, dict[str, str]]:
+def read_arrays(path: Path) -> Arrays:
     try:
-        with safe_open(path, "pt") as file:
-            names = [] if only_metadata else file.keys()
-            return {name: file.get_tensor(name).clone() for name in names}, file.metadata() or {}
+        return load_file(path)
     except (OSError, SafetensorError) as error:
         raise UserError(f"{path}: missing or damaged. Train the model again, with --overwrite.") from error
 
@@ -43,10 +42,14 @@ class Checkpoint:
 
     def is_resumable(self) -> bool:
         """Whether the file is whole, and belongs to this job."""
+        return self._metadata().get("job") == self.job
+
+    def _metadata(self) -> dict[str, str]:
         try:
-            return read_tensors(self.path, only_metadata=True)[1].get("job") == self.job
-        except UserError:
-            return False
+            with safe_open(self.path, "np") as file:
+                return file.metadata() or {}
+        except (OSError, SafetensorError):
+            return {}
 
     def save(self, attempts: Attempts) -> None:
         if (start := time.monotonic()) < self.due:
@@ -63,14 +66,15 @@ class Checkpoint:
             failures = list(descent.failures.items())
             states.append([optimiser.method, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
         with replacing(self.path) as scratch:
-            write_tensors(scratch, tensors, {"job": self.job, "state": json.dumps([attempts.seconds, states])})
+            arrays = {name: values.cpu().numpy() for name, values in tensors.items()}
+            write_arrays(scratch, arrays, {"job": self.job, "state": json.dumps([attempts.seconds, states])})
         now = time.monotonic()
         self.due = now + max(LEAST_SECONDS_APART, PAUSE_PER_SECOND_OF_SAVING * (now - start))
 
     def load(self, blanks: Sequence[Embedding], device: torch.device) -> Attempts:
         """`blanks` holds an embedding of each variant."""
-        tensors, metadata = read_tensors(self.path)
-        seconds, states = json.loads(metadata["state"])
+        tensors = {name: torch.tensor(values) for name, values in read_arrays(self.path).items()}
+        seconds, states = json.loads(self._metadata()["state"])
 
         def group(number: int, name: str) -> Weights:
             prefix = f"{number}/{name}/"

@@ -11,12 +11,10 @@ from torch import Tensor
 
 from neurosym.data.facts import Facts, Ids
 from neurosym.data.groups import members
-from neurosym.evaluation.predictor import NotFinite
-from neurosym.evaluation.ranking import Answers, chance_mrr, filtered_ranks
-from neurosym.latent.descent import DIVERGED, Quality
+from neurosym.evaluation.fitted import Validation
 from neurosym.latent.embedding import Embedding, Index, Weights
 from neurosym.latent.optimisers import Optimiser
-from neurosym.latent.penalties import add_binary, add_n3
+from neurosym.latent.penalties import add_binary, add_n3, add_nuclear
 from neurosym.latent.recipes import Recipe
 
 _DEGREE_POWER = 0.75
@@ -26,16 +24,13 @@ _NATIVE_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 @dataclass(frozen=True, eq=False)
 class Contrastive:
     train: Facts
-    valid: Facts
+    validation: Validation
     recipe: Recipe
-    metric = "MRR"
 
     @cached_property
     def _examples(self) -> Ids:
         """Each fact in both directions: subject, relation, object, and 1 if it is true or -1 if false."""
-        forwards = np.column_stack([self.train.ids, np.where(self.train.labels, 1, -1)])
-        backwards = forwards[:, [2, 1, 0, 3]] + [0, len(self.train.vocabulary.relations), 0, 0]
-        return np.concatenate([forwards, backwards])
+        return np.column_stack([self.train.both_ways(), np.tile(np.where(self.train.labels, 1, -1), 2)])
 
     @cached_property
     def _proposal(self) -> tuple[np.ndarray, np.ndarray]:
@@ -72,24 +67,6 @@ class Contrastive:
         log_weights = np.log(times / (size * shares[drawn]))
         return np.pad(drawn, spare, "edge"), np.pad(log_weights, spare, constant_values=-math.inf)
 
-    @cached_property
-    def _validation(self) -> tuple[Facts, Answers]:
-        """Filtered by train and valid alone, so that test facts cannot steer the training."""
-        seen, true = Facts.join([self.train, self.valid]), self.valid[self.valid.labels]
-        return true[np.random.default_rng(0).permutation(len(true))[: self.recipe.validated]], Answers(
-            seen[seen.labels]
-        )
-
-    def chance(self) -> float:
-        return chance_mrr(*self._validation)
-
-    def quality(self, embedding: Embedding) -> Quality:
-        try:
-            ranks = filtered_ranks("", embedding, *self._validation)
-        except NotFinite:
-            return DIVERGED
-        return float(np.mean(1 / ranks)), -float(np.mean(ranks))
-
 
 def gradients(
     embedding: Embedding, batch: Ids, negatives: Ids, log_weights: np.ndarray, penalties: Tensor, recipe: Recipe
@@ -116,6 +93,8 @@ def gradients(
     run, example, column = (drawn[positions] == own).nonzero(as_tuple=True)
     far[:, run, example, positions[run, example, column]] = -math.inf
     at_scores = recipe.loss(near, far, embedding.tensor(log_weights).float(), signs)
+    if embedding.relation_weights is not None:
+        at_scores = [slope.mul_(embedding.relation_weights.repeat(2)[relations]) for slope in at_scores]
     slopes = iter(torch.autograd.grad(scores, leaves, at_scores, materialize_grads=True))
     found = [{name: next(slopes).contiguous() for name in role} for role in looked_up]
 
@@ -128,4 +107,7 @@ def gradients(
                 add_binary(gradient[name], rows.detach(), recipe.binary_penalty * uses)
             if embedding.model.penalised and not table.start:
                 add_n3(gradient[name], rows.detach(), table, penalties.view(-1, 1, 1, 1) * uses)
+    if embedding.model.penalises_matrix:
+        for name, rows in s.items():
+            add_nuclear(found[0][name], rows.detach(), penalties * used.sum())
     return list(zip(indices, found, strict=True))

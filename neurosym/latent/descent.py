@@ -8,13 +8,12 @@ from typing import Protocol
 import numpy as np
 from torch import Tensor
 
+from neurosym.evaluation.fitted import Quality, Validation
 from neurosym.latent.embedding import Embedding, Weights
 from neurosym.latent.optimisers import Optimiser
 from neurosym.latent.recipes import Recipe
 from neurosym.progress import Advance
 
-Quality = tuple[float, float]  # the validation metric, then a finer one that settles ties
-DIVERGED: Quality = (-1.0, 0.0)
 RACE_SHARE = 0.9  # of the leader's metric, to stay in a race
 
 
@@ -25,15 +24,10 @@ class Regime(Protocol):
     def recipe(self) -> Recipe: ...
 
     @property
-    def metric(self) -> str: ...
+    def validation(self) -> Validation: ...
 
     def epoch(self, optimiser: Optimiser, penalties: Tensor, random: np.random.Generator) -> Iterator[float]:
         """Take the steps of one epoch, yielding the share that is done after each."""
-
-    def quality(self, embedding: Embedding) -> Quality: ...
-
-    def chance(self) -> float:
-        """The validation metric of random scores; NaN if the metric is undefined."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +63,7 @@ class Descent:
         recipe, out_of_time = regime.recipe, bool(self.trials) and time.monotonic() > deadline
         while not self.is_finished(recipe) and not out_of_time:
             best = max((trial.quality[0] for trial in self.trials.values()), default=None)
-            status = "" if best is None else f"validation {regime.metric} {best:.3f}"
+            status = "" if best is None else f"validation {regime.validation.metric} {best:.3f}"
             penalties = self.optimiser.embedding.tensor(np.array(list(self.failures), dtype=np.float32))
             for share in regime.epoch(self.optimiser, penalties, np.random.default_rng([seed, self.epochs])):
                 advance((self.epochs + share) / recipe.epochs, status)
@@ -90,7 +84,7 @@ class Descent:
             embedding = replace(embedding, weights=self.average)
         for replica, penalty in enumerate(self.failures):
             candidate = embedding.replicas([replica])
-            quality, best = regime.quality(candidate), self.trials.get(penalty)
+            quality, best = regime.validation.quality(candidate), self.trials.get(penalty)
             better = best is None or quality > best.quality
             if best is not None and (recipe.least_progress or not recipe.keeps_best):
                 progressed = quality[0] > best.quality[0] + recipe.least_progress

@@ -17,6 +17,7 @@ from neurosym.errors import UserError
 from neurosym.evaluation.labels import ByLabel
 from neurosym.latent.model import Axis, Model, Rows, Tables
 
+Arrays = dict[str, np.ndarray]  # as stored
 Weights = dict[str, Tensor]  # each (replicas, rows, *row shape)
 Index = Mapping[Axis, Tensor | None]  # the rows that one of s, r and o needs; None is every row in order
 
@@ -57,6 +58,8 @@ class Embedding(ByLabel):
     pair_keys: Tensor | None
     """For a model with a pair table: subject × entities + object of each pair seen in training, sorted."""
     weights: Weights
+    relation_weights: Tensor | None = None
+    """In training, what a fact of each relation counts for."""
 
     @classmethod
     def blank(cls, model: Model, rank: int, train: Triples, reciprocal: bool) -> Self:
@@ -64,7 +67,9 @@ class Embedding(ByLabel):
         if any(table.axis == "pair" for table in model.tables(rank).values()):
             ids = np.concatenate([train.ids, train.ids[:, ::-1]]) if reciprocal else train.ids
             pair_keys = torch.from_numpy(np.unique(ids[:, 0] * size + ids[:, 2]))
-        return cls(model, rank, train.vocabulary, reciprocal, pair_keys, {})
+        sizes = np.bincount(train.relations, minlength=len(train.vocabulary.relations)).clip(min=1)
+        balance = torch.from_numpy(sizes.mean() / sizes).float() if model.weighs_relations else None
+        return cls(model, rank, train.vocabulary, reciprocal, pair_keys, {}, balance)
 
     def initialised(self, replicas: int, deviation: float, seed: int) -> Self:
         """Gaussian weights. Every replica starts alike, so its result does not depend on the others."""
@@ -74,12 +79,30 @@ class Embedding(ByLabel):
         for name, shape in self.shapes.items():
             mean, spread = self.tables[name].start or (0, deviation)
             weights[name] = torch.stack([torch.randn(shape, generator=generator).mul_(spread).add_(mean)] * replicas)
+            if self.tables[name].axis == "pair" and self._has_entities:  # they speak for an unseen pair
+                weights[name][:, -_SPARE_PAIR_ROWS:] = 0
         self.constrain(weights)
         return replace(self, weights=weights)
+
+    def arrays(self) -> Arrays:
+        pairs = {} if self.pair_keys is None else {"pair_keys": self.pair_keys}
+        return {
+            name: values.cpu().numpy() for name, values in ({n: w[0] for n, w in self.weights.items()} | pairs).items()
+        }
+
+    def with_arrays(self, arrays: Arrays) -> Self:
+        blank = replace(self, pair_keys=torch.from_numpy(arrays["pair_keys"]) if "pair_keys" in arrays else None)
+        if any(arrays[name].shape != shape for name, shape in blank.shapes.items()):
+            raise ValueError("other shapes")
+        return replace(blank, weights={name: torch.from_numpy(arrays[name])[None] for name in blank.tables})
 
     @cached_property
     def tables(self) -> Tables:
         return self.model.tables(self.rank)
+
+    @property
+    def _has_entities(self) -> bool:
+        return any(table.axis == "entity" for table in self.tables.values())
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -100,8 +123,9 @@ class Embedding(ByLabel):
         return next(iter(self.weights.values())).device
 
     def to(self, device: torch.device) -> Self:
-        pair_keys = None if self.pair_keys is None else self.pair_keys.to(device)
-        return replace(self, pair_keys=pair_keys, weights={name: w.to(device) for name, w in self.weights.items()})
+        keys, balance = (None if each is None else each.to(device) for each in (self.pair_keys, self.relation_weights))
+        weights = {name: values.to(device) for name, values in self.weights.items()}
+        return replace(self, pair_keys=keys, weights=weights, relation_weights=balance)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(np.ascontiguousarray(array), device=self.device)
@@ -147,16 +171,15 @@ class Embedding(ByLabel):
 
     def score_ids(self, ids: Ids) -> Scores:
         """With reciprocal relations, the mean of both directions."""
-        backwards = ids[:, ::-1] + np.array([0, len(self.vocabulary.relations), 0], dtype=np.int64)
-        directions = [ids, backwards] if self.reciprocal else [ids]
-        return np.asarray(np.mean([self.triple_scores(each)[0].numpy() for each in directions], axis=0))
+        directed = Triples(self.vocabulary, ids).both_ways() if self.reciprocal else ids
+        return np.asarray(self.triple_scores(directed)[0].numpy().reshape(-1, len(ids)).mean(axis=0))
 
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.float32]:
         if for_subject and self.reciprocal:
             relation, for_subject = relation + len(self.vocabulary.relations), False
         size = len(self.vocabulary.entities)
         every, relations = torch.arange(size, device=self.device)[None], self.tensor(np.array([[relation]]))
-        if all(table.axis != "entity" for table in self.tables.values()):  # then each pair's row is scored once
+        if not self._has_entities:  # then each pair's row is scored once
             by_row = self.formula({}, self.look_up({"relation": relations}), self.look_up({"pair": None}))[0, 0]
             ends = (self.tensor(anchors)[:, None], every)[:: -1 if for_subject else 1]
             return by_row[self.cells(ends[0], relations, ends[1]).pairs].cpu().numpy()
@@ -164,10 +187,15 @@ class Embedding(ByLabel):
         scores, whole = np.empty((len(anchors), size), dtype=np.float32), self.look_up({"entity": None})
         height, width = self._tile(len(anchors))
         for top in range(0, len(anchors), height):
-            given = self.look_up({"entity": self.tensor(anchors[top : top + height, None])})
+            chosen = self.tensor(anchors[top : top + height, None])
+            given = self.look_up({"entity": chosen})
             for left in range(0, size, width):
                 others = {name: rows[:, :, left : left + width] for name, rows in whole.items()}
-                tile = self.formula(others, r, given) if for_subject else self.formula(given, r, others)
+                ends = [(given, chosen), (others, every[:, left : left + width])]
+                (s, subjects), (o, objects) = ends[:: -1 if for_subject else 1]
+                if self.pair_keys is not None:
+                    o = o | self.look_up({"pair": self.cells(subjects, relations, objects).pairs})
+                tile = self.formula(s, r, o)
                 torch.from_numpy(scores)[top : top + height, left : left + width] = tile[0]
         return scores
 

@@ -1,6 +1,5 @@
 """Training on true and false facts: logistic loss and an L2 penalty."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,22 +8,20 @@ import torch
 from torch import Tensor
 
 from neurosym.data.facts import Facts
-from neurosym.evaluation.precision import average_precision
+from neurosym.evaluation.fitted import Validation
 from neurosym.latent.batches import Batch, listed
-from neurosym.latent.descent import DIVERGED, Quality
 from neurosym.latent.embedding import Embedding, Weights
 from neurosym.latent.optimisers import Optimiser
-from neurosym.latent.penalties import add_binary, add_l2
+from neurosym.latent.penalties import add_binary, add_l2, add_nuclear
 from neurosym.latent.recipes import Recipe
 
 
 @dataclass(frozen=True, eq=False)
 class Logistic:
     train: Facts
-    valid: Facts
+    validation: Validation
     recipe: Recipe
     blocks: Sequence[Batch] = ()
-    metric = "AP"
 
     def epoch(self, optimiser: Optimiser, penalties: Tensor, random: np.random.Generator) -> Iterator[float]:
         size, embedding = len(self.train), optimiser.embedding
@@ -40,17 +37,6 @@ class Logistic:
             optimiser.step(batch.touched, gathered, _clipped(found, self.recipe.largest_gradient))
             yield done / number
 
-    def chance(self) -> float:
-        return float(self.valid.labels.mean()) or math.nan
-
-    def quality(self, embedding: Embedding) -> Quality:
-        """AP, then minus the loss, which decides alone where AP is undefined."""
-        scores = embedding.triple_scores(self.valid.ids)[0].numpy()
-        if not np.isfinite(scores).all():
-            return DIVERGED
-        loss = np.logaddexp(0, np.where(self.valid.labels, -scores, scores)).mean()
-        return float(np.nan_to_num(average_precision(self.valid.labels, scores))), -float(loss)
-
 
 def gradients(
     embedding: Embedding, gathered: Weights, batch: Batch, penalties: Tensor, binary_penalty: float
@@ -65,7 +51,9 @@ def gradients(
         found[name] = found[name].contiguous()
         if table.binary:
             add_binary(found[name], values, binary_penalty * usage[None])
-        if not table.start:
+        if table.axis == "entity" and embedding.model.penalises_matrix:
+            add_nuclear(found[name], values, penalties)
+        elif not table.start:
             add_l2(found[name], values, table, torch.outer(penalties, usage))
     return found
 

@@ -89,6 +89,8 @@ class Rows(dict[str, Tensor]):
 class Model(ABC):
     default_rank: ClassVar[int] = 30
     penalised: ClassVar[bool] = True
+    penalises_matrix: ClassVar[bool] = False
+    weighs_relations: ClassVar[bool] = False
     has_matrices: ClassVar[bool] = False
     transforms_object: ClassVar[bool] = False
     """The relation changes the object's vector, so facts of one relation are batched together."""

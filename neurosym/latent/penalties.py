@@ -7,6 +7,8 @@ from torch import Tensor
 
 from neurosym.latent.model import Table
 
+_SMOOTHING = 1e-4  # a root has no slope at 0
+
 
 def add_l2(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None:
     """weight × mean(x²). `weight` has one number for each row."""
@@ -21,6 +23,14 @@ def add_n3(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None
         torch.view_as_complex(gradient).add_(slope)
     else:
         gradient.addcmul_(rows, rows.abs().mul_(3 * _spread(weight, rows)))
+
+
+def add_nuclear(gradient: Tensor, rows: Tensor, weight: Tensor) -> None:
+    """weight × the mean singular value of the matrix of n complex rows, over √n. `weight` has one number a replica."""
+    matrix = torch.view_as_complex(rows).flatten(1, -2)
+    squares, axes = torch.linalg.eigh(matrix.mH @ matrix / matrix.shape[1])
+    slope = matrix @ (axes * (squares.clamp(min=0) + _SMOOTHING).rsqrt()[:, None] @ axes.mH)
+    gradient.add_(torch.view_as_real(slope * _spread(weight, slope) / matrix[0].numel()).view_as(gradient))
 
 
 def add_binary(gradient: Tensor, rows: Tensor, weight: Tensor) -> None:

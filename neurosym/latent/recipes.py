@@ -124,6 +124,6 @@ def _for_model(recipe: Recipe, model: Model, train: Facts) -> Recipe:
         recipe = replace(recipe, rank=32, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), run_length=1)
         recipe = replace(recipe, rate=0.1, batch=128, epochs=recipe.epochs * 2 // 5)
         recipe = replace(recipe, validated=recipe.validated // (5 if recipe.negatives else 1))
-    if any(table.axis == "pair" for table in tables):
+    if all(table.axis != "entity" for table in tables):
         recipe = replace(recipe, rank=16, rate=ONE_AGAINST_ALL.rate, batch=ONE_AGAINST_ALL.batch, patience=1)
     return recipe

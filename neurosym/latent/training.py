@@ -2,36 +2,26 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import torch
 
 from neurosym.data.facts import Facts
 from neurosym.errors import UserError
-from neurosym.evaluation.predictor import is_near_chance
+from neurosym.evaluation.fitted import DIVERGED, Fitted, Validation, is_labelled
 from neurosym.latent import recipes
 from neurosym.latent.batches import blocks
 from neurosym.latent.contrastive import Contrastive
-from neurosym.latent.descent import DIVERGED, Descent, Regime, Trial
+from neurosym.latent.descent import Descent, Regime, Trial
 from neurosym.latent.embedding import Embedding
 from neurosym.latent.logistic import Logistic
 from neurosym.latent.model import Model
 from neurosym.latent.recipes import Recipe
 from neurosym.progress import Advance
 from neurosym.settings import Device, Training
-
-LEAST_FALSE_SHARE = 0.2  # of train, for the logistic loss to have enough to learn from
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    embedding: Embedding
-    choices: dict[str, Any]
-    """What was used and what validation chose, for the record."""
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -42,15 +32,20 @@ class Attempts:
     seconds: float = 0.0
 
 
-def is_labelled(train: Facts, valid: Facts) -> bool:
-    """Whether models learn to tell true facts from false ones. Otherwise they learn to rank entities."""
-    return valid.has_false and bool((~train.labels).mean() >= LEAST_FALSE_SHARE)
-
-
 def device_for(choice: Device) -> torch.device:
     if choice == "cuda" and not torch.cuda.is_available():
         raise UserError("--device cuda: this torch finds no CUDA device. Use --device cpu, or install a CUDA build.")
     return torch.device("cuda" if choice != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def check_trainable(train: Facts, valid: Facts, how: Training) -> None:
@@ -85,15 +80,16 @@ def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int)
     """The regime that suits the data, and the weights that it starts from."""
     recipe, blank = _plan(model, train, valid, how)
     start = blank.initialised(len(recipe.penalties), recipe.deviation, seed).to(device_for(how.device))
+    validation = Validation(train, valid, recipe.validated)
     if blank.reciprocal:
-        return Contrastive(train, valid, recipe), start
+        return Contrastive(train, validation, recipe), start
     if how.protocol == "paper":
-        return Logistic(train, valid, recipe), start
+        return Logistic(train, validation, recipe), start
     if dense := blocks(start, train):
-        return Logistic(train, valid, recipe, dense), start
+        return Logistic(train, validation, recipe, dense), start
     batch = min(recipes.MINIBATCHES.batch, max(recipes.NUMBERS_PER_MINIBATCH // start.numbers_per_triple, 1))
     minibatches = recipes.overridden(replace(recipes.MINIBATCHES, batch=batch), how)
-    return Logistic(train, valid, replace(minibatches, penalties=recipe.penalties)), start
+    return Logistic(train, validation, replace(minibatches, penalties=recipe.penalties)), start
 
 
 def variants(model: Model, train: Facts, valid: Facts) -> list[Model]:
@@ -112,9 +108,9 @@ def fit(
     advance: Advance = lambda share, status: None,
     attempts: Attempts | None = None,
     save: Callable[[Attempts], None] | None = None,
-) -> Fitted:
+) -> Fitted[Embedding]:
     """Train on (train, valid). `save` is called at every check, and `attempts` resumes from what it was given."""
-    attempts, cut_short, seed = attempts or Attempts(), False, seed if how.seed is None else how.seed
+    attempts, cut_short = attempts or Attempts(), False
     start, forms, budget = time.monotonic() - attempts.seconds, variants(model, *facts), how.time_budget or math.inf
 
     def checked() -> None:
@@ -140,22 +136,15 @@ def fit(
     return _fitted(best, regime, time.monotonic() - start, cut_short)
 
 
-def _fitted(best: Trial, regime: Regime, seconds: float, cut_short: bool) -> Fitted:
+def _fitted(best: Trial, regime: Regime, seconds: float, cut_short: bool) -> Fitted[Embedding]:
     if best.quality == DIVERGED:
         raise UserError("training diverged: the scores are not finite numbers. Try another --rank or --seed.")
-    model, value, chance = best.embedding.model, best.quality[0], regime.chance()
+    model = best.embedding.model
     choices = {
         "rank": best.embedding.rank,
         "lambda": best.penalty if model.penalised else None,
         **asdict(model),
         "regime": regime.recipe.name,
         "epochs": best.epochs,
-        f"valid_{regime.metric.lower()}": None if math.isnan(chance) else value,
-        "seconds": round(seconds, 2),
     }
-    notes = []
-    if is_near_chance(value, chance):
-        notes.append(f"ended near chance: validation {regime.metric} {value:.3g}, where guessing gets {chance:.3g}.")
-    if cut_short:
-        notes.append("was stopped by --time-budget, so a rerun may give another result.")
-    return Fitted(best.embedding, choices, tuple(notes))
+    return regime.validation.concluded(best.embedding, choices, best.quality[0], seconds, cut_short)

@@ -14,7 +14,7 @@ from neurosym.logic.naming import Names
 from neurosym.logic.owl import RDF_SUFFIXES, parse_owl
 from neurosym.logic.parsing import parse_rules
 from neurosym.logic.rules import Rule, RuleSet
-from neurosym.logic.weighted import chosen_by_comment, is_weighted, parse_weighted
+from neurosym.logic.weighted import chosen_by_comment, chosen_rules, is_weighted, weighted_lines
 from neurosym.settings import Reasoning
 
 
@@ -30,12 +30,22 @@ def load_rules(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Re
             loaded[file] = _shipped_rules(file.name)
         elif plain_suffix(file.path) in RDF_SUFFIXES:
             loaded[file] = parse_owl(file.text, file.shown_path, relations)
-        elif is_weighted(file.text):
-            loaded[file] = parse_weighted(file.text, file.shown_path, entities, relations, how)
         else:
-            loaded[file] = chosen_by_comment(parse_rules(file.text, file.shown_path), file.shown_path, how)
+            loaded[file] = _own_rules(file, entities, relations, how)
         waiting += [_included(name, place, file) for name, place in loaded[file].includes]
     return _with_properties(loaded)
+
+
+def _own_rules(file: RuleFile, entities: Names, relations: Names, how: Reasoning) -> RuleSet:
+    name, lines = file.shown_path, file.text.split("\n")
+    weighted = chosen_rules(found := weighted_lines(file.text, name), name, entities, relations, how)
+    if is_weighted(file.text):
+        return weighted
+    for rule in found:
+        lines[rule.place.line - 1] = ""
+    rest = chosen_by_comment(parse_rules("\n".join(lines), name), name, how)
+    notes = weighted.notes * bool(found) + rest.notes
+    return RuleSet(weighted.rules + rest.rules, rest.includes, notes, weighted.weighted or rest.weighted)
 
 
 @cache

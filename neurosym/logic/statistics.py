@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import Facts
+from neurosym.data.facts import Facts, Ids, Scores, Triples
 from neurosym.logic.answers import numbered_facts, rows
+from neurosym.logic.confidence import confidence, labelled_relations, tried
 from neurosym.logic.findings import Findings
 from neurosym.logic.program import Program
 from neurosym.logic.rewriting import is_wide
@@ -17,12 +18,6 @@ from neurosym.logic.theory import Theory
 from neurosym.settings import Reasoning
 
 COUNTS = ["derived", "support", "lacking", "denied"]
-
-
-def confidence(support: pd.Series, denied: pd.Series, derived: pd.Series, labelled: bool) -> pd.Series:
-    """True ÷ (true + known false) where false facts are observed, else true ÷ derived."""
-    tried = support + denied if labelled else derived
-    return (support / tried.where(tried > 0)).astype(float)
 
 
 def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, caps: Reasoning) -> pd.DataFrame:
@@ -36,11 +31,7 @@ def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, 
         }
     )
     table[COUNTS] = _counts(theory, rules, evidence, caps)
-    table["confidence"] = confidence(table["support"], table["denied"], table["derived"], evidence.has_false)
-    if not evidence.has_false:  # then nothing can support a false fact, but a true one can deny it
-        denying = np.array([bool(rule.conclusion and not rule.conclusion.true) for rule in rules], dtype=bool)
-        undenied = confidence(table["derived"] - table["denied"], table["denied"], table["derived"], False)
-        table["confidence"] = table["confidence"].mask(denying, undenied)
+    table["confidence"] = _confidences(table, rules, evidence)
     observed = {*evidence.vocabulary.relations[np.unique(evidence.relations)], None}
     invented = [bool(rule.conclusion and rule.conclusion.relation not in observed) for rule in rules]
     table["confidence"] = table["confidence"].mask(np.array(invented, dtype=bool))
@@ -59,17 +50,28 @@ def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, 
     return table
 
 
-def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:
-    """Relations of the data stay as observed, so that no rule vouches for another. The others are derived."""
-    observed = set(evidence.vocabulary.relations[np.unique(evidence.relations)])
-    judged = {number: rule for number, rule in enumerate(rules) if rule.conclusion and rule.conclusion.is_fact}
-    # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
-    wide = {number for number, rule in judged.items() if is_wide(rule)}
-    counting = []
-    for number, rule in judged.items():
+def _confidences(table: pd.DataFrame, rules: list[Rule], evidence: Facts) -> Scores:
+    derived, support, _, denied = table[COUNTS].to_numpy(dtype=float, na_value=np.nan).T
+    heads = [rule.conclusion for rule in rules]
+    by_relation = dict(zip(evidence.vocabulary.relations, labelled_relations(evidence), strict=True))
+    labelled = np.array([by_relation.get(head and head.relation, evidence.has_false) for head in heads], dtype=bool)
+    denying = np.array([bool(head and not head.true) for head in heads], dtype=bool)
+    # Without false facts nothing can support a false head, but a true fact can deny it.
+    support = np.where(denying & ~labelled, derived - denied, support)
+    return confidence(support, tried(support, denied, derived, labelled))
+
+
+def derived_once(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: Reasoning) -> tuple[Ids, Triples]:
+    """What the rules derive, each fact with the number of its rule.
+
+    Relations of the data stay as observed, so that no rule vouches for another. The others are derived.
+    """
+    observed, counting = set(evidence.vocabulary.relations[np.unique(evidence.relations)]), []
+    for number, rule in rules.items():
         head = rule.defines[0]
         counted = rule.with_head(Atom("#numbered", (str(number), *head.terms)))
-        guards = [(Part.of(replace(head, true=true)),) for true in (True, False)] if number in wide else [()]
+        # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
+        guards = [(Part.of(replace(head, true=true)),) for true in (True, False)] if is_wide(rule) else [()]
         counting += [replace(counted, body=(*guard, *rule.body)) for guard in guards]
     helpers = [
         rule
@@ -77,7 +79,13 @@ def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning)
         if (made := rule.conclusion) and not (made.is_fact and made.relation in observed | {None})
     ]
     answer = _solved(Theory((*helpers, *counting)), evidence, "#show _numbered/4.\n", caps)
-    numbers, derived = numbered_facts(answer, evidence.vocabulary)
+    return numbered_facts(answer, evidence.vocabulary)
+
+
+def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:
+    judged = {number: rule for number, rule in enumerate(rules) if rule.conclusion and rule.conclusion.is_fact}
+    wide = {number for number, rule in judged.items() if is_wide(rule)}
+    numbers, derived = derived_once(theory, judged, evidence, caps)
     known = evidence.over(derived.vocabulary)
     true, false = derived.among(known[known.labels]), derived.among(known[~known.labels])
     claims = np.array([number in judged and rule.defines[0].true for number, rule in enumerate(rules)], dtype=bool)

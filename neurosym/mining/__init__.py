@@ -1,1 +1,1 @@
-"""What the facts themselves suggest: patterns of relations, found by sparse products."""
+"""What the facts themselves suggest: patterns of relations, and rules with confidences."""

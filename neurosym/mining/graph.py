@@ -8,9 +8,9 @@ from scipy import sparse
 
 from neurosym.data.facts import Facts, Ids, Mask
 from neurosym.data.groups import members
+from neurosym.logic.confidence import labelled_relations, tried
 
 Matrix = sparse.csr_array
-LEAST_FALSE_SHARE = 0.05
 MOST_PATHS = 20_000_000  # in one product; above this, a fixed sample of the subjects stands in for all
 
 
@@ -39,6 +39,7 @@ class Relation:
     """The observed cells of one relation."""
 
     facts: Facts
+    labelled: bool
     share: float
     """Of its facts that are here, where the rest is known to be held out at random."""
 
@@ -58,11 +59,6 @@ class Relation:
     @cached_property
     def false(self) -> Matrix:
         return self._matrix(~self.facts.labels)
-
-    @property
-    def labelled(self) -> bool:
-        """Whether an unobserved cell counts neither way. With hardly any false facts, it counts as not true."""
-        return self.facts.has_false and bool((~self.facts.labels).mean() >= LEAST_FALSE_SHARE)
 
     @property
     def visibility(self) -> float:
@@ -90,7 +86,8 @@ class Graph:
     def __init__(self, facts: Facts, share: float) -> None:
         self.names = facts.vocabulary.relations
         self.size = len(facts.vocabulary.entities)
-        self.relations = [Relation(facts[rows], share) for rows in members(facts.relations, len(self.names))]
+        self.labelled, by_relation = labelled_relations(facts), members(facts.relations, len(self.names))
+        self.relations = [Relation(facts[rows], self.labelled[r], share) for r, rows in enumerate(by_relation)]
         self.steps = facts[facts.labels & (facts.subjects != facts.objects)]
         self._pair_keys, pair = np.unique(facts.subjects * self.size + facts.objects, return_inverse=True)
         columns = facts.relations + len(self.names) * ~facts.labels
@@ -104,5 +101,4 @@ class Graph:
         seen = self._pair_keys[rows] == keys
         derived = matrix(rules[seen], rows[seen], (count, len(self._pair_keys))).astype(np.int64)
         support, denied = np.hsplit((derived @ self._observed).toarray(), 2)
-        labelled = np.array([relation.labelled for relation in self.relations])
-        return support, np.where(labelled, support + denied, np.bincount(rules, minlength=count)[:, None])
+        return support, tried(support, denied, np.bincount(rules, minlength=count)[:, None], self.labelled)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtr, bdtrc
 
 from neurosym.data.facts import Facts, Ids, Mask, Scores
+from neurosym.logic.confidence import confidence
 from neurosym.logic.terms import quoted
 from neurosym.logic.weighted import with_weight
 from neurosym.mining.graph import Graph, Relation, matrix, pairs, product
@@ -62,14 +63,9 @@ class Cases:
         return found[~np.isin(found, ends[:, self.fails])]
 
 
-def confidences(support: ArrayLike, tried: ArrayLike, visibility: ArrayLike) -> Scores:
-    """With a fifth of the facts held out, a pattern that always holds would seem to fail in a fifth of its cases."""
-    return np.asarray(np.minimum(np.divide(support, np.maximum(tried, 1) * np.asarray(visibility)), 1))
-
-
 def scopes(
     counts: tuple[ArrayLike, ArrayLike],
-    confidence: Scores,
+    rate: Scores,
     base_rate: ArrayLike,
     how: Reasoning,
     denies: bool = False,
@@ -80,7 +76,7 @@ def scopes(
     enough = support >= max(how.min_support, 1)
     above_chance = bdtrc(np.maximum(support - 1, 0), tried, base_rate) < SIGNIFICANCE / searched
     credible = bdtr(support, tried, base_rate) >= SIGNIFICANCE if denies else above_chance
-    is_global = enough & credible & (confidence >= how.min_confidence)
+    is_global = enough & credible & (rate >= how.min_confidence)
     is_partial = enough & above_chance & (support >= tried * (base_rate + LEAST_LIFT * (1 - base_rate)))
     return np.select([is_global, is_partial], ["global", "partial"], "absent")
 
@@ -94,11 +90,10 @@ def detect(facts: Facts, how: Reasoning, share: float = 1.0) -> pd.DataFrame:
     names = [quoted(name) for name in graph.names]
 
     def add(head: int, pattern: str, rule: str, cases: Cases, scope: str = "") -> None:
-        confidence = confidences(cases.support, cases.tried, cases.visibility)
-        scope = scope or str(scopes((cases.support, cases.tried), confidence, cases.base_rate, how, cases.denies))
+        rate = confidence(cases.support, cases.tried, cases.visibility)
+        scope = scope or str(scopes((cases.support, cases.tried), rate, cases.base_rate, how, cases.denies))
         entities = labels[cases.entities()].tolist() if scope == "partial" else []
-        shown = float(confidence) if cases.tried else np.nan
-        rows.append((graph.names[head], pattern, scope, cases.support, shown, cases.base_rate, rule, entities))
+        rows.append((graph.names[head], pattern, scope, cases.support, float(rate), cases.base_rate, rule, entities))
 
     for head, relation in enumerate(graph.relations):
         for pattern, cases in _own_cases(relation, graph.size).items():
@@ -181,10 +176,8 @@ def _best(candidates: Iterator[_Bodies], graph: Graph, how: Reasoning) -> list[t
         own = (bodies.steps[:, :, None] == np.arange(len(densities))).all(axis=1)  # symmetric or transitive
         body, head = np.nonzero((bodies.support > 0) & ~own)
         support, tried = bodies.support[body, head], bodies.tried[body, head]
-        confidence = confidences(support, tried, visibilities[head])
-        scope = scopes(
-            (support, tried), confidence, densities[head], how, searched=len(densities) ** bodies.steps.shape[1]
-        )
+        rate = confidence(support, tried, visibilities[head])
+        scope = scopes((support, tried), rate, densities[head], how, searched=len(densities) ** bodies.steps.shape[1])
         rules = zip(-support / tried, head.tolist(), bodies.steps[body].tolist(), scope.tolist(), strict=True)
         found += [rule for rule in rules if rule[3] != "absent"]
     best, partial = [], [0] * len(densities)

@@ -1,6 +1,7 @@
 """Charts, as matplotlib figures. Each serves both the page's SVG and a paper's PDF."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
@@ -33,7 +34,8 @@ _NO_DATES: dict[str, dict[str, None]] = {
     "pdf": {"CreationDate": None},
 }
 
-Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]  # x and y by predictor, logic first
+Curves = Mapping[str, tuple[np.ndarray, ...]]  # by predictor, logic first: x, y and perhaps y's deviation
+_PANELS_IN_A_ROW = 3
 
 
 def rendered(draw: Callable[[], Figure], format: str) -> bytes:
@@ -103,27 +105,30 @@ def stacked_bars(shares: pd.DataFrame, remarks: Sequence[str], title: str) -> Fi
 
 
 def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, points: bool = False) -> Figure:
-    """A panel for each subset of the facts. With `points`, x holds whole numbers."""
+    """A panel for each subset of the facts. With `points`, each x was measured by itself."""
     names = list(next(iter(panels.values())))
     legend = _CHARACTER * max(len(_shortened(name, 24)) for name in names) + 0.7
-    figure = Figure(figsize=(3.6 * len(panels) + legend + 0.4, max(2.9, 0.2 * len(names))), layout="constrained")
-    for axes, (title, lines) in zip(
-        figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels.items(), strict=True
-    ):
-        styles = [("black", ":"), *((colour, dash) for dash in _DASHES for colour in COLOURS)]
-        for (xs, ys), (colour, dash) in zip(lines.values(), cycle(styles)):
-            axes.plot(xs, ys, color=colour, linestyle=dash, marker="o" * points, markersize=4)
+    rows = math.ceil(len(panels) / _PANELS_IN_A_ROW)
+    columns = math.ceil(len(panels) / rows)
+    figure = Figure(figsize=(3.6 * columns + legend + 0.4, max(2.9 * rows, 0.2 * len(names))), layout="constrained")
+    styles = [("black", ":"), *((colour, dash) for dash in _DASHES for colour in COLOURS)]
+    for number, (title, lines) in enumerate(panels.items()):
+        axes, handles = figure.add_subplot(rows, columns, number + 1), []
+        for (xs, ys, *spread), (colour, dash) in zip(lines.values(), cycle(styles)):
+            handles += axes.plot(xs, ys, color=colour, linestyle=dash, marker="o" * points, markersize=3)
+            for deviation in spread:
+                axes.vlines(xs, ys - deviation, ys + deviation, colour, linewidth=0.8)
+        axes.set_ylabel(y if number % columns == 0 else "")
         axes.set(xlabel=x, ylim=(0, 1.03))
-        axes.set_title(title, loc="left", weight="bold", size=9)
+        axes.set_title(_shortened(title, 52), loc="left", weight="bold", size=9)
         axes.grid(color="#e9ebf0")
         if log:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.minorticks_off()
-        elif points:
+        elif points and all((line[0] % 1 == 0).all() for line in lines.values()):
             axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-    figure.axes[0].set_ylabel(y)
-    figure.legend(figure.axes[0].lines, [_shortened(name, 24) for name in names], loc="outside right center")
+    figure.legend(handles, [_shortened(name, 24) for name in names], loc="outside right center")
     return figure
 
 

@@ -36,6 +36,10 @@ class Cell:
     def of(cls, value: float, form: str = ".3f") -> "Cell":
         return cls(number(value, form), float("nan") if pd.isna(value) else float(value))
 
+    @classmethod
+    def of_mean(cls, mean: float, deviation: float) -> "Cell":
+        return cls(number(mean) + ("" if pd.isna(deviation) else f" ± {deviation:.3f}"), mean)
+
     @property
     def gap_text(self) -> str:
         return "" if self.gap is None else signed(self.gap)

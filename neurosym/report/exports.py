@@ -2,13 +2,14 @@
 
 import json
 import re
+from collections.abc import Mapping
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from neurosym.comparison.metrics import LOGIC
-from neurosym.comparison.pooling import Pool
 from neurosym.comparison.results import Results
 from neurosym.report.document import FEW, Document, Table
+from neurosym.settings import LOGIC
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
@@ -58,30 +59,23 @@ def _tabular(table: Table) -> str:
     return "\n".join([*lines, *body, r"\bottomrule", *note, r"\end{tabular}", ""])
 
 
-def _metrics(results: Results | Pool) -> pd.DataFrame:
-    """One run's metrics with the gaps to logic, or the means of several runs."""
-    if isinstance(results, Pool):
-        return results.summary
-    gaps = results.differences[results.differences["first"] == LOGIC].drop(columns="first")
-    return results.metrics.merge(gaps.rename(columns={"second": "predictor", "difference": "gap"}), how="left")
+def with_gaps(run: Results) -> pd.DataFrame:
+    """The metrics, each with its gap to logic."""
+    gaps = run.differences[run.differences["first"] == LOGIC].drop(columns="first")
+    return run.metrics.merge(gaps.rename(columns={"second": "predictor", "difference": "gap"}), how="left")
 
 
-def csv(results: Results | Pool) -> str:
+def inert_csv(table: pd.DataFrame) -> str:
     """An apostrophe keeps a spreadsheet from running a label as a formula."""
-    metrics = _metrics(results)
-    inert = {
-        name: metrics[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in ("predictor", "relation")
-    }
-    return metrics.assign(**inert).to_csv(index=False, lineterminator="\n")
+    texts = [name for name in table if infer_dtype(table[name]) == "string"]
+    inert = {str(name): table[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in texts}
+    return table.assign(**inert).to_csv(index=False, lineterminator="\n")
 
 
-def as_json(results: Results | Pool) -> str:
+def as_json(whole: Mapping[str, object]) -> str:
+    """A frame becomes a list of rows."""
+
     def records(frame: pd.DataFrame) -> object:
         return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
-    if isinstance(results, Pool):
-        runs = {name: run.record for name, run in results.runs.items()}
-        whole = {"runs": runs, "metrics": records(results.metrics), "summary": records(results.summary)}
-    else:
-        whole = {**results.record, "metrics": records(_metrics(results))}
-    return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(whole, indent=2, ensure_ascii=False, default=records) + "\n"

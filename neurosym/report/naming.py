@@ -3,6 +3,7 @@
 import re
 
 from neurosym.comparison.results import Results
+from neurosym.comparison.transfers import TransferResults
 from neurosym.logic.terms import quoted
 from neurosym.report.document import OVERALL
 
@@ -12,7 +13,7 @@ _TERM = re.compile(r'"(?:[^"\\]|\\.)*"|(?<=[(,])-?\d+(?=[,)])|(?<![\w."/])_*[a-z
 class Naming:
     """Gives the readable name where the user supplied one."""
 
-    def __init__(self, run: Results) -> None:
+    def __init__(self, run: Results | TransferResults) -> None:
         labels, names = run.names["label"], run.names["name"]
         distinct = names.mask(names.duplicated(keep=False), names + " [" + labels + "]")
         self.names: dict[str, str] = dict(zip(labels, distinct, strict=True))

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from neurosym.comparison.metrics import LOGIC
 from neurosym.comparison.pooling import Pool, training_seed
 from neurosym.errors import count
-from neurosym.report.document import Cell, Document, Section, Table, number, signed
+from neurosym.report.document import Cell, Document, Section, Table, signed
 from neurosym.report.naming import Naming
 from neurosym.report.plots import lazily
 from neurosym.report.summary import measure_name, protocol, title_of
 from neurosym.report.tables import MOST_ROWS
+from neurosym.settings import LOGIC
 
 _POOLING = (
     "Results are pooled where only the seed differs; the deviation is the sample's. "
@@ -50,12 +50,8 @@ def _best(pool: Pool, metric: str, subset: str) -> str:
     rows = pool.summary[pool.summary["relation"].isna() & (pool.summary["metric"] == metric)]
     rows = rows[(rows["subset"] == subset) & (rows["predictor"].str.partition(" (")[0] != LOGIC)]
     best = rows.sort_values("mean", ascending=False, kind="stable").iloc[0]
-    value = f"{_pooled(best['mean'], best['deviation']).text} over {count(int(best['seeds']), 'seed')}"
+    value = f"{Cell.of_mean(best['mean'], best['deviation']).text} over {count(int(best['seeds']), 'seed')}"
     return f"In {measure_name(metric, subset)}, the best model is {best['predictor']}, with {value}."
-
-
-def _pooled(mean: float, deviation: float) -> Cell:
-    return Cell(number(mean) + ("" if pd.isna(deviation) else f" ± {deviation:.3f}"), mean)
 
 
 def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name: str) -> Table:
@@ -64,7 +60,11 @@ def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name
     gaps = overall["mean"].get(LOGIC, float("nan")) - overall["mean"]
     rows = []
     for (predictor, row), gap, own in zip(overall.iterrows(), gaps, values.to_numpy(), strict=True):
-        pooled = [_pooled(row["mean"], row["deviation"]), Cell(signed(gap, 3), gap), Cell.of(int(row["seeds"]), "d")]
+        pooled = [
+            Cell.of_mean(row["mean"], row["deviation"]),
+            Cell(signed(gap, 3), gap),
+            Cell.of(int(row["seeds"]), "d"),
+        ]
         rows.append([Cell(str(predictor)), *pooled, *map(Cell.of, own)])
     return Table(f"Test {name}, run by run", ["predictor", "mean ± deviation", "gap", "seeds", *pool.runs], rows)
 
@@ -79,7 +79,7 @@ def _by_relation(pool: Pool, summary: pd.DataFrame, name: str) -> Table:
         for column in ("mean", "deviation")
     )
     rows = [
-        [Cell(naming(relation)), *map(_pooled, means.loc[relation], deviations.loc[relation])]
+        [Cell(naming(relation)), *map(Cell.of_mean, means.loc[relation], deviations.loc[relation])]
         for relation in means.dropna(how="all").index[:MOST_ROWS]
     ]
     return Table(f"Test {name}, by relation", ["relation", *predictors], rows)

@@ -48,7 +48,7 @@ def run_document(run: Results) -> Document:
             [*broken_down("ap", scope="scope", pattern="pattern"), *tables.pattern_tables(run)],
         ),
         Section("Paired tests", _PAIRS, tables=[table for view in main for table in tables.paired_tables(*view)]),
-        Section("Models", tables=[tables.model_table(run)]),
+        Section("Models", tables=[tables.model_table(run.record["models"])]),
     ]
     sections = [section for section in sections if section.title != "Proofs" or section.tables]
     title, record = title_of(run), run.record

@@ -6,11 +6,11 @@ from pathlib import PurePath
 import pandas as pd
 
 from neurosym.comparison.intervals import FEWEST
-from neurosym.comparison.metrics import LOGIC
 from neurosym.comparison.results import Results
 from neurosym.errors import count
 from neurosym.report.document import signed
 from neurosym.report.naming import Naming
+from neurosym.settings import LOGIC
 
 _METRIC_NAMES = {"ap": "average precision", "mrr": "MRR"}
 _NOTABLE_GAP = 0.05

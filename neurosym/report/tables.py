@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from neurosym.comparison.intervals import FEWEST
-from neurosym.comparison.metrics import HITS, LOGIC, strata
+from neurosym.comparison.metrics import HITS, strata
 from neurosym.comparison.results import Results
 from neurosym.report.document import FEW, Cell, Table, number, signed
 from neurosym.report.naming import Naming
 from neurosym.report.summary import best_model, measure_name
+from neurosym.settings import LOGIC
 
 MOST_ROWS = 500
 _FEW_NOTE = f"{FEW} Too few to trust: the metric rests on fewer than {FEWEST} facts, or true facts for AP and MRR."
@@ -152,9 +153,9 @@ def pattern_tables(run: Results) -> list[Table]:
     return tables or [Table("The patterns of each relation", ["relation", "global", "partial"], rows, is_main=False)]
 
 
-def model_table(run: Results) -> Table:
+def model_table(models: dict[str, dict[str, Any]]) -> Table:
     """What validation chose for each model."""
-    settings = pd.DataFrame.from_dict(run.record["models"], orient="index", dtype=object).dropna(axis=1, how="all")
+    settings = pd.DataFrame.from_dict(models, orient="index", dtype=object).dropna(axis=1, how="all")
     rows = [[Cell(str(name)), *map(_setting, row)] for name, row in settings.iterrows()]
     return Table("What validation chose", ["model", *(name.replace("_", " ") for name in settings.columns)], rows)
 

@@ -21,7 +21,7 @@ def test_defaults_on_the_published_families(published, model, how, least):
 
 def test_transe_keeps_unit_entities_and_chooses_its_norm():
     trained = neurosym.train("properties/symmetric", "transe")
-    assert trained.embedding.weights["e"].norm(dim=-1).numpy() == pytest.approx(1, abs=1e-5)
+    assert trained.predictor.weights["e"].norm(dim=-1).numpy() == pytest.approx(1, abs=1e-5)
     assert trained.record["choices"]["norm"] in (1, 2)
     assert trained.record["choices"]["lambda"] is None
 
@@ -55,7 +55,7 @@ def test_every_model_learns_to_rank(graph, monkeypatch, model, regime):
 def test_f_stores_only_observed_pairs_and_is_called_near_chance(graph):
     trained = neurosym.train(graph(), "f", training=Training(rank=4))
     ids = trained.split.train.ids
-    assert len(trained.embedding.pair_keys) == len({*map(tuple, ids[:, ::2]), *map(tuple, ids[:, ::-2])})
+    assert len(trained.predictor.pair_keys) == len({*map(tuple, ids[:, ::2]), *map(tuple, ids[:, ::-2])})
     assert "near chance" in neurosym.train("properties/symmetric", "f").record["notes"][0]
 
 

@@ -4,6 +4,7 @@ from neurosym.latent.model import Model
 from neurosym.latent.models.almp import ALMP, DLMP, ALMPNoTranslation, ALMPScalar, AttE
 from neurosym.latent.models.baselines import BoxE, PairRE, RotatE, RotPro, TuckER
 from neurosym.latent.models.classic import CP, ComplEx, DistMult, F, Rescal, TransE
+from neurosym.latent.models.proposals import Banded, Combined, Nested, Nuclear, Weighted
 
 MODELS: dict[str, Model] = {
     "cp": CP(),
@@ -22,4 +23,9 @@ MODELS: dict[str, Model] = {
     "boxe": BoxE(),
     "tucker": TuckER(),
     "pairre": PairRE(),
+    "complex-banded": Banded(),
+    "complex-combined": Combined(),
+    "complex-nested": Nested(),
+    "complex-nuclear": Nuclear(),
+    "complex-weighted": Weighted(),
 }

@@ -1,0 +1,102 @@
+"""Patterns and rules, found in the data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from neurosym.api.data import Data, load_data
+from neurosym.data.dataset import Dataset
+from neurosym.data.facts import Facts
+from neurosym.evaluation.fitted import never_asked
+from neurosym.files import PathLike, check_free, write_text
+from neurosym.mining.patterns import detect, global_rules
+from neurosym.progress import progress
+from neurosym.settings import Reasoning, Splitting, Training, check_settings
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    patterns: pd.DataFrame
+    """relation, pattern, scope, support, confidence, base_rate, rule, and the entities of a partial pattern."""
+    rules: str
+    """The global patterns, as the text of a rule file."""
+    notes: tuple[str, ...]
+
+
+def detect_patterns(
+    data: Data,
+    *,
+    whole: bool = False,
+    split: Splitting | None = None,
+    seed: int = 0,
+    reasoning: Reasoning = Reasoning(),
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> Detection:
+    """Class each relation's patterns as global, partial or absent. With `out`, write the global ones as rules.
+
+    The patterns come from the facts that `compare` would train on or, with `whole`, from all.
+    """
+    check_settings(seed, split=split, reasoning=reasoning)
+    if out is not None:
+        check_free(Path(out), overwrite=overwrite, folder=False)
+    dataset = load_data(data)
+    facts, share, notes = _searched(dataset, whole, split, seed, reasoning)
+    with progress("patterns", measured=False):
+        patterns = detect(facts, reasoning, share)
+    detection = Detection(patterns, global_rules(patterns), notes)
+    if out is not None:
+        write_text(Path(out), detection.rules)
+    return detection
+
+
+def _searched(
+    dataset: Dataset, whole: bool, split: Splitting | None, seed: int, reasoning: Reasoning
+) -> tuple[Facts, float, tuple[str, ...]]:
+    """The facts to search, their share of the data if they were drawn at random, and notes."""
+    if whole:
+        return dataset.facts, 1.0, (*dataset.notes, "These rest on test facts too, so do not use them in compare.")
+    facts, every = dataset.split(split, seed).evidence(reasoning.sees), len(dataset.facts)
+    if not dataset.splitting(split):
+        return facts, 1.0, dataset.notes
+    note = f"From the {len(facts):,} of {every:,} facts that compare would see. --whole takes all."
+    return facts, len(facts) / every if dataset.share_in_train(split) < 1 else 1.0, (*dataset.notes, note)
+
+
+@dataclass(frozen=True, eq=False)
+class Mining:
+    rules: pd.DataFrame
+    """relation, rule, confidence, support, and whether these were `sampled`; the best first."""
+    text: str
+    """As a rule file."""
+    notes: tuple[str, ...]
+
+
+def mine_rules(
+    data: Data,
+    *,
+    whole: bool = False,
+    max_length: int | None = None,
+    time_budget: float | None = None,
+    split: Splitting | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> Mining:
+    """Path rules and rules with a constant, from the facts that `compare` would train on or, with `whole`, from all."""
+    from neurosym.mining.search import mine  # numba takes a while to load
+
+    check_settings(seed, split=split, training=Training(max_length=max_length, time_budget=time_budget))
+    if out is not None:
+        check_free(Path(out), overwrite=overwrite, folder=False)
+    dataset = load_data(data)
+    facts, _, notes = _searched(dataset, whole, split, seed, Reasoning())
+    evidence = never_asked(facts if whole else dataset.split(split, seed).valid)
+    with progress("mining") as advance:
+        mined = mine(facts, evidence, max_length, time_budget, seed, advance)
+    late = ("--time-budget left no time for the longest rules, so a rerun may find others.",) * mined.cut_short
+    mining = Mining(mined.table.frame(), mined.table.text(), (*notes, *late))
+    if out is not None:
+        write_text(Path(out), mining.text)
+    return mining

@@ -1,0 +1,66 @@
+"""The results of a transfer: how each predictor fares on the source, on the target, and without the source."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from neurosym.comparison.results import RunFolder, with_overall
+from neurosym.settings import LOGIC
+
+SOURCE, TARGET, CONTROL = "source", "target", "control"
+FAILING_DROP = 0.25
+FEWEST_TO_FAIL = 3  # true facts in the target
+
+
+def over_folds(folds: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """The mean over the folds where a metric is defined. `n` and `true` are summed."""
+    grouped = folds.groupby(["predictor", "relation", "subset", "metric", *keys], dropna=False, sort=False)
+    columns = {"value": ("value", "mean"), "n": ("n", "sum"), "true": ("true", "sum"), "deviation": ("value", "std")}
+    return grouped.agg(**columns).reset_index()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TransferResults(RunFolder):
+    metrics: pd.DataFrame
+    """At the lowest p, as means over folds."""
+    facts: pd.DataFrame
+    """At the lowest p, with `subset` and `fold`."""
+    folds: pd.DataFrame
+    """The metrics of every fold and p."""
+    names: pd.DataFrame
+
+    @cached_property
+    def models(self) -> list[str]:
+        return [name for name in self.metrics["predictor"].unique() if name != LOGIC]
+
+    @property
+    def metric(self) -> str:
+        return str(self.record["metric"])
+
+    def table(self, model: str, metric: str | None = None) -> pd.DataFrame:
+        """By relation: true target facts, source, target, drop, control and logic. The overall row is labelled None."""
+        rows = self.metrics[self.metrics["metric"] == (metric or self.metric)]
+        own, logic = rows[rows["predictor"] == model], rows[(rows["predictor"] == LOGIC) & (rows["subset"] == TARGET)]
+        relations = pd.Index(sorted(logic["relation"].dropna()))
+
+        def column(chosen: pd.DataFrame, name: str = "value") -> list[float]:
+            overall = chosen["relation"].isna()
+            return [*chosen[~overall].set_index("relation")[name].reindex(relations), chosen.loc[overall, name].mean()]
+
+        table = pd.DataFrame(
+            {"true": column(logic, "true")} | {s: column(own[own["subset"] == s]) for s in (SOURCE, TARGET, CONTROL)}
+        )
+        table.insert(3, "drop", table[SOURCE] - table[TARGET])
+        table[LOGIC] = column(logic)
+        return with_overall(table.iloc[:-1].set_axis(relations), table.iloc[-1])
+
+    def failing(self, model: str) -> list[str]:
+        """The relations that lose most of what the model had learned, the worst first."""
+        table = self.table(model).iloc[:-1]
+        failed = table[(table["drop"] > FAILING_DROP) & (table["true"] >= FEWEST_TO_FAIL)]
+        return list(failed.sort_values("drop", ascending=False, kind="stable").index)
+
+    def curve(self) -> pd.DataFrame:
+        """The overall metric at each p."""
+        return over_folds(self.folds[self.folds["relation"].isna() & (self.folds["metric"] == self.metric)], "p")

@@ -1,0 +1,120 @@
+"""The path model learns to restore facts that are hidden from it."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from neurosym.data.facts import Facts, Mask, Triples
+from neurosym.data.groups import entity_groups
+from neurosym.errors import UserError
+from neurosym.evaluation.fitted import DIVERGED, Fitted, Validation, never_asked
+from neurosym.latent.paths.network import Network
+from neurosym.latent.paths.predictor import PathModel
+from neurosym.latent.paths.unfolding import Links, unfold
+from neurosym.latent.training import device_for
+from neurosym.progress import Advance
+from neurosym.settings import Training
+
+WIDTH, DEPTH, DEPTH_IF_SPARSE = 32, 4, 6
+RATE, DECAY = 0.01, 0.01
+EPOCHS, FEWEST_STEPS, MOST_STEPS, CHECKS = 3, 100, 3000, 6
+LABELLED_STEPS = 600
+MESSAGES_PER_STEP, FEWEST_SOURCES, MOST_SOURCES = 60_000, 16, 64
+HIDDEN_SHARE = 0.15  # of labelled facts, one by one
+DROPPING_IF_RANKED = 0.15  # of the steps
+VALIDATED = 500
+
+
+@dataclass(eq=False)
+class _Hiding:
+    """Draws what a step may see. Without whole relations being dropped, it would lean on ones that a new graph lacks."""
+
+    train: Facts
+    valid: Facts
+    random: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self.groups = entity_groups(self.train)[self.train.subjects]
+        self.asked = ~never_asked(self.valid)
+        self.true = self.train[self.train.labels]
+        self.examples = self.true.both_ways()
+
+    def dropped(self, share: float) -> Mask:
+        """In this share of the groups, the facts of a random set of the relations that valid asks about."""
+        size = self.groups.max() + 1
+        rates = np.minimum(1.3 * self.random.random(size), 1) * (self.random.random(size) < share)
+        drawn = self.random.random((size, len(self.asked))) < rates[:, None] * self.asked
+        return np.asarray(drawn[self.groups, self.train.relations])
+
+    def labelled_loss(self, network: Network, sources: int) -> Tensor:
+        singly = HIDDEN_SHARE * np.where(self.asked, 1, 0.1)[self.train.relations]
+        hidden = self.dropped(0.7) | (self.random.random(len(self.train)) < singly)
+        hidden[self.random.integers(len(hidden))] = True
+        links, asked = Links(self.train[self.train.labels & ~hidden]), self.train[hidden]
+        ids, labels = asked.both_ways(), np.tile(asked.labels, 2).astype(float)
+        chosen = np.isin(ids[:, 0], self.random.permutation(np.unique(ids[:, 0]))[:sources])
+        scores = network.of_triples(links, network.profiles(links), ids[chosen])
+        return binary_cross_entropy_with_logits(scores, network.tensor(labels[chosen]))
+
+    def ranking_loss(self, network: Network, sources: int) -> Tensor:
+        drawn = self.random.integers(len(self.examples), size=sources)
+        hidden = self.dropped(DROPPING_IF_RANKED)[self.train.labels]
+        hidden[drawn % len(self.true)] = True
+        links, (given, relations, answers) = Links(self.true[~hidden]), self.examples[drawn].T
+        scores = network.against_all(links, network.profiles(links), given, relations)
+        keys = self.examples[:, 1] * links.size + self.examples[:, 0]
+        known = np.flatnonzero(np.isin(keys, keys[drawn]))
+        query, other = np.nonzero((keys[drawn, None] == keys[known]) & (answers[:, None] != self.examples[known, 2]))
+        others = (network.tensor(query), network.tensor(self.examples[known[other], 2]))
+        return cross_entropy(scores.index_put(others, scores.new_tensor(-math.inf)), network.tensor(answers))
+
+
+def _sources_per_step(true: Triples, depth: int) -> int:
+    sample = true.subjects[np.random.default_rng(0).integers(len(true), size=MOST_SOURCES)]
+    messages = sum(len(layer.senders) for layer in unfold(Links(true), sample, depth).layers) / len(sample)
+    return int(np.clip(MESSAGES_PER_STEP / messages, FEWEST_SOURCES, MOST_SOURCES))
+
+
+def fit_paths(train: Facts, valid: Facts, how: Training, seed: int, advance: Advance) -> Fitted[PathModel]:
+    if not train.labels.any():
+        raise UserError("paths needs true facts in train, to pass its messages along.")
+    start, budget = time.monotonic(), how.time_budget or math.inf
+    validation, hiding = Validation(train, valid, VALIDATED), _Hiding(train, valid, np.random.default_rng(seed))
+    labelled, is_sparse = validation.labelled, len(hiding.true) < 2.3 * len(np.unique(train.ids[:, ::2]))
+    width, depth = how.rank or WIDTH, how.max_length or (DEPTH_IF_SPARSE if is_sparse and not labelled else DEPTH)
+    sources = how.batch or _sources_per_step(hiding.true, depth)
+    per_epoch = math.ceil((len(train.vocabulary.entities) if labelled else len(hiding.examples)) / sources)
+    steps = max(LABELLED_STEPS if labelled else FEWEST_STEPS, min(EPOCHS * per_epoch, MOST_STEPS))
+    steps = how.epochs * per_epoch if how.epochs else steps
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device_for(how.device))
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(20 / steps, 1)))
+    optimiser = torch.optim.AdamW(
+        network.parameters(), weight_decay=DECAY if how.penalty is None else how.penalty, fused=True
+    )
+    best, quality, done, step, checks = None, DIVERGED, 0.0, 0, 0
+    while done < 1:
+        optimiser.param_groups[0]["lr"] = (how.rate or RATE) * min(1, 0.1 + 30 * done, 2 * (1 - done))
+        optimiser.zero_grad()
+        (hiding.labelled_loss if labelled else hiding.ranking_loss)(network, sources).backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        average.update_parameters(network)
+        step += 1
+        done = max(step / steps, (time.monotonic() - start) / budget)
+        advance(min(done, 1), "" if best is None else f"validation {validation.metric} {quality[0]:.3f}")
+        if done * CHECKS >= checks + 1:
+            checks, candidate = math.floor(done * CHECKS), PathModel.of(average.get_submodule("module"), train)  # type: ignore[arg-type]
+            if (found := validation.quality(candidate)) > quality:
+                best, quality = candidate, found
+    if best is None:
+        raise UserError("training diverged: the scores are not finite numbers. Try a lower rate, or another --seed.")
+    choices = {"rank": width, "layers": depth, "regime": "hidden facts", "steps": step}
+    return validation.concluded(best, choices, quality[0], time.monotonic() - start, cut_short=step < steps)

@@ -1,0 +1,56 @@
+"""Rules with confidences, each applied once to the observed facts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurosym.data.facts import Facts, Ids, Scores, Triples
+from neurosym.logic.library import RuleFile
+from neurosym.logic.proofs import prove
+from neurosym.logic.rules import Atom, Rule, fact
+from neurosym.logic.statistics import derived_once
+from neurosym.logic.terms import to_term
+from neurosym.logic.theory import Theory, build_theory
+from neurosym.logic.weighted import weights_by_line
+from neurosym.settings import Reasoning
+
+
+@dataclass(frozen=True, eq=False)
+class Applied:
+    theory: Theory
+    evidence: Facts
+    rules: list[Rule]
+    confidence: Scores
+    support: Ids
+    derived: Triples
+    numbers: Ids
+    """Of the rule behind each derived fact."""
+
+    def reason(self, number: int, triple: Triples) -> str:
+        """The rule, and the observed facts from which it derives the triple."""
+        rule, goal = self.rules[number], fact(*map(to_term, triple.frame().iloc[0]))
+        marked = Atom("#numbered", (str(number), *rule.defines[0].terms))
+        wanted = Atom(marked.predicate, (str(number), *goal.terms))
+        proof = prove(Theory((rule.with_head(marked),)), self.evidence, [wanted], Reasoning()).get(wanted)
+        return f"{self.confidence[number]:.3f}  {rule}" + (
+            f"\n       from {', '.join(proof.observed())}" if proof else ""
+        )
+
+
+def apply_once(file: RuleFile, evidence: Facts, caps: Reasoning) -> Applied | None:
+    """None if the file has no such rule that concludes a true fact."""
+    if not (weights := weights_by_line(file.text, file.shown_path)):
+        return None
+    theory = build_theory([file], evidence.vocabulary, caps)
+    rules = [
+        rule
+        for rule in theory.rules
+        if rule.place.file == file.shown_path and rule.place.line in weights
+        if rule.conclusion and rule.conclusion.is_fact and rule.conclusion.true
+    ]
+    if not rules:
+        return None
+    numbers, derived = derived_once(theory, dict(enumerate(rules)), evidence, caps)
+    known = ((derived := derived.over(evidence.vocabulary)).ids >= 0).all(axis=1)
+    confidence, support = np.array([weights[rule.place.line] for rule in rules]).T
+    return Applied(theory, evidence, rules, confidence, support.astype(np.int64), derived[known], numbers[known])

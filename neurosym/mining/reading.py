@@ -1,0 +1,79 @@
+"""A file of rules with confidences, made ready for prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurosym.data.facts import Vocabulary
+from neurosym.errors import UserError
+from neurosym.logic.library import RuleFile
+from neurosym.logic.naming import Names
+from neurosym.logic.terms import to_label
+from neurosym.logic.weighted import VARIABLE_MARK, Weighted, weighted_lines
+from neurosym.mining.table import RuleTable
+from neurosym.mining.walks import NONE, OPEN, SELF, WIDTH
+from neurosym.settings import MAX_LENGTH
+
+
+@dataclass(frozen=True, eq=False)
+class Readied:
+    table: RuleTable
+    others: RuleFile
+    """The file without the table's rules. clingo applies what is left."""
+    inapplicable: int
+    """Path rules that name a label which the data lacks."""
+
+
+def read_rules(file: RuleFile, vocabulary: Vocabulary) -> Readied:
+    entities, relations = (_Numbers(labels.tolist()) for labels in vocabulary.axes[:2])
+    lines, rows, weights, inapplicable = file.text.split("\n"), [], [], 0
+    for rule in weighted_lines(file.text, file.shown_path):
+        try:
+            if not rule.distinct or (row := _as_path(rule, entities, relations)) is None:
+                continue
+            rows.append(row + [0] * (WIDTH - len(row)))
+            weights.append((rule.confidence, rule.support))
+        except KeyError:
+            inapplicable += 1
+        lines[rule.place.line - 1] = ""
+    confidence, support = np.array(weights).reshape(-1, 2).T
+    if (confidence > 1).any():
+        raise UserError(f"{file.shown_path}: a rule has the confidence {confidence.max():g}, but 1 is the highest.")
+    rules = np.array(rows, dtype=np.int64).reshape(-1, WIDTH)
+    table = RuleTable(vocabulary, rules, confidence, support.astype(np.int64), np.zeros(len(rules), dtype=bool))
+    return Readied(table, RuleFile(file.name, file.path, "file", "\n".join(lines)), inapplicable)
+
+
+class _Numbers(dict[str, int]):
+    """Ids by label, or by another tool's spelling of it."""
+
+    def __init__(self, labels: list[str]) -> None:
+        super().__init__((label, number) for number, label in enumerate(labels))
+        self.names, self.size = Names(labels), len(labels)
+
+    def __missing__(self, name: str) -> int:
+        if (label := to_label(self.names.term(name))) not in self:
+            raise KeyError(name)
+        return self.setdefault(name, self[label])
+
+
+def _as_path(rule: Weighted, entities: _Numbers, relations: _Numbers) -> list[int] | None:
+    """None if the body is not one path that leads away from a variable of the head."""
+    given, head, opposite = rule.head
+    backwards = given[0] != VARIABLE_MARK
+    given, opposite = (opposite, given) if backwards else (given, opposite)
+    path, steps, left = [given], [], list(rule.body)
+    while left:
+        onward = [atom for atom in left if path[-1] in atom[::2]]
+        if len(onward) != 1 or path[-1][0] != VARIABLE_MARK:
+            return None
+        left.remove(atom := onward[0])
+        steps.append(relations[atom[1]] + relations.size * (atom[0] != path[-1]))
+        path.append(atom[2] if atom[0] == path[-1] else atom[0])
+    if given[0] != VARIABLE_MARK or len(set(path)) < len(path) or len(steps) > MAX_LENGTH:
+        return None
+    if opposite[0] == VARIABLE_MARK and opposite != given:
+        return [relations[head], NONE, OPEN, len(steps), *steps] if path[-1] == opposite else None
+    constant, end = SELF if opposite == given else entities[opposite], path[-1]
+    ending = OPEN if end[0] == VARIABLE_MARK else entities[end]
+    return [relations[head] + relations.size * backwards, constant, ending, len(steps), *steps]

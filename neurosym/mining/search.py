@@ -1,0 +1,142 @@
+"""Mine rules: propose, count, and keep those that are better than chance and not redundant."""
+
+import math
+import time
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.special import bdtrc
+
+from neurosym.data.facts import Facts, Ids, Mask, Scores
+from neurosym.data.groups import members
+from neurosym.logic.confidence import confidence, labelled_relations, tried
+from neurosym.mining.candidates import Traits, path_rules
+from neurosym.mining.counting import count, needed
+from neurosym.mining.table import RuleTable
+from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, SELF, STEPS, Edges, edges_of, in_threads, rule_rows
+from neurosym.progress import Advance
+
+DEFAULT_LENGTH = 4
+SIGNIFICANCE = 0.01
+LEAST_CONFIDENCE = 0.001
+BODIES_IN_ALL, FEWEST_BODIES, MOST_BODIES = 30_000, 100, 1000  # of one length; the last two for each relation
+EDGES_IN_ALL, LEAST_EFFORT = 1_500_000_000, 60_000  # to count the rules of one length, and to count one
+SHARE_FOR_PRUNING = 0.2  # of a time budget
+
+
+@dataclass(frozen=True, eq=False)
+class Mined:
+    table: RuleTable
+    candidates: int
+    cut_short: bool
+
+
+def mine(facts: Facts, evidence: Mask, longest: int | None, budget: float | None, seed: int, advance: Advance) -> Mined:
+    """Short rules come first, so that a budget costs only the longest.
+
+    `evidence` marks the relations that are always given. Rules that rest on those alone are preferred.
+    """
+    search, longest = _Search(facts, evidence, seed), longest or DEFAULT_LENGTH
+    stages = [search.paths(length) for length in range(1, longest + 1)]
+    stages.insert(2, search.constants())
+    jobs = [job for stage in stages for job in stage]
+    first = jobs[0]() if jobs else (search.counted(rule_rows(0, np.zeros((0, 1), np.int64)), 1, 1), 0)
+    deadline = time.monotonic() + (1 - SHARE_FOR_PRUNING) * (budget or math.inf)  # the first job may have to compile
+
+    def in_time(number: int) -> tuple[RuleTable, int] | None:
+        advance(number / len(jobs), "")
+        return jobs[number]() if time.monotonic() < deadline else None
+
+    done = [first, *filter(None, in_threads(in_time, range(1, len(jobs))))]
+    table = search.pruned(RuleTable.join([table for table, _ in done]))
+    return Mined(table, sum(number for _, number in done), len(done) < len(jobs))
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    facts: Facts
+    evidence: Mask
+    seed: int
+
+    def __post_init__(self) -> None:
+        self.true, self.false  # noqa: B018 - built here, before any thread asks for them
+
+    @cached_property
+    def true(self) -> Edges:
+        return edges_of(self.facts[self.facts.labels])
+
+    @cached_property
+    def false(self) -> Edges:
+        return edges_of(self.facts[~self.facts.labels])
+
+    @cached_property
+    def graphs(self) -> list[Edges]:
+        """Bodies are also sought in the evidence alone, where the other relations cannot crowd them out."""
+        given = self.facts[self.facts.labels & self.evidence[self.facts.relations]]
+        return [self.true, edges_of(given)] if 0 < len(given) < self.facts.labels.sum() else [self.true]
+
+    @cached_property
+    def labelled(self) -> Mask:
+        return labelled_relations(self.facts)
+
+    @cached_property
+    def base_rates(self) -> Scores:
+        """By relation: how often a rule that knows nothing would be right."""
+        every, true = (np.bincount(self.facts.relations, w, len(self.evidence)) for w in (None, self.facts.labels))
+        return np.asarray(true / np.where(self.labelled, every, len(np.unique(self.facts.ids[:, ::2])) ** 2))
+
+    def paths(self, length: int) -> list["partial[tuple[RuleTable, int]]"]:
+        steps = self.facts[self.facts.labels & (self.facts.subjects != self.facts.objects)]
+        steps = steps[np.random.default_rng([self.seed, length]).permutation(len(steps))]
+        heads = [rows for rows in members(steps.relations) if len(rows) > 1]
+        most = int(np.clip(BODIES_IN_ALL / max(len(heads), 1) / 2, FEWEST_BODIES, MOST_BODIES))
+        effort = max(EDGES_IN_ALL // (2 * most * max(len(heads), 1)), LEAST_EFFORT)
+
+        def job(rows: Ids) -> tuple[RuleTable, int]:
+            head, pairs = int(steps.relations[rows[0]]), steps.ids[rows, ::2]
+            rules, seen = zip(*(path_rules(edges, head, pairs, length, most) for edges in self.graphs), strict=True)
+            distinct = np.unique(np.concatenate(rules), axis=0)
+            return self.counted(distinct, effort, max(seen)), len(distinct)
+
+        return [partial(job, rows) for rows in heads]
+
+    def constants(self) -> list["partial[tuple[RuleTable, int]]"]:
+        if not self.facts.labels.any():
+            return []
+        traits = Traits(self.true)
+
+        def job(heads: Ids) -> tuple[RuleTable, int]:
+            return self.counted(rules := traits.rules(heads), 0, len(traits.sizes)), len(rules)
+
+        return [partial(job, heads) for heads in traits.batches()]
+
+    def counted(self, rules: Ids, effort: int, searched: int) -> RuleTable:
+        """Those that beat the base rate, allowing for the number of bodies that were `searched`."""
+        support, denied, derived, share = count(self.true, self.false, rules, effort)
+        relation = rules[:, HEAD] % len(self.evidence)
+        cases = tried(support, denied, derived, self.labelled[relation])
+        luck = bdtrc(np.maximum(support - 1, 0), cases.astype(np.int64), self.base_rates[relation].clip(max=1))
+        rate = np.nan_to_num(confidence(support, cases))
+        searched_for = np.where(rules[:, CONSTANT] == SELF, 2 * len(self.evidence), searched)
+        good = (support > 1) & (rate >= LEAST_CONFIDENCE) & (luck < SIGNIFICANCE / searched_for**POWER)
+        whole = np.rint(support[good] / share[good]).astype(np.int64)
+        return RuleTable(self.facts.vocabulary, rules[good], rate[good].round(4), whole, share[good] < 1)
+
+    def pruned(self, table: RuleTable) -> RuleTable:
+        """Rules without a constant compete first, since only they serve new entities."""
+        table, relations = table.best_first(), len(self.evidence)
+        is_step = np.arange(table.rules.shape[1] - STEPS) < table.rules[:, [LENGTH]]
+        preferred = (self.evidence[table.rules[:, STEPS:] % relations] | ~is_step).all(axis=1)
+        tiers = 2 * (table.rules[:, CONSTANT] >= 0) + ~preferred
+        pieces = list(filter(len, members(table.rules[:, HEAD] % relations % 16)))
+        kept = np.zeros(len(table), dtype=bool)
+
+        def prune(rows: Ids) -> None:
+            kept[rows] = needed(self.true, table.rules[rows], table.confidence[rows], tiers[rows])
+
+        in_threads(prune, pieces)
+        return table[kept]
+
+
+POWER = 1

@@ -1,0 +1,105 @@
+"""The report of a sweep."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from neurosym.comparison.sweeps import SETTING, SweepResults
+from neurosym.errors import count, duration
+from neurosym.report.document import Cell, Document, Section, Table
+from neurosym.report.plots import Draw, lazily
+from neurosym.report.summary import measure_name
+from neurosym.report.tables import MOST_ROWS
+from neurosym.settings import LOGIC
+
+MOST_CHARTS = 60
+_CHOICES = "For each run, validation chose among a model's ranks and other settings. ± is the deviation over runs."
+_RANKED = (
+    "Logic's MRR is no bound, since it ties whatever it cannot decide. metrics.parquet has the deducible facts apart."
+)
+
+
+def sweep_document(sweep: SweepResults) -> Document:
+    trials, table = sweep.trials.drop_duplicates("key"), _named(sweep.table())
+    statuses, models = trials["status"].value_counts(), trials[trials["model"] != LOGIC]
+    done = f"{(models['status'] == 'done').sum():,} of {count(len(models), 'trial')} are done"
+    sentences = [
+        f"{done}, on {count(len(trials) - len(models), 'split')}. They took {duration(trials['seconds'].sum())} of one core."
+    ]
+    if failed := statuses.get("failed", 0):
+        sentences.append(f"{failed:,} failed, and a rerun tries them again. The first: {sweep.failed['error'].iloc[0]}")
+    if waiting := statuses.get("missing", 0):
+        sentences.append(f"{waiting:,} have not run yet, so the figures may change.")
+    charts = dict(list(_charts(table, _named(sweep.table(by_rank=True))))[:MOST_CHARTS])
+    notes = [*sweep.record["notes"], *[_RANKED] * (table["metric"] == "mrr").any()]
+    notes += dict.fromkeys(trials.loc[(trials["model"] == LOGIC) & (trials["notes"] != ""), "notes"])
+    sections = [
+        Section("Results", _CHOICES, tables=[_results(rows, sweep.models) for _, rows in table.groupby("metric")])
+    ]
+    sections += [Section("Curves", "Bars are deviations over runs. Logic is dotted.", list(charts))] * bool(charts)
+    sections += [Section("Failed trials", tables=[_failures(sweep.failed)])] * bool(failed)
+    title, protocol = f"Sweep: {sweep.record['title']}", {"Choices": "on validation only"}
+    return Document(title, sentences, protocol, notes[:20], sections, charts, sweep.record["versions"])
+
+
+def _named(table: pd.DataFrame) -> pd.DataFrame:
+    """With a `name` for the data and the split, and one for the whole `setting`."""
+    several = table.groupby(SETTING[:-1], dropna=False)["logic"].transform("nunique") > 1
+    name = table["data"] + ", " + table["split"] + (", rules " + table["logic"].astype(str)).where(several, "")
+    is_fixed = table["p"].isna() | table["split"].str.endswith(" folds")
+    return table.assign(
+        name=name, setting=name + (", p = " + table["p"].map("{:g}".format).astype(str)).mask(is_fixed, "")
+    )
+
+
+def _results(table: pd.DataFrame, models: list[str]) -> Table:
+    names, rows = [name for name in (LOGIC, *models) if name in set(table["model"])], []
+    for setting, own in table.groupby("setting", sort=False):
+        found = own.set_index("model").reindex(names)
+        cells = map(Cell.of_mean, found["mean"], found["deviation"])
+        rows.append([Cell(str(setting)), Cell.of(int(own["runs"].max()), "d"), *cells])
+    return Table(f"Test {measure_name(table['metric'].iloc[0])}", ["setting", "runs", *names], rows[:MOST_ROWS])
+
+
+def _failures(failed: pd.DataFrame) -> Table:
+    columns = ["data", "split", "p", "run", "model", "rank", "error"]
+    rows = [
+        [Cell("" if pd.isna(value) else str(value)) for value in row] for row in failed[columns].to_numpy()[:MOST_ROWS]
+    ]
+    return Table(count(len(failed), "failure"), columns, rows)
+
+
+def _charts(table: pd.DataFrame, by_rank: pd.DataFrame) -> Iterator[tuple[str, Draw]]:
+    """Against rank, a panel for each p; and against p. With neither to vary, a dot for each model."""
+    for name, rows in table.groupby("name", sort=False):
+        ranked, metric = by_rank[by_rank["name"] == name], measure_name(rows["metric"].iloc[0])
+        slug, models = re.sub(r"\W+", "-", str(name)).strip("-"), list(dict.fromkeys([LOGIC, *rows["model"]]))
+        if has_ranks := ranked["rank"].nunique() > 1:
+            ends = np.array([ranked["rank"].min(), ranked["rank"].max()])
+            panels = {
+                str(title): _lines(own, "rank", models, ends) for title, own in ranked.groupby("setting", sort=False)
+            }
+            yield f"rank-{slug}", lazily("curves", panels, "rank", metric, points=True)
+        if rows["p"].nunique() > 1:
+            yield (
+                f"p-{slug}",
+                lazily("curves", {name: _lines(rows, "p", models)}, "p, the share in train", metric, points=True),
+            )
+        elif not has_ranks:
+            indexed = rows.set_index("model")
+            yield slug, lazily("dots", indexed["mean"], indexed["deviation"], f"{name}: {metric}")
+
+
+def _lines(
+    rows: pd.DataFrame, x: str, models: list[str], ends: np.ndarray | None = None
+) -> dict[str, tuple[np.ndarray, ...]]:
+    """A predictor that has no x is a level line between the `ends`."""
+    lines = {}
+    for model in models:
+        own = rows[rows["model"] == model].sort_values(x)
+        if ends is not None and len(own) and own[x].isna().all():
+            own = own.iloc[[0, 0]].assign(**{x: ends})
+        lines[model] = tuple(own[column].to_numpy(dtype=float, na_value=np.nan) for column in (x, "mean", "deviation"))
+    return lines

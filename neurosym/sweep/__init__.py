@@ -1,0 +1,1 @@
+"""Grids of trials: their file, their keys, and the processes that run them."""
