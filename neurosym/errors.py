@@ -68,5 +68,6 @@ def duration(seconds: float) -> str:
 
 
 def missing_extra(feature: str, extra: str) -> UserError:
-    source = "in a clone, or `pip install 'neurosym[{0}] @ URL'` with the address that it came from".format(extra)
-    return UserError(f"{feature} needs the {extra} extra. Install it with `pip install '.[{extra}]'` {source}.")
+    """PyPI's neurosym is another project, so the command names the library itself."""
+    package = {"rdf": "pyoxigraph", "cluster": "dask[distributed]"}[extra]
+    return UserError(f'{feature} needs the {extra} extra. Install it with: pip install "{package}"')

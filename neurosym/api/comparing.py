@@ -7,21 +7,19 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from neurosym.api.data import Data, load_data
 from neurosym.api.entrants import Entrant, Models, ScoreLists, entrants_for
 from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import data_record, split_record, versions
-from neurosym.api.reporting import Names, Run, make_report, names_table
-from neurosym.api.training import for_dataset
+from neurosym.api.reporting import Names, Run, keep, names_table
+from neurosym.api.training import for_dataset, model_record, trained_model
 from neurosym.comparison.diagnosis import diagnose
 from neurosym.comparison.intervals import differences
 from neurosym.comparison.metrics import measure
-from neurosym.comparison.results import FORMAT, REPORT_FILE
+from neurosym.comparison.results import FORMAT
 from neurosym.comparison.scoring import Examination, Scored
-from neurosym.data.splits import Split
 from neurosym.files import PathLike, check_free
 from neurosym.latent.attention import attention_shares
 from neurosym.latent.embedding import Embedding
@@ -59,7 +57,7 @@ def compare(
         to_train = any(isinstance(entrant, str) for entrant in entrants.values())
         fitter = Fitter(parts.train, parts.valid, Lesson.of(training, seed, given)) if to_train else None
         readable = names_table(names, [*dataset.vocabulary.entities, *dataset.vocabulary.relations])
-        log.notes += [*dataset.notes, *_warnings(entrants.values(), parts, training)]
+        log.notes += [*dataset.notes, *dataset.untrained(parts), *_warnings(entrants.values(), training)]
     with log.timed("patterns"):
         patterns = detect(parts.train, reasoning, dataset.share_in_train(split))
     with log.timed(LOGIC):
@@ -91,8 +89,9 @@ def compare(
     }
     run = Run(record, metrics, facts, compared, patterns, found.proofs, found.rivals, found.contradictions, readable)
     if out is not None:
-        run.save(Path(out))
-        make_report(run, out=Path(out) / REPORT_FILE)
+        trained = dict.fromkeys(entrant for entrant in entrants.values() if isinstance(entrant, str))
+        records = (model_record(name, dataset, parts, split, seed, fitter.lesson) for name in trained if fitter)
+        keep(run, Path(out), overwrite, [trained_model(record, parts, fitter) for record in records if fitter])
     return run
 
 
@@ -115,14 +114,11 @@ class _Log:
         self.timings[step] = round(time.monotonic() - start, 3)
 
 
-def _warnings(entrants: Collection[Entrant | str], parts: Split, training: Training) -> Iterator[str]:
+def _warnings(entrants: Collection[Entrant | str], training: Training) -> Iterator[str]:
     if not any(isinstance(entrant, str) for entrant in entrants) and (training.rank or training.time_budget):
         yield "Every model is already trained, so --rank and --time-budget have no effect."
     if training.rule_file and MINED_RULES not in entrants:
         yield "--rule-file has no effect without --model mined-rules or hybrid."
-    untrained = parts.test.vocabulary.relations[np.setdiff1d(parts.test.relations, parts.train.relations)]
-    if len(untrained):
-        yield f"Train has no fact of {', '.join(untrained)}, so a model can only guess there."
 
 
 def _examined(name: str, entrant: Entrant | str, examination: Examination, fitter: Fitter | None, log: _Log) -> Scored:

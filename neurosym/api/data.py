@@ -1,15 +1,19 @@
 """Data sets by name, path or frame."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 import pandas as pd
 
 from neurosym.data.audit import inverse_leakage
+from neurosym.data.columns import Columns
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
 from neurosym.data.delimited import write_delimited
 from neurosym.data.downloads import DOWNLOADS, downloaded, published_matrices
+from neurosym.data.graphs import edge_frame
 from neurosym.data.groups import entity_groups
 from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare
 from neurosym.data.published import write_atoms
@@ -21,7 +25,10 @@ from neurosym.settings import Splitting, check_settings
 from neurosym.synthetic.families import FamilyShape, generate_families
 from neurosym.synthetic.properties import ENTITIES, generate_relation
 
-Data = PathLike | pd.DataFrame | Dataset
+if TYPE_CHECKING:
+    from networkx import Graph
+
+Data: TypeAlias = Union[PathLike, pd.DataFrame, "Graph[Any]", Dataset]
 
 _PUBLISHED = "/published"
 _RESULT_FILES = ("sweep.json", "run.json", "model.json", "checkpoint.safetensors")
@@ -40,16 +47,23 @@ def list_data() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["name", "source", "description"])
 
 
-def load_data(data: Data) -> Dataset:
-    """A data set from a built-in name, a file, a folder or a frame. A path that exists comes before a name."""
+def load_data(data: Data, columns: Columns = None) -> Dataset:
+    """A data set from a built-in name, a file, a folder, a frame or a networkx graph. A path comes before a name.
+
+    `columns` are those of the subject, the relation, the object and perhaps the label, where their names do not tell.
+    """
     if isinstance(data, Dataset):
         return data
     if isinstance(data, pd.DataFrame):
-        return read_frame(data)
+        return read_frame(data, columns)
+    if not isinstance(data, str | os.PathLike):
+        if not hasattr(data, "is_multigraph"):
+            raise UserError(f"data is a name, a path, a frame or a networkx graph, not a {type(data).__name__}.")
+        return replace(read_frame(edge_frame(data)), name="graph")
     name = str(data)
     is_result = any(Path(name, file).exists() for file in _RESULT_FILES)  # as after `train umls --out umls`
     if name and Path(name).exists() and not (is_result and name.lower() in set(list_data()["name"])):
-        return read_path(Path(name))
+        return read_path(Path(name), columns)
     if name.lower() in DOWNLOADS:
         return downloaded(name.lower())
     if name.endswith(_PUBLISHED) and name.removesuffix(_PUBLISHED) in _PROPERTIES:

@@ -6,18 +6,27 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from neurosym.comparison.pooling import Pool, pool
-from neurosym.comparison.results import FORMAT, RECORD_FILE, Results
+from neurosym.comparison.results import FORMAT, RECORD_FILE, REPORT_FILE, Results
 from neurosym.comparison.sweeps import RECORD_FILE as SWEEP_FILE
 from neurosym.comparison.sweeps import SweepResults
 from neurosym.comparison.transfers import TransferResults
 from neurosym.data.names import read_names
 from neurosym.errors import UserError, unknown
-from neurosym.files import PathLike, check_free, read_record, replacing, write_text
+from neurosym.files import (
+    PathLike,
+    check_free,
+    read_record,
+    remove_scratch,
+    replacing,
+    replacing_together,
+    still_free,
+    write_text,
+)
 from neurosym.report import exports
 from neurosym.report.document import Document
 from neurosym.report.several import pool_document
@@ -26,6 +35,10 @@ from neurosym.report.sweeps import sweep_document
 from neurosym.report.transfers import transfer_document
 from neurosym.settings import ChartFormat, ReportFormat, check_choice
 
+if TYPE_CHECKING:
+    from neurosym.predictors.storage import TrainedModel
+
+MODELS_FOLDER = "models"
 Names = PathLike | Mapping[str, str]
 
 
@@ -86,6 +99,27 @@ def _report(results: object) -> _Report:
 def names_table(names: Names | None, labels: Collection[str]) -> pd.DataFrame:
     found = {} if names is None else names if isinstance(names, Mapping) else read_names(Path(names), set(labels))
     return pd.DataFrame({"label": list(found), "name": list(found.values())}, dtype=str)
+
+
+def keep(run: Run | TransferRun, out: Path, overwrite: bool, models: Sequence["TrainedModel"] = ()) -> None:
+    """The results and the models are safe before the report is begun."""
+    folder = still_free(out, overwrite)
+    remove_scratch(folder)
+    with replacing_together(folder, outdated=[REPORT_FILE]) as scratch:
+        run.write(scratch)
+        for model in models:
+            model.write(scratch / MODELS_FOLDER / model.name)
+    write_report(run, folder)
+    if folder != out:
+        raise UserError(f"something else was written to {out} in the meantime, so the results are in {folder}.")
+
+
+def write_report(run: AnyRun, folder: Path) -> None:
+    try:
+        make_report(run, out=folder / REPORT_FILE, overwrite=True)
+    except Exception as error:
+        saved = f"The results are saved in {folder}, and `neurosym report {folder}` tries again"
+        raise UserError(f"the report failed: {str(error).rstrip('.') or type(error).__name__}. {saved}.") from error
 
 
 def make_report(

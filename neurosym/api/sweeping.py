@@ -8,7 +8,7 @@ from pathlib import Path
 from neurosym.api.data import load_data
 from neurosym.api.reasoning import given_rules
 from neurosym.api.records import versions
-from neurosym.api.reporting import SweepRun, make_report
+from neurosym.api.reporting import SweepRun, write_report
 from neurosym.api.training import for_dataset
 from neurosym.comparison.results import REPORT_FILE
 from neurosym.comparison.sweeps import FORMAT, RECORD_FILE, TRIALS_FOLDER
@@ -57,7 +57,7 @@ def sweep(
     for name, frame in (("trials", results.trials), ("metrics", results.metrics)):
         with replacing(folder / f"{name}.parquet") as scratch:
             frame.to_parquet(scratch, index=False)
-    make_report(results, out=folder / REPORT_FILE)
+    write_report(results, folder)
     results.record["ran"] = len(waiting)
     return results
 
@@ -94,7 +94,9 @@ def _cores(workers: int | None, scheduler: str | None) -> int:
 def _planned(file: PathLike, variants: Sequence[str]) -> tuple[Grid, list[Trial], list[str]]:
     grid = read_grid(Path(file), [variants] if isinstance(variants, str) else variants)
     try:
-        datasets = {name: load_data(name) for name in dict.fromkeys(each[0].data for each in grid.combinations)}
+        datasets = {
+            name: load_data(name, grid.columns) for name in dict.fromkeys(each[0].data for each in grid.combinations)
+        }
         trials = list({(trial.key, *trial.labels.values()): trial for trial in _trials(grid, datasets)}.values())
     except UserError as error:
         raise UserError(f"{file}: {error}") from error

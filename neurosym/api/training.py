@@ -53,18 +53,10 @@ def train(
     parts, training = dataset.split(split, seed), for_dataset(training, dataset)
     given = given_rules(dataset, rules, reasoning)
     fitter = Fitter(parts.train, parts.valid, Lesson.of(training, seed, given))
-    record = {
-        "format": FORMAT,
-        "model": name,
-        "data": data_record(dataset, parts) | {"notes": list(dataset.notes), "declarations": dataset.declarations},
-        "split": split_record(dataset, split),
-        "seed": seed,
-        "training": asdict(training),
-        "rules": given.record() if name == HYBRID else None,
-        "reciprocal": not is_labelled(parts.train, parts.valid),
-        "versions": versions(),
-    }
-    trained = _trained(record, parts, fitter) if out is None else _saved(record, parts, fitter, Path(out), overwrite)
+    record = model_record(name, dataset, parts, split, seed, fitter.lesson)
+    trained = (
+        trained_model(record, parts, fitter) if out is None else _saved(record, parts, fitter, Path(out), overwrite)
+    )
     with progress("test", measured=False):
         facts = Examination(parts, np.full(len(parts.test), "unknown")).of(name, trained).facts
     overall = measure(facts).query("relation.isna() and subset == 'all'").dropna(subset="value")
@@ -72,6 +64,23 @@ def train(
     if out is not None:
         trained.save_record(Path(out))
     return trained
+
+
+def model_record(
+    name: str, dataset: Dataset, parts: Split, split: Splitting | None, seed: int, lesson: Lesson
+) -> dict[str, Any]:
+    notes = [*dataset.notes, *dataset.untrained(parts)]
+    return {
+        "format": FORMAT,
+        "model": name,
+        "data": data_record(dataset, parts) | {"notes": notes, "declarations": dataset.declarations},
+        "split": split_record(dataset, split),
+        "seed": seed,
+        "training": asdict(lesson.how),
+        "rules": lesson.given.record() if name == HYBRID else None,
+        "reciprocal": not is_labelled(parts.train, parts.valid),
+        "versions": versions(),
+    }
 
 
 def _job(record: dict[str, Any]) -> str:
@@ -94,7 +103,7 @@ def _saved(record: dict[str, Any], parts: Split, fitter: Fitter, folder: Path, o
                 "Repeat that command to resume it, choose another --out, or add --overwrite."
             )
         check_free(folder, overwrite=overwrite, folder=True)
-    trained = _trained(record, parts, replace(fitter, checkpoint=checkpoint))
+    trained = trained_model(record, parts, replace(fitter, checkpoint=checkpoint))
     trained.save(folder)
     checkpoint.path.unlink(missing_ok=True)
     return trained
@@ -108,7 +117,7 @@ def _awaits_evaluation(folder: Path, job: str) -> bool:
         return False
 
 
-def _trained(record: dict[str, Any], parts: Split, fitter: Fitter) -> TrainedModel:
+def trained_model(record: dict[str, Any], parts: Split, fitter: Fitter) -> TrainedModel:
     fitted = fitter.fitted(record["model"])
     return TrainedModel(fitted.predictor, parts, record | {"choices": fitted.choices, "notes": list(fitted.notes)})
 

@@ -12,9 +12,9 @@ from neurosym.api.data import Data, load_data
 from neurosym.api.entrants import SAME_GRAPH, Models, listed_models, on_other_facts, reused
 from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import versions
-from neurosym.api.reporting import Names, TransferRun, make_report, names_table
+from neurosym.api.reporting import Names, TransferRun, keep, names_table
 from neurosym.api.training import for_dataset
-from neurosym.comparison.results import FORMAT, REPORT_FILE
+from neurosym.comparison.results import FORMAT
 from neurosym.comparison.transfers import over_folds
 from neurosym.data import holdout
 from neurosym.data.dataset import Dataset
@@ -104,8 +104,7 @@ def transfer(
     metrics = over_folds(by_fold[by_fold["p"] == design.fractions[0]])
     run = TransferRun(record, metrics, pd.concat(work.facts, ignore_index=True), by_fold, readable)
     if out is not None:
-        run.save(Path(out))
-        make_report(run, out=Path(out) / REPORT_FILE)
+        keep(run, Path(out), overwrite)
     return run
 
 

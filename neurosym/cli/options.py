@@ -9,9 +9,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import neurosym
 from neurosym.settings import Device, LogicSees, Protocol, Reasoning, SplitKind, Splitting, Training
 
-Data = Annotated[str, Argument(metavar="DATA", help="A built-in name, a file or a folder.", show_default=False)]
+DataName = Annotated[str, Argument(metavar="DATA", help="A built-in name, a file or a folder.", show_default=False)]
+Columns = Annotated[
+    str | None,
+    Option(metavar="S,R,O[,L]", help="The columns of the subject, relation, object and label, by name or number."),
+]
 Rules = Annotated[
     list[str] | None,
     Option(
@@ -38,7 +43,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             groups[parameter.name] = build, (options := inspect.signature(build).parameters)
             parameters += [option.replace(kind=option.KEYWORD_ONLY) for option in options.values()]
         else:
-            parameters.append(parameter)
+            parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
 
     @wraps(command)
     def run(**given: Any) -> None:
@@ -52,6 +57,11 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def _in(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
     return Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+
+
+def opened(data: DataName, columns: Columns = None) -> Any:
+    """The name, unless the columns have to be told."""
+    return neurosym.load_data(data, columns) if columns and data is not None else data
 
 
 def _splitting(
@@ -120,6 +130,7 @@ def _training(
     return replace(shared, max_length=max_length, base=base, rule_file=rule_file)
 
 
+Data = Annotated[Any, opened]
 SplitOptions = Annotated[Splitting | None, _splitting]
 LogicOptions = Annotated[Reasoning, _reasoning]
 CountingOptions = Annotated[Reasoning, _counting]  # for a command that does not run clingo

@@ -61,6 +61,7 @@ def predict(
     data: Annotated[
         str | None, Option("--data", metavar="DATA", help="Another graph, for `paths` and `mined-rules`.")
     ] = None,
+    columns: shared.Columns = None,
     rules: Annotated[list[str] | None, Option(metavar="R", help="Give each candidate its verdict. Repeatable.")] = None,
     device: shared.DeviceChoice = "auto",
     *,
@@ -74,7 +75,7 @@ def predict(
         object=object_,
         top=top,
         new=new,
-        data=data,
+        data=data and shared.opened(data, columns),
         rules=rules or (),
         reasoning=reasoning,
     )

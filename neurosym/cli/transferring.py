@@ -30,6 +30,7 @@ def transfer(
     groups: Annotated[Path | None, Option(metavar="FILE", help="Rows of an entity and its group.")] = None,
     folds: Annotated[int, Option(metavar="N", help="More groups than this are pooled.")] = 5,
     validate: Annotated[Validating, Option(help="Whose labels choose λ and the stop.")] = "source",
+    columns: shared.Columns = None,
     names: shared.Names = None,
     out: shared.RunFolder = None,
     overwrite: shared.Overwrite = False,
@@ -43,7 +44,8 @@ def transfer(
 
     out = out or new_run_folder(source)
     run = neurosym.transfer(
-        source, target, model or (), rules or (), evidence=evidence, fractions=train_fraction or (), groups=groups,
+        shared.opened(source, columns), target and shared.opened(target, columns), model or (),
+        rules or (), evidence=evidence, fractions=train_fraction or (), groups=groups,
         folds=folds, validate=validate, names=names, seed=seed, reasoning=reasoning, training=training, out=out,
         overwrite=overwrite,
     )  # fmt: skip

@@ -1,10 +1,9 @@
 """The results of a comparison, and their folder."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
@@ -12,7 +11,7 @@ from neurosym.comparison.metrics import is_deducible, is_rule_error
 from neurosym.comparison.scoring import as_claims
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import UserError, unknown
-from neurosym.files import PathLike, read_record, replacing, write_record, write_text
+from neurosym.files import PathLike, current, read_record, replacing_together, write_record, write_text
 from neurosym.settings import LOGIC
 
 FORMAT = 1
@@ -25,28 +24,32 @@ DETECTED_FILE = "detected.lp"
 class RunFolder:
     """run.json, and a Parquet file for each further field."""
 
+    KIND: ClassVar[str]
+    REQUIRED: ClassVar[tuple[str, ...]]
     record: dict[str, Any]
 
-    def save(self, folder: Path) -> None:
-        """Every file is complete before any takes its place; run.json does so last."""
-        with ExitStack() as stack:
-            write_record(stack.enter_context(replacing(folder / RECORD_FILE)), self.record)
-            for table in fields(self)[1:]:
-                scratch = stack.enter_context(replacing(folder / f"{table.name}.parquet"))
-                getattr(self, table.name).to_parquet(scratch, index=False)
-            if self.record.get("detected"):
-                write_text(stack.enter_context(replacing(folder / DETECTED_FILE)), self.record["detected"])
-            (folder / REPORT_FILE).unlink(missing_ok=True)  # it would describe the run that this one replaces
+    def write(self, folder: Path) -> None:
+        """Into a scratch folder."""
+        write_record(folder / RECORD_FILE, self.record)
+        for table in fields(self)[1:]:
+            getattr(self, table.name).to_parquet(folder / f"{table.name}.parquet", index=False)
+        if self.record.get("detected"):
+            write_text(folder / DETECTED_FILE, self.record["detected"])
+
+    def save(self, folder: PathLike) -> None:
+        with replacing_together(Path(folder), outdated=[REPORT_FILE]) as scratch:
+            self.write(scratch)
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
-        record = read_record(Path(folder) / RECORD_FILE, "run", FORMAT)
-        tables = []
+        record, tables = read_record(Path(folder) / RECORD_FILE, cls.KIND, FORMAT, cls.REQUIRED), []
         for path in (Path(folder) / f"{table.name}.parquet" for table in fields(cls)[1:]):
             try:
-                tables.append(pd.read_parquet(path))
+                tables.append(pd.read_parquet(current(path)))
             except (OSError, ValueError) as error:
-                raise UserError(f"{path}: missing or damaged. Run the command that made it again.") from error
+                raise UserError(
+                    f"{path}: missing, cut short or damaged. Copy the folder again, or make it anew."
+                ) from error
         return cls(record, *tables)
 
 
@@ -54,6 +57,23 @@ class RunFolder:
 class Results(RunFolder):
     """docs/compare.md lists the columns."""
 
+    KIND = "run of compare"
+    REQUIRED = (
+        "data",
+        "split",
+        "seed",
+        "rules",
+        "reasoning",
+        "training",
+        "findings",
+        "models",
+        "notes",
+        "caveats",
+        "attention",
+        "detected",
+        "diagnosed_whole",
+        "versions",
+    )
     metrics: pd.DataFrame
     facts: pd.DataFrame
     differences: pd.DataFrame

@@ -14,6 +14,7 @@ from neurosym.settings import LOGIC
 FORMAT = 1
 RECORD_FILE, TRIALS_FOLDER = "sweep.json", "trials"
 SETTING = ["data", "split", "p", "logic"]
+_REQUIRED = ("title", "notes", "versions", "trials")
 _LABELS = [*SETTING, "run", "model", "rank"]
 
 
@@ -40,7 +41,7 @@ class SweepResults:
     @classmethod
     def load(cls, folder: PathLike) -> Self:
         """Also of a sweep that is unfinished."""
-        record, rows, metrics = read_record(Path(folder) / RECORD_FILE, "sweep", FORMAT), [], {}
+        record, rows, metrics = read_record(Path(folder) / RECORD_FILE, "sweep", FORMAT, _REQUIRED), [], {}
         for planned in record.pop("trials"):
             outcome = read_outcome(Path(folder), planned["key"])
             rows.append(planned | _summary(outcome))

@@ -22,6 +22,21 @@ def over_folds(folds: pd.DataFrame, *keys: str) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TransferResults(RunFolder):
+    KIND = "run of transfer"
+    REQUIRED = (
+        "data",
+        "target",
+        "groups",
+        "evidence",
+        "fractions",
+        "sizes",
+        "metric",
+        "validate",
+        "rules",
+        "models",
+        "notes",
+        "versions",
+    )
     metrics: pd.DataFrame
     """At the lowest p, as means over folds."""
     facts: pd.DataFrame

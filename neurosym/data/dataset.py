@@ -1,17 +1,19 @@
 """A data set: facts that count once each, with the split and the rules that came with them."""
 
+import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from neurosym.data.facts import Facts, Mask, Vocabulary
-from neurosym.data.splits import Split, carved, split_facts
-from neurosym.errors import UserError, count
+from neurosym.data.splits import Split, TooFew, carved, split_facts
+from neurosym.errors import Place, UserError, count
 from neurosym.settings import LogicSees, Splitting
 
 UNSPLIT = "all"
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class Dataset:
     """Rule text that goes with `properties`."""
     paper_batches: int = 100
     """Batches per epoch in Algorithm 1: the paper uses 100 for its families and 10 for its matrices."""
+    first_seen: Mapping[str, Place] = field(default_factory=dict)
+    """Where each relation first occurs in a file of rows."""
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -52,7 +56,15 @@ class Dataset:
     def split(self, how: Splitting | None = None, seed: int = 0) -> Split:
         """The data's own split, unless `how` asks for a new one. A missing valid part is carved from train."""
         if how := self.splitting(how):
-            return split_facts(self.facts, how, seed)
+            try:
+                return split_facts(self.facts, how, seed)
+            except TooFew as error:
+                sizes = self._relation_sizes()
+                cause = (
+                    f'relation "{sizes.idxmin()}" has {count(int(sizes.min()), "fact")}, and cannot be split: {error}'
+                )
+                place = self.first_seen.get(str(sizes.idxmin())) if sizes.min() < 3 else None
+                raise (UserError(cause, place) if place else UserError(f"{self.name}: {error}")) from error
         train, valid = self.parts["train"], self.parts.get("valid")
         if valid is None or not len(valid):
             train, valid = carved(train, seed)
@@ -61,6 +73,30 @@ class Dataset:
             if not len(part):
                 raise UserError(" ".join([f"{self.name}: no fact is left for {name}.", *self.notes]))
         return split
+
+    def _relation_sizes(self) -> pd.Series:
+        return pd.Series(
+            np.bincount(self.facts.relations, minlength=len(self.vocabulary.relations)), self.vocabulary.relations
+        )
+
+    def untrained(self, split: Split) -> list[str]:
+        """A note on the relations that are tested but have no fact in train."""
+        names, sizes = (
+            self.vocabulary.relations[np.setdiff1d(split.test.relations, split.train.relations)],
+            self._relation_sizes(),
+        )
+        notes = []
+        for name in names[:MOST_NAMED]:
+            cause = (
+                f"has {count(int(sizes[name]), 'fact')}, which cannot be split"
+                if sizes[name] < 3
+                else "has no fact in train"
+            )
+            note = f'relation "{name}" {cause}, so a model can only guess there.'
+            notes.append(
+                self.first_seen[name].annotate(note) if name in self.first_seen else note[0].upper() + note[1:]
+            )
+        return notes + [f"So it is with {count(len(names) - MOST_NAMED, 'more relation')}."] * (len(names) > MOST_NAMED)
 
     def share_in_train(self, how: Splitting | None) -> float:
         """Of any relation's facts, where a random split makes that known; otherwise 1."""
@@ -78,7 +114,8 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
     vocabulary = Vocabulary.of(*frames.values())
     parts: dict[str, Facts] = {}
     contradicted: dict[str, Facts] = {}
-    notes = []
+    notes = [*(note for frame in frames.values() for note in frame.attrs.get("notes", ())), *_lookalikes(vocabulary)]
+    first_seen: dict[str, Place] = {}
 
     def without(facts: Facts, unwanted: Mask, reason: str) -> Facts:
         if unwanted.any():
@@ -91,11 +128,37 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
     for part in sorted(frames, key=[UNSPLIT, "train", "test", "valid"].index):
         where = "" if part == UNSPLIT else f" in {part}"
         facts = Facts.of(frames[part], vocabulary)
-        facts = without(facts, pd.Index(2 * facts.keys + facts.labels).duplicated(), f"Repeated{where}, counted once")
+        first_seen = _first_seen(frames[part], facts) | first_seen
         both = pd.Index(facts.keys).duplicated(keep=False)
+        if both.any():
+            facts = without(
+                facts, pd.Index(2 * facts.keys + facts.labels).duplicated(), f"Repeated{where}, counted once"
+            )
+            both = pd.Index(facts.keys).duplicated(keep=False)
         contradicted[part] = facts[both]
         facts = without(facts, both, f"Both true and false{where}, so neither trained nor tested on")
         for earlier, seen in parts.items():
             facts = without(facts, facts.among(seen), f"Left out of {part}, because also in {earlier}")
         parts[part] = facts
-    return Dataset(name, {part: parts[part] for part in frames}, contradicted, tuple(notes))
+    return Dataset(name, {part: parts[part] for part in frames}, contradicted, tuple(notes), first_seen=first_seen)
+
+
+def _first_seen(frame: pd.DataFrame, facts: Facts) -> dict[str, Place]:
+    if "file" not in frame.attrs:
+        return {}
+    firsts = frame.iloc[pd.Series(facts.relations).drop_duplicates().index]
+    return {
+        name: Place(frame.attrs["file"], line)
+        for name, line in zip(firsts["relation"], firsts["line"].tolist(), strict=True)
+    }
+
+
+def _lookalikes(vocabulary: Vocabulary) -> list[str]:
+    """macOS may write é as e and an accent. Labels are exact text, so the two stay apart."""
+    for labels in vocabulary.axes[:2]:
+        for label in (label for label in labels.tolist() if not label.isascii()):
+            if (composed := unicodedata.normalize("NFC", label)) != label and composed in labels:
+                return [
+                    f'"{composed}" is written in two Unicode forms, which count as two labels. Save the data in one form.'
+                ]
+    return []

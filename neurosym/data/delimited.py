@@ -1,75 +1,98 @@
-"""Facts as delimited text: subject, relation, object and an optional label on each line."""
+"""Delimited text, read into cells and written from facts."""
 
-from collections import Counter
-from functools import lru_cache
+import csv
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from neurosym.data.cells import QUOTED, REMARK, TripleRows, names_a_column
+from neurosym.data.columns import header_row
 from neurosym.data.facts import COLUMNS
-from neurosym.errors import UserError
-from neurosym.files import write_text
+from neurosym.data.sheet import SAMPLE_ROWS, Sheet
+from neurosym.errors import Place, UserError
+from neurosym.files import LONGEST_LINE, write_text
 
-LABELS = {"1": True, "+1": True, "1.0": True, "true": True}
-LABELS |= {"0": False, "-1": False, "−1": False, "0.0": False, "-1.0": False, "false": False}
+SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
+_REMARK = re.compile(r"#( |$)")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_BREAK = "\0"  # between cells, since no text holds it
 
-_FEWEST_TO_SPOT_A_HEADER = 20
+
+def delimited_sheet(text: str, separator: str, path: Path) -> Sheet:
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
+
+    def fault_at(line: int, message: str) -> UserError:
+        return UserError(message, Place(str(path), line + 1, lines[line].as_py()))
+
+    if separator == " ":
+        marked = pc.replace_substring_regex(pc.utf8_ltrim(lines, " "), " +", _BREAK)
+    else:
+        marked = pc.replace_substring(lines, separator, _BREAK)
+    if any(mark in text for mark in ('"', "#", "sep=")):
+        is_special = pc.match_substring_regex(lines, '"|^#|^sep=')
+        split = []
+        for line, special in zip(
+            np.flatnonzero(is_special).tolist(), lines.filter(is_special).to_pylist(), strict=True
+        ):
+            try:
+                split.append(_BREAK.join(_cells(special, separator)))
+            except csv.Error as error:
+                raise fault_at(line, f"{error}.") from error
+        marked = pc.replace_with_mask(marked, is_special, pa.array(split, pa.large_string()))
+    return Sheet.of_rows(pc.split_pattern(marked, _BREAK), fault_at, SEPARATORS[separator])
 
 
-def read_delimited(path: Path, default_label: bool = True) -> pd.DataFrame:
-    """The facts of a file. A row without a label gets `default_label`."""
-    rows = TripleRows(path, "label")
-    subjects, relations, objects, labels = [], [], [], []
-    stated: set[bool] = set()
-    first_blank_label = 0
-    for line, cells in rows:
-        label = default_label
-        if len(cells) > 3 and cells[3]:
-            if (known := _label(cells[3])) is None:
-                mend = "Write 1 or true, or -1, 0 or false; if this column holds no labels, remove it"
-                raise rows.fault(line, f'unknown label "{cells[3]}". {mend}.')
-            label = known
-            stated.add(label)
-        elif len(cells) > 3:
-            first_blank_label = first_blank_label or line
-        subjects.append(cells[0])
-        relations.append(cells[1])
-        objects.append(cells[2])
-        labels.append(label)
-    if first_blank_label and len(stated) == 2:
-        raise rows.fault(first_blank_label, "the label is empty. Write 1 or -1, or remove the row if neither is known.")
-    names = pd.DataFrame(dict(zip(COLUMNS, (subjects, relations, objects), strict=True)), dtype=str)
-    if not rows.header and _may_be_header(subjects, relations, objects):
-        raise rows.fault(
-            next(iter(rows))[0],
-            "cannot tell whether this row is a header or a fact. If a header, name the columns subject, relation "
-            "and object. If a fact, put such a header above it.",
+def _cells(line: str, separator: str) -> list[str]:
+    """Of a line with quotes, or that may be a comment or Excel's `sep=;`. A fact about `#hashtag` is neither."""
+    if separator == "\t":  # here a quote is an ordinary character, unless it wraps the whole cell
+        cells = [
+            m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell.strip())) else cell for cell in line.split("\t")
+        ]
+    elif _REMARK.match(line):
+        return []
+    else:
+        cells = next(csv.reader([line + "\n"], delimiter=separator, skipinitialspace=True))
+        if cells[-1].endswith("\n"):
+            raise csv.Error("a quote opens a cell and is not closed on the same line")
+    is_remark = line.startswith(("#", "sep=")) and (_REMARK.match(cells[0].strip()) or not "".join(cells[1:]).strip())
+    return [] if is_remark else cells
+
+
+def triple_separator(text: str, path: Path, is_wide: bool) -> str:
+    """The one that turns most of the first lines into facts. Rows that are `wide` may have further columns."""
+    lines = [line for line in text[: 2 * LONGEST_LINE].split("\n") if line.strip()][:SAMPLE_ROWS]
+    sample, shares = "\n".join(line[:10_000] for line in lines), {}
+    for separator in SEPARATORS:
+        try:
+            sheet = delimited_sheet(sample, separator, path)
+        except UserError:  # a quote that is out of place under this separator
+            sheet = delimited_sheet(sample.replace('"', ""), separator, path)
+        if separator != " " and header_row(sheet.sample) is not None:
+            return separator
+        widths = sheet.filled(0)
+        shares[separator] = ((widths >= 3) & ((widths <= 4) | (is_wide and separator != " "))).sum() / max(
+            len(widths), 1
         )
-    return names.assign(label=pd.Series(labels, dtype=bool))
-
-
-@lru_cache(maxsize=64)
-def _label(cell: str) -> bool | None:
-    try:
-        return LABELS.get(str(float(cell)))
-    except ValueError:
-        return LABELS.get(cell.lower())
-
-
-def _may_be_header(*columns: list[str]) -> bool:
-    """The first row shares no label with another, and either names a column or is alone in that."""
-    subjects, relations, objects = columns
-    if len(relations) < 2 or relations.count(relations[0]) > 1:
-        return False
-    if any(subjects.count(end) + objects.count(end) > 1 for end in (subjects[0], objects[0])):
-        return False
-    named = names_a_column([column[0] for column in columns])
-    return named or (len(relations) >= _FEWEST_TO_SPOT_A_HEADER and 1 not in Counter(relations[1:]).values())
+    if sum("\t" in line.strip() for line in lines) >= len(lines) / 2:
+        return "\t"
+    best = [mark for mark in ",;|" if shares[mark] == max(shares.values()) > 0]
+    if len(best) > 1:
+        raise UserError(
+            f"cannot tell whether {SEPARATORS[best[0]]} or {SEPARATORS[best[1]]} separate the cells. "
+            f"Add a first line such as subject{best[1]}relation{best[1]}object.",
+            Place(str(path), 1, lines[0]),
+        )
+    if best or shares[" "] or any(mark in lines[0] for mark in ",;|"):
+        return best[0] if best else " " if shares[" "] else max(",;|", key=lines[0].count)
+    message = "cannot tell what separates the subject, the relation and the object. Put a tab or a comma between them."
+    raise UserError(message, Place(str(path), text.count("\n", 0, text.index(lines[0])) + 1, lines[0]))
 
 
 def write_delimited(facts: pd.DataFrame, path: Path) -> None:
-    """Write tab-separated rows with no header, labelled 1 or -1, that `read_delimited` reads back."""
+    """Write tab-separated rows with no header, labelled 1 or -1, that are read back as they were."""
     lines = facts["label"].map({True: "1\n", False: "-1\n"}).astype(str)
     for name in COLUMNS[::-1]:
         cells = facts[name].astype(str)
@@ -81,4 +104,4 @@ def write_delimited(facts: pd.DataFrame, path: Path) -> None:
 def _cell(label: str) -> str:
     if "\t" in label or "\n" in label:
         raise UserError(f"the label {label!r} holds a tab or line break, which a tab-separated file cannot.")
-    return '"' + label.replace('"', '""') + '"' if QUOTED.fullmatch(label) or REMARK.match(label) else label
+    return '"' + label.replace('"', '""') + '"' if _QUOTED.fullmatch(label) or _REMARK.match(label) else label

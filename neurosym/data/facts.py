@@ -21,12 +21,12 @@ COLUMNS = ["subject", "relation", "object"]
 
 
 def _labels(*columns: pd.Series | pd.Index) -> pd.Index:
-    distinct = pc.unique(pa.chunked_array([_text(column) for column in columns]))
+    distinct = pc.unique(pa.chunked_array([as_text(column) for column in columns]))
     labels: list[str] = distinct.sort().to_pylist()
     return pd.Index(labels, dtype=object)
 
 
-def _text(column: pd.Series | pd.Index) -> pa.Array:
+def as_text(column: pd.Series | pd.Index) -> pa.Array:
     text = pa.array(column, pa.large_string())
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
@@ -65,7 +65,7 @@ class Vocabulary:
     def encode(self, frame: pd.DataFrame) -> Ids:
         """The ids of a frame's triples, (n, 3); -1 stands for an unknown label."""
         axes = zip(COLUMNS, self._as_text, strict=True)
-        columns = [pc.index_in(_text(frame[name]), labels).fill_null(-1) for name, labels in axes]
+        columns = [pc.index_in(as_text(frame[name]), labels).fill_null(-1) for name, labels in axes]
         return np.stack(columns, axis=1).astype(np.int64)
 
     def decode(self, ids: Ids) -> pd.DataFrame:
@@ -74,8 +74,8 @@ class Vocabulary:
 
     @cached_property
     def _as_text(self) -> tuple[pa.Array, pa.Array, pa.Array]:
-        entities = _text(self.entities)
-        return entities, _text(self.relations), entities
+        entities = as_text(self.entities)
+        return entities, as_text(self.relations), entities
 
 
 @dataclass(frozen=True, eq=False)

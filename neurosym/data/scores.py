@@ -7,33 +7,35 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from neurosym.data.cells import TripleRows
+from neurosym.data.columns import triple_table
+from neurosym.data.delimited import triple_separator
 from neurosym.data.facts import COLUMNS
-from neurosym.data.sources import with_standard_columns
+from neurosym.data.sheet import Sheet
+from neurosym.data.tabular import is_text, read_sheet
 from neurosym.errors import Place, UserError
-from neurosym.files import read_text
+from neurosym.files import LONGEST_LINE, read_text
 
 _RANKING_LINE = re.compile(r"^(Heads|Tails):", re.MULTILINE)
 
 
 def read_scores(path: Path) -> pd.DataFrame:
     """Triples with a `score` and, from a ranking file, the `side` that it was given for."""
-    text = read_text(path)
-    if _RANKING_LINE.search(text):
-        frame = pd.DataFrame(_ranked(text, path), columns=[*COLUMNS, "score", "side"])
-    else:
-        frame = pd.DataFrame(_listed(TripleRows(path, "score", text)), columns=[*COLUMNS, "score"])
-    if frame.empty:
-        raise UserError(f"{path}: holds no scores.")
-    return frame
+    text = read_text(path) if is_text(path) else None
+    if text and _RANKING_LINE.search(text, 0, 2 * LONGEST_LINE):
+        return _some(pd.DataFrame(_ranked(text, path), columns=[*COLUMNS, "score", "side"]), path)
+    return _some(_listed(read_sheet(path, lambda text: triple_separator(text, path, is_wide=False), text)), path)
 
 
 def frame_scores(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = with_standard_columns(frame)
-    if frame.empty or "score" not in frame or not np.isfinite(pd.to_numeric(frame["score"], errors="coerce")).all():
-        raise UserError('a frame of scores needs a column "score", with a finite number in every row.')
-    return frame[COLUMNS].astype(str).assign(score=frame["score"].astype(float))
+    return _some(_listed(Sheet.of_frame(frame, "the frame of scores")), "the frame of scores")
+
+
+def _some(scores: pd.DataFrame, source: object) -> pd.DataFrame:
+    if scores.empty:
+        raise UserError(f"{source}: holds no scores.")
+    return scores
 
 
 def _number(cell: str) -> float:
@@ -45,13 +47,15 @@ def _number(cell: str) -> float:
     return number if math.isfinite(number) else math.nan
 
 
-def _listed(rows: TripleRows) -> Iterator[tuple[str, str, str, float]]:
-    for line, cells in rows:
-        cell = cells[3] if len(cells) > 3 else ""
-        if math.isnan(score := _number(cell)):
-            problem = f'the score "{cell}" is not a finite number' if cell else "the score is missing"
-            raise rows.fault(line, f"{problem}. To rank a candidate last, remove its row.")
-        yield cells[0], cells[1], cells[2], score
+def _listed(sheet: Sheet) -> pd.DataFrame:
+    triples, cells, rows = triple_table(sheet, "score")
+    plain = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
+    is_number = pc.match_substring_regex(plain, r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$")
+    scores = np.asarray(pc.if_else(is_number, plain, "nan").cast("float64"))
+    for row in np.flatnonzero(~np.isfinite(scores))[:1]:
+        problem = f'the score "{cells[row]}" is not a finite number' if cells[row].as_py() else "the score is missing"
+        raise rows.fault(row, f"{problem}. To rank a candidate last, remove its row.")
+    return triples.assign(score=scores)
 
 
 def _ranked(text: str, path: Path) -> Iterator[tuple[str, str, str, float, str]]:

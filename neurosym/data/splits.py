@@ -14,6 +14,10 @@ MAIN_RELATIONS = ("mother", "father", "son", "daughter")
 VALID_FRACTION = 0.1
 
 
+class TooFew(UserError):
+    """A part of the split would be empty."""
+
+
 @dataclass(frozen=True, eq=False)
 class Split:
     train: Facts
@@ -43,7 +47,7 @@ def split_facts(facts: Facts, how: Splitting, seed: int) -> Split:
     )
     for name, part in split.parts().items():
         if not len(part):
-            raise UserError(
+            raise TooFew(
                 f"the {how.kind} split of {count(len(pool), 'fact')} with --train-fraction "
                 f"{how.train_fraction:g} leaves none for {name}. Change the fraction, or give more facts."
             )

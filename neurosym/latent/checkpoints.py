@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
 from neurosym.errors import UserError
-from neurosym.files import replacing
+from neurosym.files import current, replacing
 from neurosym.latent.descent import Descent, Trial
 from neurosym.latent.embedding import Arrays, Embedding, Weights
 from neurosym.latent.optimisers import Optimiser
@@ -31,9 +31,11 @@ def write_arrays(path: Path, arrays: Arrays, metadata: dict[str, str] | None = N
 
 def read_arrays(path: Path) -> Arrays:
     try:
-        return load_file(path)
+        return load_file(current(path))
     except (OSError, SafetensorError) as error:
-        raise UserError(f"{path}: missing or damaged. Train the model again, with --overwrite.") from error
+        raise UserError(
+            f"{path}: missing, cut short or damaged. Copy the folder again, or train anew with --overwrite."
+        ) from error
 
 
 class Checkpoint:

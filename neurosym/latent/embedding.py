@@ -25,6 +25,7 @@ _SPARE_PAIR_ROWS = 1024  # never trained: unseen pairs are hashed onto these ran
 _NUMBERS_PER_CHUNK = 2**22
 _NUMBERS_PER_TILE = 2**19
 _NUMBERS_ON_A_DEVICE = 2**26
+MEMORY_SHARE = 0.8
 _COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
 
 
@@ -73,7 +74,9 @@ class Embedding(ByLabel):
 
     def initialised(self, replicas: int, deviation: float, seed: int) -> Self:
         """Gaussian weights. Every replica starts alike, so its result does not depend on the others."""
-        _check_memory(replicas * sum(map(math.prod, self.shapes.values())), self.rank)
+        check_memory(
+            _COPIES_IN_TRAINING * replicas * sum(map(math.prod, self.shapes.values())), f"training at rank {self.rank}"
+        )
         generator = torch.Generator().manual_seed(seed)
         weights = {}
         for name, shape in self.shapes.items():
@@ -218,8 +221,8 @@ def select_rows(values: Tensor, index: Tensor | None) -> Tensor:
     return found.view(len(values), *index.shape, *values.shape[2:])
 
 
-def _check_memory(parameters: int, rank: int) -> None:
-    needed, present = 4 * _COPIES_IN_TRAINING * parameters, psutil.virtual_memory().total
-    if needed > present:
-        sizes = f"about {needed / 2**30:.0f} GB, and this machine has {present / 2**30:.0f} GB"
-        raise UserError(f"training at rank {rank} needs {sizes}. Lower --rank.")
+def check_memory(numbers: int, what: str) -> None:
+    needed, present = 4 * numbers, psutil.virtual_memory().total
+    if needed > MEMORY_SHARE * present:
+        sizes = f"about {needed / 2**30:,.0f} GB, and this machine has {present / 2**30:.0f} GB"
+        raise UserError(f"{what} needs {sizes}. Lower --rank, or any batch or negatives that you set.")

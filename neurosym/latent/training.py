@@ -13,10 +13,10 @@ from neurosym.data.facts import Facts
 from neurosym.errors import UserError
 from neurosym.evaluation.fitted import DIVERGED, Fitted, Validation, is_labelled
 from neurosym.latent import recipes
-from neurosym.latent.batches import blocks
+from neurosym.latent.batches import CELLS_PER_BLOCK, blocks
 from neurosym.latent.contrastive import Contrastive
 from neurosym.latent.descent import Descent, Regime, Trial
-from neurosym.latent.embedding import Embedding
+from neurosym.latent.embedding import Embedding, check_memory
 from neurosym.latent.logistic import Logistic
 from neurosym.latent.model import Model
 from neurosym.latent.recipes import Recipe
@@ -79,6 +79,7 @@ def blanks(model: Model, train: Facts, valid: Facts, how: Training) -> list[Embe
 def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int) -> tuple[Regime, Embedding]:
     """The regime that suits the data, and the weights that it starts from."""
     recipe, blank = _plan(model, train, valid, how)
+    check_memory(_numbers_in_a_step(blank, recipe, len(train)), f"a step of training at rank {blank.rank}")
     start = blank.initialised(len(recipe.penalties), recipe.deviation, seed).to(device_for(how.device))
     validation = Validation(train, valid, recipe.validated)
     if blank.reciprocal:
@@ -90,6 +91,16 @@ def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int)
     batch = min(recipes.MINIBATCHES.batch, max(recipes.NUMBERS_PER_MINIBATCH // start.numbers_per_triple, 1))
     minibatches = recipes.overridden(replace(recipes.MINIBATCHES, batch=batch), how)
     return Logistic(train, validation, replace(minibatches, penalties=recipe.penalties)), start
+
+
+def _numbers_in_a_step(blank: Embedding, recipe: Recipe, facts: int) -> int:
+    """Roughly: the scores, or their terms, and the rows that are looked up, each with its gradient and a few copies."""
+    is_wide = blank.model.elementwise and blank.pair_keys is None
+    if not blank.reciprocal:
+        return 6 * len(recipe.penalties) * min(facts, CELLS_PER_BLOCK) * (blank.rank if is_wide else 1)
+    batch, candidates = min(recipe.batch, 2 * facts), recipe.negatives or len(blank.vocabulary.entities)
+    looked_up = (batch + candidates * (batch // recipe.run_length if blank.model.transforms_object else 1)) * blank.rank
+    return 6 * len(recipe.penalties) * (batch * candidates * (blank.rank if is_wide else 1) + looked_up)
 
 
 def variants(model: Model, train: Facts, valid: Facts) -> list[Model]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from neurosym.errors import Place, UserError, count
+from neurosym.errors import Place, UserError, count, missing_extra
 from neurosym.logic.naming import Names, local_name
 from neurosym.logic.rules import Atom, Rule, RuleSet, fact
 from neurosym.logic.terms import to_term
@@ -47,7 +47,7 @@ def _quads(text: str, file: str) -> list["Quad"]:
     try:
         from pyoxigraph import RdfFormat, parse
     except ImportError:
-        raise UserError(f'{file}: OWL files need the rdf extra. In the checkout, run: pip install ".[rdf]"') from None
+        raise missing_extra(f"{file}: reading OWL", "rdf") from None
     is_xml = re.match(r"\s*<(\?xml|!|[\w:]+\s+xmlns|rdf:RDF)", text)
     try:
         text = re.sub(r"^\s*<\?xml.*?\?>", "", text)  # its encoding no longer holds

@@ -1,6 +1,5 @@
 """A trained model's folder: settings and labels in JSON, weights in safetensors, and the facts it came from."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +13,7 @@ from neurosym.data.splits import Split
 from neurosym.errors import UserError
 from neurosym.evaluation.labels import ByLabel
 from neurosym.evaluation.predictor import Queries
-from neurosym.files import PathLike, read_record, replacing, write_record, write_text
+from neurosym.files import PathLike, current, read_record, replacing_together, write_record, write_text
 from neurosym.latent.checkpoints import read_arrays, write_arrays
 from neurosym.latent.embedding import Arrays, Embedding
 from neurosym.latent.paths.predictor import PathModel
@@ -27,6 +26,7 @@ from neurosym.settings import HYBRID, MINED_RULES, PATHS, Device
 FORMAT = 1
 RECORD_FILE, CHECKPOINT_FILE = "model.json", "checkpoint.safetensors"
 _WEIGHTS_FILE, _FACTS_FILE, _RULES_FILE = "weights.safetensors", "facts.safetensors", "rules.lp"
+_REQUIRED = ("model", "data", "seed", "training", "choices", "notes", "reciprocal", "labels")
 _BLEND = ("ranking", "calibration")
 
 
@@ -49,17 +49,21 @@ class TrainedModel:
     def score_candidates(self, queries: Queries) -> NDArray[np.floating[Any]]:
         return self.predictor.score_candidates(queries)
 
-    def save(self, folder: Path) -> None:
-        """Every file is complete before any takes its place; model.json does so last."""
+    def save(self, folder: PathLike) -> None:
+        with replacing_together(Path(folder)) as scratch:
+            self.write(scratch)
+
+    def write(self, folder: Path) -> None:
+        """Into a scratch folder."""
+        self.save_record(folder)
         weights, rules = _taken_apart(self.name, self.predictor)
-        rows = {name: np.column_stack([p.ids, p.labels]).astype(np.int32) for name, p in self.split.parts().items()}
-        with ExitStack() as stack:
-            record, facts = (stack.enter_context(replacing(folder / name)) for name in (RECORD_FILE, _FACTS_FILE))
-            write_arrays(stack.enter_context(replacing(folder / _WEIGHTS_FILE)), weights)
-            write_arrays(facts, rows)
-            if rules is not None:
-                write_text(stack.enter_context(replacing(folder / _RULES_FILE)), rules)
-            self.save_record(record.parent)
+        write_arrays(folder / _WEIGHTS_FILE, weights)
+        parts = self.split.parts().items()
+        write_arrays(
+            folder / _FACTS_FILE, {name: np.column_stack([p.ids, p.labels]).astype(np.int32) for name, p in parts}
+        )
+        if rules is not None:
+            write_text(folder / _RULES_FILE, rules)
 
     def save_record(self, folder: Path) -> None:
         vocabulary = self.split.train.vocabulary
@@ -69,9 +73,9 @@ class TrainedModel:
     @classmethod
     def load(cls, folder: PathLike, device: Device = "auto") -> Self:
         folder = Path(folder)
-        if (folder / CHECKPOINT_FILE).exists() and not (folder / RECORD_FILE).exists():
+        if (folder / CHECKPOINT_FILE).exists() and not current(folder / RECORD_FILE).exists():
             raise UserError(f"{folder}: its training is unfinished. Run the same train command again to resume it.")
-        record = read_record(folder / RECORD_FILE, "model", FORMAT)
+        record = read_record(folder / RECORD_FILE, "model", FORMAT, _REQUIRED)
         weights, facts = read_arrays(folder / _WEIGHTS_FILE), read_arrays(folder / _FACTS_FILE)
         try:
             labels = record.pop("labels")
@@ -110,7 +114,7 @@ class _Opening:
             from neurosym.mining.predictor import RuleModel  # numba takes a while to load
 
             path = self.folder / _RULES_FILE
-            file = RuleFile(str(path), path, "file", path.read_text(encoding="utf-8"))
+            file = RuleFile(str(path), path, "file", current(path).read_text(encoding="utf-8"))
             if (rules := RuleModel.read(file, train, choices["fading"])).size != choices["rules"]:
                 raise ValueError("other rules")
             return rules

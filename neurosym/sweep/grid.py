@@ -48,6 +48,7 @@ class Setting:
 @dataclass(frozen=True)
 class Grid:
     title: str
+    columns: str | list[str] | None
     combinations: list[tuple[Setting, str, Training]]
 
 
@@ -62,6 +63,8 @@ def read_grid(path: Path, variants: Sequence[str]) -> Grid:
             f"{str(error).partition(' (at ')[0]}. In TOML, text stands in straight quotes.", place
         ) from error
     title, blocks, named = str(top.pop("title", path.stem)), top.pop("grid", [{}]), top.pop("variants", {})
+    if not isinstance(columns := top.pop("columns", None), str | list | None):
+        raise file.fault("columns", "columns takes a list of names or numbers.")
     if not isinstance(blocks, list) or not isinstance(named, dict):
         raise UserError(f"{path}: write [[grid]] with two brackets, and [variants.NAME] with a name.")
     values, overrides = file.checked(top), {name: file.checked(table) for name, table in named.items()}
@@ -73,7 +76,9 @@ def read_grid(path: Path, variants: Sequence[str]) -> Grid:
     if (size := sum(map(_size, merged))) > MOST_TRIALS:
         raise UserError(f"{path}: has {size:,} trials, and {MOST_TRIALS:,} is the most. Divide it among several files.")
     try:
-        return Grid(title, list(dict.fromkeys(each for block in merged for each in _combinations(block, path.parent))))
+        return Grid(
+            title, columns, list(dict.fromkeys(each for block in merged for each in _combinations(block, path.parent)))
+        )
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
 

@@ -33,7 +33,8 @@ class Workers:
         finished: SimpleQueue[Any] = SimpleQueue()
         while waiting or running:
             for _ in range(min(self.room() - len(running), len(waiting))):
-                running[future := self.submit(waiting[-1][0])] = waiting.pop()
+                future = self.submit(waiting[-1][0])
+                running[future] = waiting.pop()
                 future.add_done_callback(finished.put)
             try:
                 job, attempt = running.pop(future := finished.get(timeout=5))

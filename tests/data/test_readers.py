@@ -7,7 +7,7 @@ from scipy.io import savemat
 
 import neurosym
 from neurosym import UserError
-from neurosym.data.delimited import read_delimited, write_delimited
+from neurosym.data.delimited import write_delimited
 
 CLEAN = [("Zoë", "likes", "New York", True), ("007", "likes", "NA", False), ("7", "knows", "Zoë", True)]
 TABBED = "Zoë\tlikes\tNew York\t1\n007\tlikes\tNA\t-1\n7\tknows\tZoë\t1\n"
@@ -51,7 +51,7 @@ def test_labels_survive_writing(tmp_path):
     labels = ['say "hi"', '"open', '"wrapped"', "x). p(y", "東京", "nan", "1e3", "#tag", "# one", "#", "a,b;c"]
     frame = pd.DataFrame({"subject": labels, "relation": "r", "object": labels[::-1], "label": True})
     write_delimited(frame, tmp_path / "out.tsv")
-    assert read_delimited(tmp_path / "out.tsv").to_numpy().tolist() == frame.to_numpy().tolist()
+    assert rows(tmp_path / "out.tsv") == list(frame.itertuples(index=False, name=None))
 
 
 @pytest.mark.parametrize(
@@ -93,8 +93,8 @@ def test_frames(facts):
     assert rows(facts("a r b, b r c false")) == [("a", "r", "b", True), ("b", "r", "c", False)]
     with pytest.raises(UserError, match="row 1"):
         neurosym.load_data(facts("a r b, b r c maybe"))
-    with pytest.raises(UserError, match='column "truth"'):
-        neurosym.load_data(facts("a r b 0").rename(columns={"label": "truth"}))
+    with pytest.raises(UserError, match='whether "weight"'):
+        neurosym.load_data(facts("a r b 0").rename(columns={"label": "weight"}))
 
 
 def test_nothing_counts_twice(write):

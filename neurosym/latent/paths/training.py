@@ -14,9 +14,10 @@ from neurosym.data.facts import Facts, Mask, Triples
 from neurosym.data.groups import entity_groups
 from neurosym.errors import UserError
 from neurosym.evaluation.fitted import DIVERGED, Fitted, Validation, never_asked
+from neurosym.latent.embedding import check_memory
 from neurosym.latent.paths.network import Network
 from neurosym.latent.paths.predictor import PathModel
-from neurosym.latent.paths.unfolding import Links, unfold
+from neurosym.latent.paths.unfolding import MOST_MESSAGES, Links, unfold
 from neurosym.latent.training import device_for
 from neurosym.progress import Advance
 from neurosym.settings import Training
@@ -92,6 +93,8 @@ def fit_paths(train: Facts, valid: Facts, how: Training, seed: int, advance: Adv
     per_epoch = math.ceil((len(train.vocabulary.entities) if labelled else len(hiding.examples)) / sources)
     steps = max(LABELLED_STEPS if labelled else FEWEST_STEPS, min(EPOCHS * per_epoch, MOST_STEPS))
     steps = how.epochs * per_epoch if how.epochs else steps
+    messages = sources * min(MOST_MESSAGES, len(hiding.examples))
+    check_memory(8 * depth * width * (3 * width + messages + len(train.vocabulary.entities)), f"paths at rank {width}")
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device_for(how.device))

@@ -1,0 +1,185 @@
+"""Which columns of a sheet hold the subject, the relation, the object, and perhaps one value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from neurosym.data.facts import COLUMNS
+from neurosym.data.sheet import Sheet, is_filled
+from neurosym.errors import UserError, count, unknown
+
+Value = Literal["label", "score"]
+Columns = str | Sequence[str] | None  # as --columns takes them
+
+_ROLE_NAMES = (
+    {"subject", "head", "head_label", "source", "from", "s", "h"},
+    {"relation", "relation_label", "predicate", "type", "property", "rel", "r", "p"},
+    {"object", "tail", "tail_label", "target", "to", "o", "t"},
+)
+_VALUE_NAMES = {
+    "label": {"label", "labels", "truth", "true", "is_true", "value", "y", "class", "sign"},
+    "score": {"score", "scores", "value", "confidence", "probability", "prob", "logit", "prediction"},
+}
+_OR_COLUMNS = {"label": " Or choose the columns with --columns.", "score": ""}
+_FEWEST_TO_SPOT_A_HEADER = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    rows: Sheet
+    """Without the header, and whatever stands above it."""
+    positions: list[int]
+    """Of the subject, the relation, the object and, if there is one, the value."""
+    width: int | None
+    """No row may have anything past this."""
+    has_header: bool
+
+
+def triple_table(sheet: Sheet, value: Value, columns: Columns = None) -> tuple[pd.DataFrame, pa.Array, Sheet]:
+    """The triples, the value cells, which are empty where there is none, and the rows that they come from."""
+    layout = _chosen(sheet, columns, value) if columns else _usual(sheet, value)
+    rows, cells = layout.rows, [layout.rows.column(position) for position in layout.positions]
+    is_misshapen = rows.widths <= max(layout.positions[:3])
+    if layout.width is not None and rows.widths.max(initial=0) > layout.width:
+        is_misshapen |= rows.filled(layout.width) > 0
+    is_empty = ~np.stack(list(map(is_filled, cells[:3])))
+    for row in np.flatnonzero(is_misshapen | is_empty.any(axis=0))[:1]:
+        if is_misshapen[row]:
+            raise rows.fault(row, _wrong_width(rows, row, value))
+        raise rows.fault(row, f"the {COLUMNS[is_empty[:, row].argmax()]} is empty. Fill it in, or remove the row.")
+    triples = pd.DataFrame({name: column.to_pandas() for name, column in zip(COLUMNS, cells, strict=False)})
+    if not layout.has_header and _may_be_header(cells[:3]):
+        message = "cannot tell whether this row is a header or a fact. If a header, name the columns subject, relation and object"
+        raise rows.fault(
+            0,
+            f"{message}{', or give their names to --columns' * (value == 'label')}. If a fact, put such a header above it.",
+        )
+    return triples, cells[3] if len(cells) > 3 else pa.repeat("", len(rows)), rows
+
+
+def _wrong_width(rows: Sheet, row: int, value: Value) -> str:
+    found = f"found {count(int(rows.widths[row]), 'cell')}" + f" between {rows.between}" * bool(rows.between)
+    mend = f"A row has a subject, a relation, an object and {'an optional label' if value == 'label' else 'a score'}."
+    if rows.widths[row] > 4 and rows.between == "spaces":
+        return f"{found}, so the row cannot be split at its relation. Put labels with spaces in quotes, or use tabs."
+    return f"{found}. {mend}" + _OR_COLUMNS[value] * bool(rows.widths[row] > 4)
+
+
+def role_positions(cells: Sequence[str]) -> list[int]:
+    """Where a header puts the subject, relation and object; empty for any other row."""
+    found = [[i for i, cell in enumerate(cells) if cell.lower() in names] for names in _ROLE_NAMES]
+    exact = [[i for i in places if cells[i].lower() == name] for places, name in zip(found, COLUMNS, strict=True)]
+    return [(best or places)[0] for best, places in zip(exact, found, strict=True)] if all(found) else []
+
+
+def header_row(rows: list[list[str]]) -> int | None:
+    """The header may stand below a title, but not below a fact. A title's row has a relation that no other has."""
+    for number, cells in enumerate(rows):
+        if positions := role_positions(cells):
+            column = positions[1]
+            is_fact = any(other != cells and other[column : column + 1] == [cells[column]] for other in rows)
+            return None if is_fact and [cells[i].lower() for i in positions] not in _PLAIN_HEADERS else number
+        if len(cells) - cells.count("") >= 3 and not (number == 0 and _is_title(rows)):
+            break
+    return None
+
+
+_PLAIN_HEADERS = (
+    COLUMNS,
+    ["head", "relation", "tail"],
+    ["subject", "predicate", "object"],
+    ["source", "type", "target"],
+)
+
+
+def _is_title(rows: list[list[str]]) -> bool:
+    """A first line such as `Facts, exported in May, by hand`, with a plain header right below it."""
+    below = rows[1] if len(rows) > 1 else []
+    is_plain = [below[i].lower() for i in role_positions(below)] in _PLAIN_HEADERS
+    return is_plain and not {cell for row in rows[2:] for cell in row if len(cell) > 2}.intersection(rows[0])
+
+
+def _below(sheet: Sheet, header: int) -> Sheet:
+    """The header may be repeated, where files were joined."""
+    names, rows = sheet.row(header), sheet[header + 1 :]
+    first = next(position for position, name in enumerate(names) if name)
+    repeats = np.asarray(pc.equal(rows.column(first), names[first]))
+    for position, name in enumerate(names if repeats.any() else ()):
+        repeats = repeats & np.asarray(pc.equal(rows.column(position), name))
+    return rows[~repeats]
+
+
+def _usual(sheet: Sheet, value: Value) -> Layout:
+    if sheet.names is not None:
+        names, rows, line = list(sheet.names), sheet, -1
+    elif (header := header_row(sheet.sample)) is not None:
+        names, rows, line = sheet.row(header), _below(sheet, header), int(sheet.lines[header])
+    else:
+        return Layout(sheet, [0, 1, 2, 3], 4, has_header=False)
+    if not (positions := role_positions(names)):
+        listed = f"its columns are {', '.join(names[:12])}. Name three of them subject, relation and object."
+        raise sheet.fault_at(line, listed + _OR_COLUMNS[value])
+    others = [i for i, name in enumerate(names) if name and i not in positions]
+    for role, position, synonyms in zip(COLUMNS, positions, _ROLE_NAMES, strict=True):
+        if any(names[i].lower() in ({role} if names[position].lower() == role else synonyms) for i in others):
+            message = f'cannot tell which column holds the {role}. Name that one, and no other, "{role}".'
+            raise sheet.fault_at(line, message + _OR_COLUMNS[value])
+    values = [i for i in others if names[i].lower() in (_VALUE_NAMES[value] if len(others) == 1 else {value})]
+    if others and len(values) != 1:
+        message = f'cannot tell whether "{names[others[0]]}" holds the {value}s. Name the column that does "{value}"'
+        raise sheet.fault_at(line, f"{message}, or remove the extra ones.{_OR_COLUMNS[value]}")
+    named = max(i for i, name in enumerate(names) if name) + 1
+    return Layout(rows, positions + (values or [named]), named + (not values), has_header=True)
+
+
+def _chosen(sheet: Sheet, columns: str | Sequence[str], value: Value) -> Layout:
+    """By the names in its header, by number, or for a file without a header by the role of each column."""
+    wanted = [str(name).strip().lower() for name in (columns.split(",") if isinstance(columns, str) else columns)]
+    if len(wanted) in (3, 4) and len(set(wanted)) == len(wanted):
+        for header, cells in [(-1, sheet.names)] if sheet.names is not None else enumerate(sheet.sample):
+            folded = [cell.lower() for cell in cells]
+            if set(wanted) <= set(folded) and (header < 0 or not "".join(wanted).isdecimal()):
+                return Layout(
+                    sheet if header < 0 else _below(sheet, header), list(map(folded.index, wanted)), None, True
+                )
+    positions = [int(name) - 1 for name in wanted if name.isdecimal() and 0 < int(name) < 2**16]
+    if roles := role_positions(wanted):
+        positions = roles + [i for i, name in enumerate(wanted) if name in _VALUE_NAMES[value]][:1]
+    elif len(wanted) not in (3, 4) or len(set(wanted)) < len(wanted):
+        raise UserError(
+            "--columns takes three different columns, for the subject, relation and object, and perhaps a fourth for the label."
+        )
+    elif len(positions) < len(wanted):
+        names = sheet.names or next((row for row in sheet.sample if len(row) >= 3), [])
+        lacking = next((name for name in wanted if name not in map(str.lower, names)), wanted[0])
+        raise sheet.fault_at(
+            -1 if sheet.names else int(sheet.lines[0]), "--columns: " + unknown("column", lacking, names)
+        )
+    usual = None if sheet.names is not None else header_row(sheet.sample)
+    return Layout(
+        sheet if usual is None else _below(sheet, usual), positions, None, sheet.names is not None or usual is not None
+    )
+
+
+def _may_be_header(columns: list[pa.Array]) -> bool:
+    """The first row shares no label with another, and either names a column or is alone in that."""
+    subjects, relations, objects = columns
+
+    def times(label: pa.Scalar, *among: pa.Array) -> int:
+        return sum(pc.sum(pc.equal(column, label)).as_py() for column in among)
+
+    if len(relations) < 2 or times(relations[0], relations) > 1:
+        return False
+    if any(times(end[0], subjects, objects) > 1 for end in (subjects, objects)):
+        return False
+    firsts = [column[0].as_py().lower() for column in columns]
+    if any(len(cell) > 2 and cell in names for cell in firsts for names in _ROLE_NAMES):
+        return True
+    return (
+        len(relations) >= _FEWEST_TO_SPOT_A_HEADER and pc.min(relations[1:].value_counts().field("counts")).as_py() > 1
+    )

@@ -1,0 +1,70 @@
+"""Facts from graphs: RDF files, and networkx in Python."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from neurosym.data.columns import role_positions
+from neurosym.data.facts import COLUMNS
+from neurosym.errors import Place, UserError, count, missing_extra
+from neurosym.files import plain_suffix, read_text
+
+RDF_SUFFIXES = (".nt", ".ttl")
+_UNNAMED = re.compile(r"[0-9a-f]{24,32}")  # the parser makes up a random name for a node written as []
+
+
+def read_rdf(path: Path, label: bool = True) -> pd.DataFrame:
+    """IRIs stay whole. A statement about a literal is no fact, and is counted in `attrs["notes"]`."""
+    try:
+        import pyoxigraph as rdf
+    except ImportError:
+        raise missing_extra(f"{path}: reading RDF", "rdf") from None
+    text, blanks, rows, skipped = read_text(path), {}, [], 0  # type: ignore[var-annotated]
+
+    def name(node: Any) -> str:
+        if type(node) is rdf.NamedNode:
+            return str(node.value)
+        made_up = _UNNAMED.fullmatch(node.value) and node.value not in named
+        return str(blanks.setdefault(node.value, f"_:{path.name}#{len(blanks) + 1}")) if made_up else f"_:{node.value}"
+
+    named, is_turtle = set(re.findall(r"_:([0-9a-f]{24,32})", text)), plain_suffix(path) == ".ttl"
+    try:
+        for statement in rdf.parse(text, rdf.RdfFormat.TURTLE if is_turtle else rdf.RdfFormat.N_TRIPLES):
+            if type(object_ := statement.object) in (rdf.NamedNode, rdf.BlankNode):
+                rows.append((name(statement.subject), statement.predicate.value, name(object_)))
+            else:
+                skipped += 1
+    except SyntaxError as error:
+        line = min(error.lineno or 1, text.count("\n") + 1)
+        message = f"not valid {'Turtle' if is_turtle else 'N-Triples'}: {error.msg.partition(': ')[2] or error.msg}."
+        raise UserError(message, Place(str(path), line, text.split("\n", line)[line - 1])) from error
+    facts = pd.DataFrame(rows, columns=COLUMNS, dtype=str).assign(label=label)
+    facts.attrs["notes"] = [f"{path.name}: skipped {count(skipped, 'statement')} whose object is a literal."] * bool(
+        skipped
+    )
+    return facts
+
+
+def edge_frame(graph: Any) -> pd.DataFrame:
+    """An edge names its relation in an attribute or, in a multigraph, by its key. An undirected one goes both ways."""
+    rows = []
+    for subject, object_, *key, values in graph.edges(data=True, **({"keys": True} if graph.is_multigraph() else {})):
+        names = ["subject", "object", *map(str, values)]
+        label, positions = values.get("label", True), role_positions(names)
+        if positions:
+            relation = list(values.values())[positions[1] - 2]
+        elif key and isinstance(key[0], str):
+            relation = key[0]
+        elif isinstance(label, str):
+            relation, label = label, True
+        else:
+            raise UserError(f'the edge from {subject} to {object_} names no relation. Give it an attribute "relation".')
+        rows += [
+            (s, relation, o, label)
+            for s, o in [(subject, object_), (object_, subject)][: 2 - (graph.is_directed() or subject == object_)]
+        ]
+    if len(set(map(str, graph))) < len(graph):
+        raise UserError("two nodes of the graph have the same text, such as 1 and '1'. Relabel one of them.")
+    return pd.DataFrame(rows, columns=[*COLUMNS, "label"], dtype=object)
