@@ -24,7 +24,7 @@ from .api.reporting import TransferRun as TransferRun
 from .api.reporting import make_report as make_report
 from .api.reporting import save_charts as save_charts
 from .api.sweeping import estimate_sweep as estimate_sweep
-from .api.sweeping import sweep as sweep
+from .api.sweeping import run_sweep as run_sweep
 from .api.training import load_model as load_model
 from .api.training import train as train
 from .api.transferring import transfer as transfer

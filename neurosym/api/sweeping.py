@@ -27,7 +27,7 @@ from neurosym.sweep.trials import Problem, Trial
 from neurosym.sweep.workers import cluster_workers, local_cores, local_workers
 
 
-def sweep(
+def run_sweep(
     file: PathLike,
     out: PathLike,
     *,

@@ -113,11 +113,13 @@ def _with_gap(cell: "Cell") -> Text:
 def show_run(run: "Results") -> None:
     """The conclusions come last, where the eye rests."""
     from neurosym.report.summary import conclusions, protocol
-    from neurosym.report.tables import Figures, relation_table
+    from neurosym.report.tables import Figures, closing_tables, relation_table
 
     show_notes(run.record["notes"])
     for metric, subset in run.main_views:
         _show_relations(relation_table(Figures(run, metric), subset))
+    for table in closing_tables(run):
+        _show_table(table)
     show_findings(**run.record["findings"])
     if len(run.rule_errors):
         say("\nErrors of the rules:", "bold yellow")
@@ -128,19 +130,21 @@ def show_run(run: "Results") -> None:
         say(f"{name:<9}{text}", "dim")
 
 
+def _show_table(table: "Table") -> None:
+    say(f"\n{table.title}\n", "bold")
+    numeric = [name for name, is_number in zip(table.columns, table.numeric, strict=True) if is_number]
+    rows = [*table.rows[:-1][:MOST_RELATIONS_SHOWN], table.rows[-1]]
+    show_grid(table.columns, ([_with_gap(cell) for cell in row] for row in rows), numeric, table.has_total)
+    if len(rows) < len(table.rows):
+        say(f"These are {len(rows)} of {len(table.rows)} rows. The report has all.", "dim")
+    if table.note:
+        say(table.note, "dim")
+
+
 def show_document(document: "Document") -> None:
     show_notes(document.notes)
     for table in document.main_tables:
-        say(f"\n{table.title}\n", "bold")
-        numeric = [name for name, is_number in zip(table.columns, table.numeric, strict=True) if is_number]
-        rows = (
-            table.rows
-            if len(table.rows) <= MOST_RELATIONS_SHOWN
-            else [*table.rows[: MOST_RELATIONS_SHOWN - 1], table.rows[-1]]
-        )
-        show_grid(table.columns, ([_with_gap(cell) for cell in row] for row in rows), numeric, table.has_total)
-        if len(rows) < len(table.rows):
-            say(f"These are {len(rows)} of {len(table.rows)} rows. The report has all.", "dim")
+        _show_table(table)
     say("\n" + "\n".join(document.sentences) + "\n", "bold")
     for name, text in document.protocol.items():
         say(f"{name:<{max(map(len, document.protocol)) + 1}}{text}", "dim")

@@ -17,6 +17,7 @@ from neurosym.settings import LOGIC
 FORMAT = 1
 RECORD_FILE = "run.json"
 REPORT_FILE = "report.html"
+SMALLEST_GAP = 0.005
 DETECTED_FILE = "detected.lp"
 
 
@@ -134,6 +135,18 @@ class Results(RunFolder):
         """Logic's metric minus each model's. A negative gap means that the model beats logic."""
         table = self.table(metric, subset)
         return table[self.models].rsub(table[LOGIC], axis=0)
+
+    def closed(self) -> pd.DataFrame:
+        """The headline gap of the hybrid's embedding, that of the hybrid, and the share of the first that is closed.
+
+        Empty without both. There is no share of a gap too small to matter.
+        """
+        for hybrid, record in self.record["models"].items():
+            if record.get("base") in self.models:
+                gaps = self.gaps()[[record["base"], hybrid]]
+                before, after = (gaps[name] for name in gaps)
+                return gaps.assign(closed=(1 - after / before).where(before > SMALLEST_GAP))
+        return pd.DataFrame()
 
     def deducible_gaps(self) -> pd.Series:
         """Each model's overall gap on deducible facts, in the first of AP, MRR and accuracy that is defined."""

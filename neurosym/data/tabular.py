@@ -58,7 +58,7 @@ def _workbook(path: Path) -> Sheet:
 
     try:
         _check_workbook(path)
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             sheets = {
                 name: rows
                 for name in book.sheet_names

@@ -116,7 +116,7 @@ class _Opening:
             path = self.folder / _RULES_FILE
             file = RuleFile(str(path), path, "file", current(path).read_text(encoding="utf-8"))
             if (rules := RuleModel.read(file, train, choices["fading"])).size != choices["rules"]:
-                raise ValueError("other rules")
+                raise UserError(f"{path}: cut short or changed. To use other rules, train with --rule-file.")
             return rules
         if name == HYBRID:
             from neurosym.predictors.hybrid import Hybrid

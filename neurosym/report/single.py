@@ -11,6 +11,10 @@ _GAPS = (
     "A gap is logic's metric minus the model's. Orange is what a model missed; purple is where it beats logic. "
     "Beside each gap stands its 95% bootstrap interval."
 )
+_HYBRID = (
+    "The hybrid follows the given rules, so on what they decide it closes the gap by design. "
+    "Above 100% it beats logic. n/a: there was no gap to close."
+)
 _PROOFS = "A deducible fact counts for the last rule of its shortest proof. Depth is the longest chain of rules in it."
 _PAIRS = "A paired bootstrap over test facts. It says nothing of other seeds, and p is not corrected for many tests."
 _PATTERNS = (
@@ -37,6 +41,7 @@ def run_document(run: Results) -> Document:
     by_relation = [tables.relation_table(figures[metric], subset) for metric, subset in views if metric in figures]
     sections = [
         Section("Gaps", _GAPS, ["gaps"], by_relation),
+        *(Section("Hybrid", _HYBRID, tables=[table]) for table in tables.closing_tables(run)),
         Section("Overall", "", ["ranks", "precision-recall"], [tables.overview_table(run)]),
         Section("Coverage", "", ["coverage"]),
         Section("Proofs", _PROOFS, ["depth"], broken_down("accuracy", depth="proof depth", rule="rule")),

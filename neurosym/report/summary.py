@@ -42,6 +42,7 @@ def conclusions(run: Results) -> list[str]:
         *_weak_relations(run, best),
         *_mistakes(run, best),
         *_others(run, best),
+        *_closing(run),
         *caveats,
     ]
 
@@ -88,6 +89,11 @@ def _others(run: Results, best: str) -> Iterator[str]:
     if len(values):
         listed = ", ".join(f"{model} {value:.3f}" for model, value in values.items())
         yield f"The other model{'s' if len(values) > 1 else ''}, in {measure_name(*run.headline)}: {listed}."
+
+
+def _closing(run: Results) -> Iterator[str]:
+    if len(closed := run.closed()) and run.is_mostly_right and pd.notna(share := closed["closed"].iloc[-1]):
+        yield f"{closed.columns[1]} closes {share:.0%} of the gap of {closed.columns[0]}."
 
 
 def _weak_relations(run: Results, best: str) -> Iterator[str]:

@@ -33,7 +33,7 @@ def sweep_document(sweep: SweepResults) -> Document:
     if waiting := statuses.get("missing", 0):
         sentences.append(f"{waiting:,} have not run yet, so the figures may change.")
     charts = dict(list(_charts(table, _named(sweep.table(by_rank=True))))[:MOST_CHARTS])
-    notes = [*sweep.record["notes"], *[_RANKED] * (table["metric"] == "mrr").any()]
+    notes = [*sweep.record["notes"], *[_RANKED] * ("mrr" in set(table["metric"]))]
     notes += dict.fromkeys(trials.loc[(trials["model"] == LOGIC) & (trials["notes"] != ""), "notes"])
     sections = [
         Section("Results", _CHOICES, tables=[_results(rows, sweep.models) for _, rows in table.groupby("metric")])

@@ -79,6 +79,20 @@ def relation_table(figures: Figures, subset: str) -> Table:
     return Table(title, ["relation", *kinds, LOGIC, *run.models], rows, True, is_main, _note(rows), len(kinds))
 
 
+def closing_tables(run: Results) -> list[Table]:
+    if (closed := run.closed()).empty or not run.is_mostly_right:
+        return []
+    (base, hybrid, _), name, whole, rows = closed.columns, Naming(run), run.table(run.headline[0], "all"), []
+    for relation, (before, after, share), values in zip(
+        closed.index, closed.to_numpy(), whole[[base, hybrid]].to_numpy(), strict=True
+    ):
+        gaps = [Cell(signed(gap), gap) for gap in (before, after)]
+        rows.append([Cell(name(relation)), *gaps, Cell.of(share, ".0%"), *map(Cell.of, values)])
+    columns = ["relation", f"gap of {base}", f"gap of {hybrid}", "closed", f"{base}, all facts", f"{hybrid}, all facts"]
+    title = f"What {hybrid} closes of the gap in {measure_name(*run.headline)}"
+    return [Table(title, columns, [*rows[:-1][:MOST_ROWS], rows[-1]], has_total=True)]
+
+
 def breakdown_table(figures: Figures, kind: str, heading: str) -> Table:
     """`kind` is rule, depth, scope or pattern."""
     keys = [key for key in figures.sizes if key[0] is None and key[1].startswith(f"{kind}: ")]

@@ -88,6 +88,27 @@ def tucker(t, s, r, o, pair):
     return torch.einsum("jik,i,j,k", core, t["e"][s], t["w"][r], t["e"][o])
 
 
+def complex_(t, s, r, o, pair):
+    return (as_complex(t["w"][r]) * as_complex(t["e"][s]) * as_complex(t["e"][o]).conj()).sum().real
+
+
+def banded(t, s, r, o, pair):
+    matrix, size = torch.diag(as_complex(t["w"][r])), t["w"].shape[1]
+    for offset, band in enumerate(as_complex(t["bands"][r]), start=1):
+        above = torch.diag(band) @ torch.eye(size, dtype=band.dtype).roll(offset, 1)
+        matrix = matrix + above + above.T
+    return (as_complex(t["e"][s]) @ matrix @ as_complex(t["e"][o]).conj()).real
+
+
+def combined(t, s, r, o, pair):
+    distance = (t["e"][s] + t["translation"][r] - t["e"][o]).norm()
+    return complex_(t, s, r, o, pair) - distance + t["pair"][pair] @ t["of_pair"][r]
+
+
+def nested(t, s, r, o, pair):
+    return complex_({"e": torch.einsum("ni,ikc->nkc", t["mixture"], t["basis"][0]), "w": t["w"]}, s, r, o, pair)
+
+
 NAIVE = {
     "cp": lambda t, s, r, o, pair: (t["w"][r] * t["u"][s] * t["v"][o]).sum(),
     "rescal": lambda t, s, r, o, pair: t["e"][s] @ t["w"][r] @ t["e"][o],
@@ -95,9 +116,10 @@ NAIVE = {
     "transe-l1": lambda t, s, r, o, pair: -abs(t["e"][s] + t["w"][r] - t["e"][o]).sum(),
     "f": lambda t, s, r, o, pair: t["pair"][pair] @ t["w"][r],
     "distmult": lambda t, s, r, o, pair: (t["w"][r] * t["e"][s] * t["e"][o]).sum(),
-    "complex": lambda t, s, r, o, pair: (
-        (as_complex(t["w"][r]) * as_complex(t["e"][s]) * as_complex(t["e"][o]).conj()).sum().real
-    ),
+    **dict.fromkeys(["complex", "complex-nuclear", "complex-weighted"], complex_),
+    **dict.fromkeys(["complex-banded", "complex-banded-2"], banded),
+    "complex-combined": combined,
+    "complex-nested": nested,
     "almp": almp(),
     "almp-scalar": almp(elementwise=False),
     "almp-no-translation": almp(translates=False),

@@ -11,7 +11,8 @@ from neurosym.latent.embedding import Embedding
 from neurosym.latent.models import MODELS
 from tests.latent.naive import NAIVE, as_complex
 
-FORMS = MODELS | {f"{name}-l1": model.variants()[1] for name, model in MODELS.items() if model.variants()[1:]}
+FORMS = MODELS | {f"{name}-l1": model.variants()[1] for name, model in MODELS.items() if hasattr(model, "norm")}
+FORMS["complex-banded-2"] = MODELS["complex-banded"].variants()[1]
 
 
 def drawn(name, rank, facts, replicas=1, deviation=1.0):
@@ -31,6 +32,15 @@ def rows_used(embedding, tables, s, r, o):
 
 def binary_penalty(used):
     return sum(0.2 * (row * (row - 1)).square().sum() for table, row in used if table.binary)
+
+
+def weight(name, facts, relation):
+    return len(facts) / 2 / (facts.relations == relation).sum() if name == "complex-weighted" else 1
+
+
+def mean_singular_value(rows):
+    values = torch.linalg.svdvals(as_complex(rows)) / len(rows) ** 0.5
+    return (values.square() + 1e-4).sqrt().mean()
 
 
 def naive(name, embedding, tables, s, r, o):
@@ -84,10 +94,12 @@ def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
         tables, loss = tables_of(embedding, replica), 0
         for (s, r, o), label in zip(facts.ids, facts.labels, strict=True):
             used = rows_used(embedding, tables, s, r, o)
-            squares = sum(row.square().sum() / np.prod(table.dims) for table, row in used if not table.start)
-            loss += torch.nn.functional.softplus((-1 if label else 1) * naive(name, embedding, tables, s, r, o))
-            loss += penalty * squares + binary_penalty(used)
-        (loss / len(facts)).backward()
+            by_row = [(t, row) for t, row in used if not t.start and (name, t.axis) != ("complex-nuclear", "entity")]
+            squares = sum(row.square().sum() / np.prod(table.dims) for table, row in by_row)
+            fit = torch.nn.functional.softplus((-1 if label else 1) * naive(name, embedding, tables, s, r, o))
+            loss += weight(name, small, r) * (fit + penalty * squares + binary_penalty(used))
+        loss = loss / sum(weight(name, small, r) for r in facts.relations)
+        (loss + (penalty * mean_singular_value(tables["e"][rows["e"]]) if name == "complex-nuclear" else 0)).backward()
         for n, table in tables.items():
             assert found[n][replica].numpy() == pytest.approx(table.grad[rows[n]].numpy(), abs=1e-4)
 
@@ -105,10 +117,15 @@ def test_ranking_gradients_are_those_of_the_full_loss(small, name, kind):
         p = scores.softmax(0)[o] if kind is losses.softmax else scores[o].sigmoid()
         if kind is losses.sigmoid and sign > 0:
             weights = {e: losses.SUBJECT_WEIGHT if e == s else losses.NEGATIVES_WEIGHT / 7 for e in range(7) if e != o}
-            loss += sum(weight * torch.nn.functional.softplus(scores[e]) for e, weight in weights.items())
+            loss += weight(name, small, r) * sum(
+                w * torch.nn.functional.softplus(scores[e]) for e, w in weights.items()
+            )
         used = rows_used(embedding, tables, s, r, o)
         cubes = sum((as_complex(row) if t.complex else row).abs().pow(3).sum() for t, row in used if not t.start)
-        loss += -torch.log(p if sign > 0 else 1 - p) + 0.1 * cubes * embedding.model.penalised + binary_penalty(used)
+        loss += -torch.log(p if sign > 0 else 1 - p) * weight(name, small, r)
+        loss += 0.1 * cubes * embedding.model.penalised + binary_penalty(used)
+    if name == "complex-nuclear":
+        loss += 0.1 * len(small) * mean_singular_value(tables["e"][small.subjects])
     loss.backward()
     for n, table in tables.items():
         total = torch.zeros_like(table)

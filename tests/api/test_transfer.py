@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import average_precision_score
+
+import neurosym
+from neurosym import FamilyShape, Training, TransferRun, UserError
+
+QUICK = Training(rank=6, epochs=60, penalty=0.01)
+
+
+@pytest.fixture
+def kin():
+    neurosym.generate_data("families", "kin", shape=FamilyShape(3, 3, 2))
+    return "kin"
+
+
+@pytest.fixture
+def pair(graph, write):
+    """Two split graphs with no entity in common."""
+    source, target = graph("source"), graph("target", cliques=9)
+    for file in target.iterdir():
+        write(file, file.read_text().replace("e", "x").replace("nxar", "near").replace("nxxt", "next"))
+    return source, target
+
+
+def test_each_family_in_turn(kin):
+    run = neurosym.transfer(
+        kin, None, ["complex", "mined-rules"], "family", fractions=[0, 0.8], training=QUICK, out="run"
+    )
+    rules, table = run.table("mined-rules"), run.table("complex")
+    assert rules.loc["grandfather", "target"] == rules["logic"].iloc[-1] == 1
+    assert rules["control"].iloc[-1] < 0.1
+    assert table["drop"].iloc[-1] > 0.3
+    assert "grandfather" in run.failing("complex") and "grandfather" not in run.failing("mined-rules")
+    curve = run.curve().query("predictor == 'complex' and subset == 'target'").set_index("p")["value"]
+    assert curve[0.8] > curve[0] + 0.3
+
+    facts = pd.read_parquet("run/facts.parquet").query("predictor == 'complex'")
+    by_fold = [
+        average_precision_score(f["label"], f["score"]) for _, f in facts.query("subset == 'target'").groupby("fold")
+    ]
+    assert len(by_fold) == 3
+    assert table["target"].iloc[-1] == pytest.approx(np.mean(by_fold))
+    for _, fold in facts.groupby("fold"):
+        source, target = (set(fold.loc[fold["subset"] == side, "subject"]) for side in ("source", "target"))
+        assert source.isdisjoint(target)
+    assert repr(TransferRun.load("run")) == repr(run)
+    assert "no target label is used" in neurosym.make_report("run", "markdown")
+
+
+def test_no_target_label_reaches_a_model(pair, write):
+    source, target = pair
+
+    def scores():
+        run = neurosym.transfer(source, target, "complex", training=QUICK)
+        return run.facts.query("predictor == 'complex'")["score"].to_numpy()
+
+    before = scores()
+    write(target / "valid.txt", "x0_0\tnear\tx5_1\n")
+    assert np.array_equal(scores(), before)
+    run = neurosym.transfer(source, target, "complex", validate="target", training=QUICK)
+    assert "target labels ARE used" in neurosym.make_report(run, "markdown")
+
+
+def test_candidates_come_from_the_target_alone(pair, write):
+    rules = write("idle.lp", "other(X,Y) :- near(X,Y).")
+    ranks = neurosym.transfer(*pair, "mined-rules", rules).facts.query("predictor == 'logic' and relation == 'near'")
+    assert set(ranks["tail_rank"]) == {(45 - 3 + 1) / 2}  # a tie of all entities, less the three other answers
+
+
+def test_the_same_labels_count_as_other_entities(graph, cli):
+    result = cli("transfer", graph("a"), graph("b", cliques=7), "--model", "mined-rules", "--out", "run")
+    assert "35 labels are in both graphs" in result.out
+    assert TransferRun.load("run").table("mined-rules")["target"].iloc[-1] > 0.9
+
+
+def test_a_saved_model_is_not_trained_again(pair):
+    neurosym.train(pair[0], "mined-rules", out="saved")
+    run = neurosym.transfer(*pair, ["saved", "mined-rules"])
+    pd.testing.assert_frame_equal(run.table("mined-rules (saved)"), run.table("mined-rules"))
+
+
+def test_a_connected_graph_is_cut(graph, write):
+    data = graph(cliques=6)
+    write("groups.csv", "entity,group\n" + "".join(f"e{c}_{a},{c // 3}\n" for c in range(6) for a in range(5)))
+    given = neurosym.transfer(data, None, "mined-rules", groups="groups.csv", fractions=[0.8]).record["groups"]
+    assert given == {"how": "given groups", "groups": 2, "cut": 2 * 25}
+    found = neurosym.transfer(data, None, "mined-rules", fractions=[0.8]).record["groups"]
+    assert (found["how"], found["cut"]) == ("communities", found["groups"] * 25)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"fractions": [0]}, "at p = 0, a target .* has no evidence"),
+        ({"evidence": ["naer"]}, 'Did you mean "near"'),
+        ({"groups": {"e0_0": "a", "e0_1": "a"}}, "needs two groups"),
+        ({"models": "pahts"}, 'Did you mean "paths"'),
+    ],
+)
+def test_mistakes_are_named(graph, options, message):
+    with pytest.raises(UserError, match=message):
+        neurosym.transfer(graph(), **options)

@@ -1,0 +1,127 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import neurosym
+from neurosym import Reasoning, Splitting, Training, UserError
+from neurosym.data.facts import Facts
+from neurosym.evaluation.predictor import Queries
+from neurosym.logic.library import find_rules
+from neurosym.mining.predictor import RuleModel
+
+NEW_FAMILY = Splitting("family", 0)
+EVERY_RULE = Reasoning(min_confidence=0, min_support=0)
+AWKWARD = ['say "hi"', "Alice", "a-b", "007", "12", "x). p(y", "東京", "back\\slash", "50%", "not"]
+
+
+def towns(false=False):
+    """People who mostly speak the language of their town's country, some of whom know each other or themselves."""
+    random, rows = np.random.default_rng(0), []
+    for town in range(10):
+        rows.append((AWKWARD[town], "/is/in", f"land{town % 3}", True))
+    for person in range(150):
+        town = random.integers(10)
+        language = town % 3 if random.random() < 0.8 else random.integers(3)
+        rows += [(f"p{person}", "lives", AWKWARD[town], True), (f"p{person}", "speaks", f"tongue{language}", True)]
+        rows += [(f"p{person}", "speaks", f"tongue{(language + 1) % 3}", False)] * false
+        rows += [(f"p{person}", "Citizen of", f"land{town % 3}", True)] * (random.random() < 0.7)
+        rows += [(f"p{person}", "knows", f"p{person if town < 5 else random.integers(150)}", True)]
+    return pd.DataFrame(rows, columns=["subject", "relation", "object", "label"])
+
+
+@pytest.mark.parametrize("false", [False, True])
+def test_clingo_counts_what_mining_counts(false):
+    mined = neurosym.mine_rules(towns(false), whole=True, max_length=3 - false, out="mined.lp")
+    checked = neurosym.check_rules("mined.lp", towns(false), reasoning=EVERY_RULE).table
+    stated = pd.Series(mined.text.split("\n"))[checked["line"] - 1].str.extract(r"confidence (\S+), support (\d+)$")
+    assert len(checked) == len(mined.rules) > 50
+    assert checked["support"].tolist() == stated[1].astype(int).tolist()
+    assert checked["confidence"].to_numpy() == pytest.approx(stated[0].astype(float).to_numpy(), abs=1e-4)
+    assert 'fact(X,"Citizen of",Y) :- lives(X,A), fact(A,"/is/in",Y), #count{X;A;Y} = 3.' in set(mined.rules["rule"])
+    assert any(rule.startswith('speaks(X,"tongue0") :- ') for rule in mined.rules["rule"])
+    assert any(rule.startswith("knows(X,X) :- ") for rule in mined.rules["rule"])
+
+
+def test_the_file_is_plain_clingo(write):
+    """An extra space keeps the lines from the quick reader, so clingo applies them."""
+    text, facts = neurosym.mine_rules(towns(), whole=True, max_length=2).text, Facts.of(towns())
+    quick, slow = (
+        RuleModel.read(find_rules(write("r.lp", each)), facts, 0.5) for each in (text, text.replace(" :- ", "  :- "))
+    )
+    assert quick.size == slow.size == len(quick.grounded.table) > len(slow.grounded.table) == 0
+    for relation in range(5):
+        for side in ("head", "tail"):
+            queries = Queries(facts.vocabulary, relation, np.arange(len(facts.vocabulary.entities)), side)
+            assert quick.score_candidates(queries) == pytest.approx(slow.score_candidates(queries), abs=1e-6)
+
+
+def test_kinship_is_found_and_can_be_used(cli):
+    split = ["--split", "family", "--train-fraction", 0]
+    assert cli("rules", "mine", "families", *split, "--out", "kin.lp").code == 0
+    rules = [line.partition(", #count")[0] for line in find_rules("kin.lp").text.splitlines()]
+    parent = {"father(A,Y)", "mother(A,Y)", "son(Y,A)", "daughter(Y,A)"}
+    grandfather = {rule for rule in rules if rule.startswith("grandfather")}
+    assert set() < grandfather <= {f"grandfather(X,Y) :- father(X,A), {step}" for step in parent}
+    assert cli("rules", "add", "kin.lp").code == 0
+    run = neurosym.compare("families", "kin", "mined-rules", split=NEW_FAMILY)
+    assert run.table("ap", "all").iloc[-1].min() >= 0.99
+    assert run.record["rules"]["estimate"]
+
+
+def test_test_facts_do_not_reach_mining(graph, write):
+    before = neurosym.mine_rules(graph()).text
+    write("graph/test.txt", "e0_0\tnear\te5_1\n")
+    assert neurosym.mine_rules("graph").text == before
+
+
+def test_shuffled_facts_score_at_chance():
+    frame, random = towns(), np.random.default_rng(0)
+    entities = pd.unique(frame[["subject", "object"]].to_numpy().ravel())
+    shuffled = pd.concat([frame] * 4).assign(
+        subject=lambda f: random.choice(entities, len(f)), object=lambda f: random.choice(entities, len(f))
+    )
+    model = neurosym.train(shuffled, "mined-rules")
+    assert model.record["test"]["mrr"] < 1.3 * math.log(len(entities)) / len(entities)
+    assert "near chance" in model.record["notes"][0]
+
+
+RULE_FILES = {
+    "anyburl": "10\t8\t0.8\taunt(X,Y) <= sister(X,A), mother(A,Y)\n20\t5\t0.25\taunt(X,cy) <= sister(X,A)\n",
+    "amie": "Rule\tHead Coverage\tStd Confidence\tPCA Confidence\tPositive Examples\n"
+    "?a  sister  ?f  ?f  mother  ?b   => ?a  aunt  ?b\t1\t0.8\t1\t8\n?a  sister  ?b   => ?a  aunt  cy\t1\t0.25\t1\t5\n",
+    "clingo": "aunt(X,Y) :- sister(X,A), mother(A,Y).  % confidence 0.8, support 8\n"
+    "aunt(X,cy) :- sister(X,_).  % confidence 0.25, support 5\n",
+}
+
+
+@pytest.mark.parametrize("kind", RULE_FILES)
+def test_a_file_drives_the_predictor(kind, write):
+    write("d/train.txt", "al sister bo\nbo mother cy\ndi sister ed\nfi aunt gu\n")
+    write("d/valid.txt", "di aunt gu\n")
+    write("d/test.txt", "al aunt cy\n")
+    neurosym.train(
+        "d", "mined-rules", training=Training(rule_file=str(write("rules.txt", RULE_FILES[kind]))), out="model"
+    )
+    [best] = neurosym.predict("model", "aunt", subject="al", top=1).itertuples()
+    assert (best.object, best.known) == ("cy", "test")
+    assert best.score == pytest.approx(1 - (1 - 8 / 15) * (1 - 5 / 25) ** 0.5)
+    assert best.why.split("\n")[1].strip() == 'from sister("al","bo"), mother("bo","cy")'
+    subjects = neurosym.predict("model", "aunt", object="cy", top=2)
+    assert subjects[["subject", "score"]].to_numpy().tolist() == [
+        ["al", pytest.approx(best.score)],
+        ["di", pytest.approx(0.2)],
+    ]
+    write("new.txt", "xi sister yo\nyo mother zu\n")
+    assert neurosym.predict("model", "aunt", subject="xi", top=1, data="new.txt")["object"].tolist() == ["zu"]
+
+
+def test_a_file_without_confidences_is_refused(graph, write):
+    with pytest.raises(UserError, match="no rule with a confidence"):
+        neurosym.train(graph(), "mined-rules", training=Training(rule_file=str(write("r.lp", "symmetric(near)."))))
+
+
+def test_a_saved_model_scores_as_before():
+    model = neurosym.train(towns(), "mined-rules", out="model")
+    assert np.array_equal(neurosym.load_model("model").score(model.split.test), model.score(model.split.test))
