@@ -1,7 +1,6 @@
 """A trained model's best answers to one query."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from neurosym.evaluation.predictor import Explaining, Queries, candidate_scores
 from neurosym.files import PathLike
 from neurosym.logic.deduction import decide
 from neurosym.predictors.storage import TrainedModel
-from neurosym.settings import HYBRID, Reasoning, check_range, check_settings
+from neurosym.settings import Reasoning, check_range, check_settings
 
 
 def predict(
@@ -45,7 +44,7 @@ def predict(
     if data is None:
         nothing = {name: part[:0] for name, part in model.split.parts().items()}
         dataset = Dataset(model.name, model.split.parts(), nothing, declarations=model.record["data"]["declarations"])
-        predictor, notes = replace(model.predictor, exact=True) if model.name == HYBRID else model.predictor, []  # type: ignore[type-var]
+        predictor, notes = model.predictor.for_one_query(), list[str]()
     else:
         dataset = load_data(data)
         predictor, _, notes = on_other_facts(model, dataset.facts, dataset.parts.get("train", dataset.facts))

@@ -185,9 +185,15 @@ class _Design:
 def _differences(source: Dataset, target: Dataset) -> Iterator[str]:
     shared = source.facts[source.facts.labels].within(target.vocabulary)
     if len(shared) and shared.among(target.facts[target.facts.labels]).mean() >= SAME_GRAPH:
-        yield f"Caution: the source has {count(len(shared), 'true fact')} of the target, so this is no test on new entities."
+        yield (
+            f"Caution: the source has {count(len(shared), 'true fact')} of the target, so this is no test on "
+            "new entities."
+        )
     if both := int(source.vocabulary.entities.isin(target.vocabulary.entities).sum()):
-        yield f'{count(both, "label is", "labels are")} in both graphs. They count as different entities, marked "(source)".'
+        yield (
+            f"{count(both, 'label is', 'labels are')} in both graphs. They count as different entities, marked "
+            '"(source)".'
+        )
     if len(unmet := target.vocabulary.relations.difference(source.vocabulary.relations)):
         yield f'The source lacks {count(len(unmet), "relation")} of the target, such as "{unmet[0]}".'
 

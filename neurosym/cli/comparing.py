@@ -52,7 +52,7 @@ def compare(
 ) -> None:
     """Deduce the test facts, train models, and report the gap between them."""
     check_range("--max-gap", max_gap or 0, -1, 1)
-    out = out or new_run_folder(getattr(data, "name", data))
+    out = out or new_run_folder(str(getattr(data, "name", data)))
     run = neurosym.compare(
         data,
         rules or (),

@@ -39,7 +39,9 @@ def sweep(
         raise UserError("give --out DIR, where the trials are kept, or --dry-run.")
     from neurosym.report.sweeps import sweep_document
 
-    run = neurosym.run_sweep(file, out, variants=variant or (), workers=workers, scheduler=scheduler, overwrite=overwrite)
+    run = neurosym.run_sweep(
+        file, out, variants=variant or (), workers=workers, scheduler=scheduler, overwrite=overwrite
+    )
     show_document(sweep_document(run))
     say(f"\nRan {run.record['ran']:,}; the others were already stored.\nReport: {out / 'report.html'}")
     raise Exit(int(not run.failed.empty))

@@ -54,10 +54,9 @@ def triple_table(sheet: Sheet, value: Value, columns: Columns = None) -> tuple[p
         raise rows.fault(row, f"the {COLUMNS[is_empty[:, row].argmax()]} is empty. Fill it in, or remove the row.")
     triples = pd.DataFrame({name: column.to_pandas() for name, column in zip(COLUMNS, cells, strict=False)})
     if not layout.has_header and _may_be_header(cells[:3]):
-        message = "cannot tell whether this row is a header or a fact. If a header, name the columns subject, relation and object"
+        message = "cannot tell whether this row is a header or a fact. If a fact, put a header above it."
         raise rows.fault(
-            0,
-            f"{message}{', or give their names to --columns' * (value == 'label')}. If a fact, put such a header above it.",
+            0, f"{message} If a header, name the columns subject, relation and object.{_OR_COLUMNS[value]}"
         )
     return triples, cells[3] if len(cells) > 3 else pa.repeat("", len(rows)), rows
 
@@ -152,7 +151,8 @@ def _chosen(sheet: Sheet, columns: str | Sequence[str], value: Value) -> Layout:
         positions = roles + [i for i, name in enumerate(wanted) if name in _VALUE_NAMES[value]][:1]
     elif len(wanted) not in (3, 4) or len(set(wanted)) < len(wanted):
         raise UserError(
-            "--columns takes three different columns, for the subject, relation and object, and perhaps a fourth for the label."
+            "--columns takes three different columns, for the subject, relation and object, and perhaps a "
+            "fourth for the label."
         )
     elif len(positions) < len(wanted):
         names = sheet.names or next((row for row in sheet.sample if len(row) >= 3), [])

@@ -159,6 +159,7 @@ def _lookalikes(vocabulary: Vocabulary) -> list[str]:
         for label in (label for label in labels.tolist() if not label.isascii()):
             if (composed := unicodedata.normalize("NFC", label)) != label and composed in labels:
                 return [
-                    f'"{composed}" is written in two Unicode forms, which count as two labels. Save the data in one form.'
+                    f'"{composed}" is written in two Unicode forms, which count as two labels. Save the '
+                    "data in one form."
                 ]
     return []

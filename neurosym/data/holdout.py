@@ -35,16 +35,17 @@ def grouping(facts: Facts, given: dict[str, str] | None, folds: int, seed: int) 
             how, groups = "communities", _communities(facts, seed)
     within = groups[facts.subjects][(groups[facts.subjects] == groups[facts.objects]) & (groups[facts.subjects] >= 0)]
     sizes = np.bincount(within, minlength=groups.max() + 1)
-    if np.count_nonzero(sizes) < 2:
+    if (number := int(np.count_nonzero(sizes))) < 2:
         raise UserError(
-            f"transfer needs two groups of entities with facts of their own, and the {how} give {np.count_nonzero(sizes)}. Give --groups FILE, or a TARGET."
+            f"transfer needs two groups of entities with facts of their own, and the {how} give {number}. "
+            "Give --groups FILE, or a TARGET."
         )
-    fold_of, totals = np.full(len(sizes) + 1, -1), np.zeros(min(folds, np.count_nonzero(sizes)))
+    fold_of, totals = np.full(len(sizes) + 1, -1), np.zeros(min(folds, number))
     for group in np.argsort(-sizes, kind="stable"):
         fold_of[group] = totals.argmin()
         totals[fold_of[group]] += sizes[group]
     found = fold_of[groups]
-    return Grouping(found, how, np.count_nonzero(sizes), int((found[facts.subjects] != found[facts.objects]).sum()))
+    return Grouping(found, how, number, int((found[facts.subjects] != found[facts.objects]).sum()))
 
 
 def _communities(facts: Facts, seed: int) -> Ids:
@@ -65,7 +66,7 @@ def among_entities(facts: Facts, chosen: Mask) -> Facts:
 
 
 def divided(facts: Facts, is_evidence: Mask, p: float, seed: int, name: str) -> Split:
-    """Train has the evidence relations and the share p of the others. A larger p only moves facts from test to train."""
+    """Train has the evidence relations and the share p of the others. A larger p moves facts from test to train."""
     kept = is_evidence[facts.relations]
     pool = stratified_shuffle(facts[~kept], seed)
     held = max(round(VALID_FRACTION * len(pool)), 1)
@@ -74,7 +75,8 @@ def divided(facts: Facts, is_evidence: Mask, p: float, seed: int, name: str) -> 
     if not (len(split.train) and len(split.test)):
         lacking = "evidence" if len(split.test) else "test facts"
         raise UserError(
-            f"at p = {p:g}, {name} with its {count(len(facts), 'fact')} has no {lacking}. Change p, --evidence or --folds."
+            f"at p = {p:g}, {name} with its {count(len(facts), 'fact')} has no {lacking}. Change p, "
+            "--evidence or --folds."
         )
     return split
 

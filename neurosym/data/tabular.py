@@ -110,7 +110,7 @@ def sheet_facts(sheet: Sheet, columns: Columns = None, default_label: bool = Tru
         if text and meanings[-1] is None:
             mend = "Write 1 or true, or -1, 0 or false; if this column holds no labels, leave it out of --columns"
             raise rows.fault(int(np.argmax(word == number)), f'unknown label "{text}". {mend}.')
-    if "" in words and (sheet.names is not None and len(words) > 1 or {True, False} <= set(meanings)):
+    if "" in words and ((sheet.names is not None and len(words) > 1) or {True, False} <= set(meanings)):
         blank = (word == words.index("")) & (rows.widths >= rows.widths[word != words.index("")].min())
         for row in np.flatnonzero(blank)[:1]:
             raise rows.fault(row, "the label is empty. Write 1 or -1, or remove the row if neither is known.")

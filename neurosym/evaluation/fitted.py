@@ -66,8 +66,8 @@ class Validation:
         return float(np.nan_to_num(average_precision(labels, scores))), -float(loss)
 
     def concluded(
-        self, predictor: Learned, choices: dict[str, Any], value: float, seconds: float, cut_short: bool = False
-    ) -> Fitted[Learned]:
+        self, predictor: Any, choices: dict[str, Any], value: float, seconds: float, cut_short: bool = False
+    ) -> Fitted[Any]:
         """With its validation metric, its time, and any warning."""
         chance = (self.facts.labels.mean() or math.nan) if self.labelled else chance_mrr(self.facts, self.known)
         result = {f"valid_{self.metric.lower()}": None if math.isnan(chance) else value, "seconds": round(seconds, 2)}

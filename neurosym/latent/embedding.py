@@ -194,8 +194,8 @@ class Embedding(ByLabel):
             given = self.look_up({"entity": chosen})
             for left in range(0, size, width):
                 others = {name: rows[:, :, left : left + width] for name, rows in whole.items()}
-                ends = [(given, chosen), (others, every[:, left : left + width])]
-                (s, subjects), (o, objects) = ends[:: -1 if for_subject else 1]
+                sides = [(given, chosen), (others, every[:, left : left + width])]
+                (s, subjects), (o, objects) = sides[:: -1 if for_subject else 1]
                 if self.pair_keys is not None:
                     o = o | self.look_up({"pair": self.cells(subjects, relations, objects).pairs})
                 tile = self.formula(s, r, o)

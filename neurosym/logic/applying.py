@@ -7,7 +7,7 @@ import numpy as np
 from neurosym.data.facts import Facts, Ids, Scores, Triples
 from neurosym.logic.library import RuleFile
 from neurosym.logic.proofs import prove
-from neurosym.logic.rules import Atom, Rule, fact
+from neurosym.logic.rules import Atom, Rule
 from neurosym.logic.statistics import derived_once
 from neurosym.logic.terms import to_term
 from neurosym.logic.theory import Theory, build_theory
@@ -28,9 +28,9 @@ class Applied:
 
     def reason(self, number: int, triple: Triples) -> str:
         """The rule, and the observed facts from which it derives the triple."""
-        rule, goal = self.rules[number], fact(*map(to_term, triple.frame().iloc[0]))
+        rule, terms = self.rules[number], map(to_term, triple.frame().iloc[0])
         marked = Atom("#numbered", (str(number), *rule.defines[0].terms))
-        wanted = Atom(marked.predicate, (str(number), *goal.terms))
+        wanted = Atom(marked.predicate, (str(number), *terms))
         proof = prove(Theory((rule.with_head(marked),)), self.evidence, [wanted], Reasoning()).get(wanted)
         return f"{self.confidence[number]:.3f}  {rule}" + (
             f"\n       from {', '.join(proof.observed())}" if proof else ""

@@ -21,5 +21,5 @@ def tried(support: ArrayLike, denied: ArrayLike, derived: ArrayLike, labelled: A
 
 
 def confidence(support: ArrayLike, cases: ArrayLike, visibility: ArrayLike = 1.0) -> Scores:
-    """NaN without cases. With a fifth of the facts held out, a rule that always holds seems to fail in a fifth of them."""
+    """NaN without cases. `visibility` allows for true facts that are known to be held out."""
     return np.asarray(np.minimum(np.divide(support, np.where(np.greater(cases, 0), cases, np.nan) * visibility), 1))

@@ -82,7 +82,7 @@ def path_rules(edges: Edges, head: int, pairs: Ids, length: int, most: int) -> t
         example[body] = np.arange(number)
         by_fact = sparse.csr_array((chance[:number], (body, found[:number, 0])), (len(distinct), len(ends)))
         facts = np.diff(by_fact.indptr)
-        merit = by_fact.sqrt().sum(axis=1) * np.where(facts > 1, 1, 0.5)
+        merit: Scores = by_fact.sqrt().sum(axis=1) * np.where(facts > 1, 1, 0.5)
         rules = rule_rows(
             head + edges.relations * backwards, found[example[np.argsort(-merit, kind="stable")[:most]], 1:]
         )

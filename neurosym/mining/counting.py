@@ -16,7 +16,7 @@ from neurosym.mining.walks import (
     derive,
     holders,
     run_of,
-)  # fmt: skip
+)
 
 MOST_EXPLANATIONS = 10  # of one fact
 LEAST_DOUBT = 0.005  # a fact that the better rules make this sure needs no other

@@ -119,7 +119,7 @@ class _Search:
         luck = bdtrc(np.maximum(support - 1, 0), cases.astype(np.int64), self.base_rates[relation].clip(max=1))
         rate = np.nan_to_num(confidence(support, cases))
         searched_for = np.where(rules[:, CONSTANT] == SELF, 2 * len(self.evidence), searched)
-        good = (support > 1) & (rate >= LEAST_CONFIDENCE) & (luck < SIGNIFICANCE / searched_for**POWER)
+        good = (support > 1) & (rate >= LEAST_CONFIDENCE) & (luck < SIGNIFICANCE / searched_for)
         whole = np.rint(support[good] / share[good]).astype(np.int64)
         return RuleTable(self.facts.vocabulary, rules[good], rate[good].round(4), whole, share[good] < 1)
 
@@ -137,6 +137,3 @@ class _Search:
 
         in_threads(prune, pieces)
         return table[kept]
-
-
-POWER = 1

@@ -23,7 +23,8 @@ OPEN, EVERY = -1, -2  # as the end of a walk: the first that is found, or all of
 LONGEST_WALK = 100_000  # edges tried from one entity
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def compiled(function: Function) -> Function:

@@ -93,8 +93,8 @@ def ranking_weights(parts: Parts, train: Facts, valid: Facts) -> Scores:
         found = signals.at(places[:, None], np.column_stack([answers, rivals[places]]))
         found -= found[:, :1]  # only differences matter, and small numbers are more exact
         pieces.append((found, np.pad(offsets[places], ((0, 0), (1, 0))), np.full(len(rows), signals.directed)))
-    examples = Examples(*map(np.concatenate, zip(*pieces, strict=True)), floor=HOPELESS)  # type: ignore[call-arg,misc]
-    return blend(examples, 2 * len(train.vocabulary.relations))
+    found, offsets, groups = map(np.concatenate, zip(*pieces, strict=True))
+    return blend(Examples(found, offsets, groups, HOPELESS), 2 * len(train.vocabulary.relations))
 
 
 def _shortlist(signals: Signals, is_rival: np.ndarray, random: np.random.Generator) -> tuple[Ids, NDArray[np.float32]]:

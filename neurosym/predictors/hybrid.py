@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -81,6 +81,9 @@ class Hybrid(ByLabel):
         signals = Signals(self.parts, queries)
         sums = signals.weighed(self.ranking[signals.directed])
         return sums + VERDICT_WEIGHT * (self._logic(queries) - 0.5).astype(float) if self.theory.rules else sums
+
+    def for_one_query(self) -> Self:
+        return replace(self, exact=True)
 
     def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
         """Each part's term in the sum, the verdict that overrules it, and the mined rules that fire."""

@@ -13,6 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from neurosym.report.document import signed
 
@@ -127,7 +128,7 @@ def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, poin
             axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.minorticks_off()
         elif points and all((line[0] % 1 == 0).all() for line in lines.values()):
-            axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     figure.legend(handles, [_shortened(name, 24) for name in names], loc="outside right center")
     return figure
 

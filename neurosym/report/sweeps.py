@@ -25,9 +25,8 @@ def sweep_document(sweep: SweepResults) -> Document:
     trials, table = sweep.trials.drop_duplicates("key"), _named(sweep.table())
     statuses, models = trials["status"].value_counts(), trials[trials["model"] != LOGIC]
     done = f"{(models['status'] == 'done').sum():,} of {count(len(models), 'trial')} are done"
-    sentences = [
-        f"{done}, on {count(len(trials) - len(models), 'split')}. They took {duration(trials['seconds'].sum())} of one core."
-    ]
+    splits, spent = count(len(trials) - len(models), "split"), duration(trials["seconds"].sum())
+    sentences = [f"{done}, on {splits}. They took {spent} of one core."]
     if failed := statuses.get("failed", 0):
         sentences.append(f"{failed:,} failed, and a rerun tries them again. The first: {sweep.failed['error'].iloc[0]}")
     if waiting := statuses.get("missing", 0):

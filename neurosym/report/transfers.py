@@ -58,11 +58,13 @@ def _conclusions(run: TransferResults, tables: dict[str, pd.DataFrame]) -> Itera
     name, logic = Naming(run), next(iter(tables.values()))[LOGIC].iloc[-1]
     aside = " That is no bound, since it ties whatever it cannot decide." * (run.metric == "mrr")
     aside += " Its rules were chosen by confidence." * run.record["rules"]["estimate"]
-    yield f"On the target at p = {run.record['fractions'][0]:g}, logic reaches {number(logic)} in {measure_name(run.metric)}.{aside}"
+    p, metric = run.record["fractions"][0], measure_name(run.metric)
+    yield f"On the target at p = {p:g}, logic reaches {number(logic)} in {metric}.{aside}"
     for model, table in tables.items():
         overall, failing = table.iloc[-1], run.failing(model)
         named = ", ".join(map(name, failing[:MOST_NAMED])) + ", …" * (len(failing) > MOST_NAMED)
-        verdict = f"{len(failing)} of {count(int(table['drop'].iloc[:-1].count()), 'relation')} fail{'s' * (len(failing) == 1)}: {named}."
+        measured = count(int(table["drop"].iloc[:-1].count()), "relation")
+        verdict = f"{len(failing)} of {measured} fail{'s' * (len(failing) == 1)}: {named}."
         yield (
             f"{model} goes from {number(overall[SOURCE])} on the source to {number(overall[TARGET])} on the target, "
             f"where its control reaches {number(overall[CONTROL])}. {verdict if failing else 'No relation fails.'}"

@@ -23,10 +23,10 @@ _AXES: dict[str, type] = {"data": str, "splits": str, "p": float, "models": str,
 _LISTS: dict[str, type] = {"rules": str, "evidence": str, "seeds": int}
 _SINGLE: dict[str, type] = {
     "runs": int, "folds": int, "logic_sees": str, "logic_timeout": float, "logic_memory": int, "min_confidence": float,
-    "min_support": int,
+    "min_support": int, "published": bool,
 }  # fmt: skip
 _KINDS = _AXES | _LISTS | _SINGLE
-_KIND_NAMES = {str: "text in quotes", float: "a number", int: "a whole number"}
+_KIND_NAMES = {str: "text in quotes", float: "a number", int: "a whole number", bool: "true or false"}
 _OTHER_NAMES = {"train_fraction": "p", "lambda": "penalty", "lr": "rate", "learning_rate": "rate", "dim": "ranks"}
 
 Values = dict[str, list[Any]]
@@ -152,7 +152,7 @@ def _combinations(values: Values, folder: Path) -> Iterator[tuple[Setting, str, 
             )
     fields = {"logic_sees": "sees", "logic_timeout": "seconds", "logic_memory": "megabytes"}
     reasoning = Reasoning(
-        **{fields.get(k, k): values[k][0] for k in _SINGLE if k in values and k not in ("runs", "folds")}
+        **{fields.get(k, k): values[k][0] for k in _SINGLE if k in values and k not in ("runs", "folds", "published")}
     )
     axes = {key: values[key] for key in TRAINING_KEYS if key in values} | {"rank": values.get("ranks", [None])}
     axes |= {"rule_file": list(map(beside, axes["rule_file"]))} if "rule_file" in axes else {}
@@ -160,5 +160,8 @@ def _combinations(values: Values, folder: Path) -> Iterator[tuple[Setting, str, 
     rules, [folds] = tuple(map(beside, values.get("rules", ()))), values.get("folds", [None])
     for run, data, splitting in product(_runs(values), values["data"], _splittings(values)):
         check_settings(run)
-        setting = Setting(beside(data), rules, reasoning, splitting, folds, run)
+        is_published = values.get("published", [False])[0]
+        setting = Setting(
+            f"{data}/published" if is_published else beside(data), rules, reasoning, splitting, folds, run
+        )
         yield from ((setting, model, how) for model in values["models"] for how in trainings)

@@ -29,7 +29,8 @@ class Workers:
 
     def outcomes(self, jobs: Iterable[Job]) -> Iterator[tuple[Trial, Outcome]]:
         """As they finish."""
-        waiting, running = [(job, 1) for job in jobs][::-1], {}
+        waiting = [(job, 1) for job in jobs][::-1]
+        running: dict[Future[Outcome], tuple[Job, int]] = {}
         finished: SimpleQueue[Any] = SimpleQueue()
         while waiting or running:
             for _ in range(min(self.room() - len(running), len(waiting))):

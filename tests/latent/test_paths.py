@@ -1,5 +1,3 @@
-import itertools
-
 import networkx as nx
 import numpy as np
 import pandas as pd

@@ -1,5 +1,6 @@
 """The path model learns to restore facts that are hidden from it."""
 
+import copy
 import math
 import time
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from neurosym.data.facts import Facts, Mask, Triples
 from neurosym.data.groups import entity_groups
@@ -30,11 +30,12 @@ MESSAGES_PER_STEP, FEWEST_SOURCES, MOST_SOURCES = 60_000, 16, 64
 HIDDEN_SHARE = 0.15  # of labelled facts, one by one
 DROPPING_IF_RANKED = 0.15  # of the steps
 VALIDATED = 500
+AVERAGED_SPANS = 20  # the result is a running average over about this part of the steps
 
 
 @dataclass(eq=False)
 class _Hiding:
-    """Draws what a step may see. Without whole relations being dropped, it would lean on ones that a new graph lacks."""
+    """Draws what a step may see. Unless whole relations are dropped, it leans on ones that a new graph lacks."""
 
     train: Facts
     valid: Facts
@@ -98,7 +99,7 @@ def fit_paths(train: Facts, valid: Facts, how: Training, seed: int, advance: Adv
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device_for(how.device))
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(20 / steps, 1)))
+    average, pace = copy.deepcopy(network).requires_grad_(False), min(AVERAGED_SPANS / steps, 1)
     optimiser = torch.optim.AdamW(
         network.parameters(), weight_decay=DECAY if how.penalty is None else how.penalty, fused=True
     )
@@ -109,12 +110,13 @@ def fit_paths(train: Facts, valid: Facts, how: Training, seed: int, advance: Adv
         (hiding.labelled_loss if labelled else hiding.ranking_loss)(network, sources).backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
-        average.update_parameters(network)
+        for mean, latest in zip(average.parameters(), network.parameters(), strict=True):
+            mean.lerp_(latest.detach(), pace if step else 1.0)
         step += 1
         done = max(step / steps, (time.monotonic() - start) / budget)
         advance(min(done, 1), "" if best is None else f"validation {validation.metric} {quality[0]:.3f}")
         if done * CHECKS >= checks + 1:
-            checks, candidate = math.floor(done * CHECKS), PathModel.of(average.get_submodule("module"), train)  # type: ignore[arg-type]
+            checks, candidate = math.floor(done * CHECKS), PathModel.of(average, train)
             if (found := validation.quality(candidate)) > quality:
                 best, quality = candidate, found
     if best is None:

@@ -20,7 +20,7 @@ class Links:
         self.starts, self.receivers = keys.searchsorted(np.arange(self.size + 1) * self.size), keys % self.size
         self.degrees = np.diff(self.starts)
         held = sparse.csr_array((np.ones(len(link), np.int64), (link, relations)), (len(keys), directed))
-        hashes = held @ np.random.default_rng(0).integers(2**63, size=directed)
+        hashes: Ids = np.asarray(held @ np.random.default_rng(0).integers(2**63, size=directed))
         _, examples, self.kind = np.unique(hashes, return_index=True, return_inverse=True)
         self.kinds = held[examples]
         """(kinds, directed relations): each set of relations that some link holds."""
