@@ -2,19 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel
 
 demo: .venv/product
 	$(BIN)/neurosym compare families
 
 test: .venv/tools
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --dist loadfile
 
 lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: .venv/tools
+	$(BIN)/python .ci/check_wheel.py
 
 .venv/product: constraints.txt pyproject.toml
 	$(PYTHON) -m venv .venv

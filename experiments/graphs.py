@@ -5,12 +5,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import neurosym
 
-def write_split(facts: pd.DataFrame, folder: Path, held_out: int) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+
+def prepare(name: str, folder: Path) -> None:
+    """Write a graph such as `hubs-20000`. The number counts facts or, for families, is the seed."""
+    kind, size = name.partition("-")[0], int(name.partition("-")[2])
+    if folder.exists():
+        return
+    if kind == "families":
+        neurosym.generate_data(kind, folder, shape=neurosym.FamilyShape(6, 4, 2), seed=size)
+        return
+    shapes = {"hubs": lambda: hubs(size // 9, 37, size), "relations": lambda: hubs(size // 20, size // 100, size)}
+    facts = (shapes | {"components": lambda: components(size), "taxonomy": lambda: taxonomy(size)})[kind]()
+    held_out = 10 if kind == "taxonomy" else min(size // 100, 5000)
+    folder.mkdir(parents=True)
     parts = {"test": facts[:held_out], "valid": facts[held_out : 2 * held_out], "train": facts[2 * held_out :]}
-    for name, part in parts.items():
-        part.to_csv(folder / f"{name}.txt", sep="\t", header=False, index=False)
+    for part, rows in parts.items():
+        rows.to_csv(folder / f"{part}.txt", sep="\t", header=False, index=False)
 
 
 def _frame(subjects: np.ndarray, relations: np.ndarray, objects: np.ndarray) -> pd.DataFrame:
@@ -26,6 +38,14 @@ def hubs(entities: int, relations: int, facts: int) -> pd.DataFrame:
     return _frame(subjects, relation, kind + kinds * (entities // kinds * random.random(drawn) ** 3).astype(int))[
         :facts
     ]
+
+
+def components(facts: int) -> pd.DataFrame:
+    """Groups of eight, in which r0 is symmetric, r2 is the inverse of r1, and r3 is noise."""
+    random, drawn = np.random.default_rng(0), facts // 5
+    firsts = 8 * (np.arange(drawn) // 4)
+    a, b, c, d, e, f = firsts + random.integers(8, size=(6, drawn))
+    return _frame(np.concatenate([a, b, c, d, e]), np.repeat([0, 0, 1, 2, 3], drawn), np.concatenate([b, a, d, c, f]))
 
 
 def taxonomy(facts: int) -> pd.DataFrame:

@@ -1,4 +1,5 @@
 import itertools
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,6 +9,9 @@ import pytest
 
 import neurosym
 from neurosym.cli import main
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # each core has a worker already
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 

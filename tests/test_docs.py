@@ -1,31 +1,71 @@
-"""The manual's examples run as printed."""
+"""The manual's examples run as printed, and its links lead somewhere."""
 
 import re
+import shlex
 from pathlib import Path
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = {page.name: page for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+# These need the network or hours of time, and say so in their first line.
+NOT_RUN = ("# needs the download", "# each in a terminal of its own")
 
 
-def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)[1]
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") if not block.startswith(NOT_RUN) for line in block.splitlines())
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("neurosym ")]
+
+
+@pytest.fixture(autouse=True)
+def the_readers_files(graph, write):
+    rows = (graph() / "test.txt").read_text().splitlines()
+    write("scores.tsv", "".join(f"{row}\t0.5\n" for row in rows))
+    write("facts.csv", "head,relation,tail\n" + Path("graph/train.txt").read_text().replace("\t", ","))
+    write("my.lp", "symmetric(near).")
+    write("kin.lp", blocks("rules.md", "prolog")[0])
+    write("kin.tsv", blocks("rules.md", "text")[0])
+    write("grid.toml", blocks("sweeps.md", "toml")[0])
+
+
+@pytest.mark.parametrize("page", sorted(filter(commands, PAGES)))
+def test_the_commands(page, cli):
+    for command in commands(page):
+        result = cli(*command)
+        assert result.code == 0, result.err
+    if page == "rules.md":
+        assert result.out.partition("\n\n")[2] in PAGES[page].read_text(encoding="utf-8")
 
 
 def test_the_python_example(capsys):
-    exec(block("python.md", "python"), {})
+    exec(blocks("python.md", "python")[0], {})
     assert 'grandfather("al","cy") is true.' in capsys.readouterr().out
 
 
-def test_the_rules_example(cli, write):
-    write("kin.lp", block("rules.md", "prolog"))
-    write("kin.tsv", block("rules.md", "text"))
-    results = [cli(*line.split()[1:]) for line in block("rules.md", "sh").splitlines()]
-    assert [result.code for result in results] == [0, 0, 0]
-    assert results[-1].out.partition("\n\n")[2] in (DOCS / "rules.md").read_text(encoding="utf-8")
-
-
-def test_the_examples_with_other_tools(graph):
-    graph()
+def test_the_examples_with_other_tools():
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", (DOCS / "other-tools.md").read_text(encoding="utf-8"), re.DOTALL):
+    for example in blocks("other-tools.md", "python"):
         exec(example, names)
         assert 0 < names["run"].table("mrr", "all").iloc[-1, 1] <= 1
+
+
+def test_a_model_of_ones_own(monkeypatch, write):
+    monkeypatch.setattr("neurosym.predictors.names._added", {})
+    exec(blocks("own-model.md", "python")[0], names := {"__name__": "__main__"})
+    assert names["run"].table()["simple"].iloc[-1] > 0.9
+    grid = write("own.toml", 'data = "graph"\nmodels = "simple"\nranks = 4\nepochs = 1')
+    assert names["neurosym"].run_sweep(grid, "own", workers=1).trials["status"].tolist() == ["done", "done"]
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_the_links(page):
+    for target, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#?)([^)]*)\)", PAGES[page].read_text(encoding="utf-8")):
+        path = PAGES[page].parent / target if target else PAGES[page]
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

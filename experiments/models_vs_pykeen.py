@@ -1,12 +1,14 @@
-"""Time filtered ranking beside PyKEEN, for each model that both have, at the same size and with the same threads.
+"""Time training and filtered ranking beside PyKEEN, for each model that both have, at the same rank and threads.
 
-The time depends on the sizes and not on the weights, so these are random. PyKEEN ranks a sample of the test facts,
-at the fastest of several batch sizes, and its time for all is extrapolated from that; building its filter is left out.
+An epoch is extrapolated from its first steps. Both train with reciprocal relations and AdaGrad; PyKEEN draws 64
+negatives for a fact, and ours never fewer. Ranking does not depend on the weights, so these are random. PyKEEN ranks a
+sample of the test facts; building its filter is left out. In both jobs it gets the fastest of several batch sizes.
 """
 
 import argparse
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -14,13 +16,18 @@ import numpy as np
 import torch
 from pykeen import models as peers
 from pykeen.evaluation import RankBasedEvaluator
+from pykeen.training import SLCWATrainingLoop, TrainingCallback
 from pykeen.triples import CoreTriplesFactory
 
 import neurosym
 from neurosym.data.facts import Facts
+from neurosym.data.splits import Split
 from neurosym.evaluation.ranking import Answers, filtered_ranks
 from neurosym.latent.embedding import Embedding
+from neurosym.latent.model import Model
 from neurosym.latent.models import MODELS
+from neurosym.latent.optimisers import Optimiser
+from neurosym.latent.training import prepared
 
 PAIRS = {
     "complex": (MODELS["complex"], peers.ComplEx),
@@ -54,6 +61,38 @@ def peer_seconds_per_fact(model: peers.Model, test: torch.Tensor, known: torch.T
     return best
 
 
+def our_epoch(model: Model, split: Split, rank: int, seconds: float) -> float:
+    regime, start = prepared(model, split.train, split.valid, neurosym.Training(rank=rank, penalty=0.01), 0)
+    recipe, marks = regime.recipe, []
+    optimiser = Optimiser(start, recipe.optimiser, recipe.rate)
+    for share in regime.epoch(optimiser, torch.tensor(recipe.penalties), np.random.default_rng(0)):
+        marks.append((time.perf_counter(), share))
+        if marks[-1][0] - marks[0][0] > seconds:
+            break
+    return (marks[-1][0] - marks[0][0]) / (marks[-1][1] - marks[0][1])
+
+
+def peer_epoch(peer: Callable[..., peers.Model], train: Facts, rank: int) -> float:
+    def per_fact(batch: int, steps: int) -> float:
+        facts = torch.from_numpy(np.random.default_rng(0).permutation(train.ids)[: batch * steps // 2])
+        factory = CoreTriplesFactory.create(facts, *map(len, train.vocabulary.axes[:2]), create_inverse_triples=True)
+        model = peer(triples_factory=factory, embedding_dim=rank, loss="crossentropy", random_seed=0)
+        sampling = {"num_negs_per_pos": 64, "corruption_scheme": ("tail",)}
+        loop = SLCWATrainingLoop(
+            model=model, triples_factory=factory, optimizer="adagrad", negative_sampler_kwargs=sampling
+        )
+        ends = []
+
+        class Clock(TrainingCallback):
+            def post_batch(self, epoch: int, batch: object, **others: object) -> None:
+                ends.append(time.perf_counter())
+
+        loop.train(factory, num_epochs=1, batch_size=batch, use_tqdm=False, callbacks=Clock())
+        return float(np.median(np.diff(ends))) / batch
+
+    return 2 * len(train) * min(per_fact(256, 6), per_fact(1024, 4))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
@@ -76,7 +115,9 @@ def main() -> None:
         ours = time.perf_counter() - start
         other = peer(triples_factory=factory, embedding_dim=options.rank, random_seed=0)
         theirs = len(test) * peer_seconds_per_fact(other, test, torch.from_numpy(every.ids), options.peer_seconds)
-        print(f"{name}: ours {ours:.2f} s, PyKEEN about {theirs:.1f} s: {theirs / ours:.1f}×", flush=True)
+        training = our_epoch(model, split, options.rank, 1.5), peer_epoch(peer, split.train, options.rank)
+        for job, (mine, its) in (("an epoch", training), ("ranking", (ours, theirs))):
+            print(f"{name}, {job}: ours {mine:.2f} s, PyKEEN about {its:.1f} s: {its / mine:.1f}×", flush=True)
 
 
 if __name__ == "__main__":
