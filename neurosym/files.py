@@ -30,7 +30,7 @@ def check_size(path: Path, size: int) -> None:
         )
 
 
-def _bounded(path: Path) -> bytes:
+def _bounded(path: Path, in_lines: bool) -> bytes:
     """Read piece by piece, so that a file past the limits is refused before it is in memory."""
     check_size(path, path.stat().st_size)
     pieces, size, unended = [], 0, 0
@@ -39,7 +39,7 @@ def _bounded(path: Path) -> bytes:
             pieces.append(piece)
             check_size(path, size := size + len(piece))
             ends = [end for end in (piece.find(b"\n"), piece.find(b"\r")) if end >= 0]
-            if unended + min(ends, default=len(piece)) > LONGEST_LINE:
+            if in_lines and unended + min(ends, default=len(piece)) > LONGEST_LINE:
                 place = Place(str(path), 1 + sum(earlier.count(b"\n") for earlier in pieces[:-1]))
                 raise UserError(
                     f"this line is longer than {LONGEST_LINE:,} bytes, which is the most. Is it a file of lines?", place
@@ -48,12 +48,12 @@ def _bounded(path: Path) -> bytes:
     return b"".join(pieces)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, in_lines: bool = True) -> str:
     """The text of a file, gzipped or not, with `\\n` line ends."""
     from charset_normalizer import from_bytes
 
     try:
-        raw = _bounded(path)
+        raw = _bounded(path, in_lines)
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.") from error
     # Labels are not prose, so the library's judgement of how natural a reading looks is switched off.

@@ -52,6 +52,8 @@ def load_data(data: Data, columns: Columns = None) -> Dataset:
 
     `columns` are those of the subject, the relation, the object and perhaps the label, where their names do not tell.
     """
+    if columns and not isinstance(data, str | os.PathLike | pd.DataFrame):
+        raise UserError("columns go with a file or a frame.")
     if isinstance(data, Dataset):
         return data
     if isinstance(data, pd.DataFrame):

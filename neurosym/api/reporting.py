@@ -105,7 +105,7 @@ def keep(run: Run | TransferRun, out: Path, overwrite: bool, models: Sequence["T
     """The results and the models are safe before the report is begun."""
     folder = still_free(out, overwrite)
     remove_scratch(folder)
-    with replacing_together(folder, outdated=[REPORT_FILE]) as scratch:
+    with replacing_together(folder, outdated=[REPORT_FILE, SWEEP_FILE]) as scratch:
         run.write(scratch)
         for model in models:
             model.write(scratch / MODELS_FOLDER / model.name)

@@ -10,6 +10,7 @@ from neurosym.api.reasoning import given_rules
 from neurosym.api.records import versions
 from neurosym.api.reporting import SweepRun, write_report
 from neurosym.api.training import for_dataset
+from neurosym.comparison.results import RECORD_FILE as RUN_FILE
 from neurosym.comparison.results import REPORT_FILE
 from neurosym.comparison.sweeps import FORMAT, RECORD_FILE, TRIALS_FOLDER
 from neurosym.data.dataset import Dataset
@@ -38,7 +39,7 @@ def run_sweep(
 ) -> SweepRun:
     """Run the trials of a sweep file that `out` does not hold yet, and write its tables and its report."""
     folder, number = Path(out), _cores(workers, scheduler)
-    if is_resumed := (folder / RECORD_FILE).is_file():
+    if (is_resumed := (folder / RECORD_FILE).is_file()) and not overwrite:
         read_record(folder / RECORD_FILE, "sweep", FORMAT)
     for place in (folder, folder / TRIALS_FOLDER):
         remove_scratch(place)
@@ -49,7 +50,7 @@ def run_sweep(
     record = {"format": FORMAT, "title": grid.title, "notes": notes, "versions": versions(), "trials": plan}
     with cluster_workers(scheduler) if scheduler and waiting else local_workers(number) as pool:
         write_record(folder / RECORD_FILE, record, compact=True)
-        for name in (REPORT_FILE, "table.csv", "trials.parquet", "metrics.parquet"):  # they describe the plan before
+        for name in (REPORT_FILE, RUN_FILE, "table.csv", "trials.parquet", "metrics.parquet"):  # of what was here
             (folder / name).unlink(missing_ok=True)
         run_trials(waiting, folder, pool)
     results = SweepRun.load(folder)

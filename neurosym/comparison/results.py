@@ -11,7 +11,7 @@ from neurosym.comparison.metrics import is_deducible, is_rule_error
 from neurosym.comparison.scoring import as_claims
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import UserError, unknown
-from neurosym.files import PathLike, current, read_record, replacing_together, write_record, write_text
+from neurosym.files import PathLike, current, read_record, write_record, write_text
 from neurosym.settings import LOGIC
 
 FORMAT = 1
@@ -36,10 +36,6 @@ class RunFolder:
             getattr(self, table.name).to_parquet(folder / f"{table.name}.parquet", index=False)
         if self.record.get("detected"):
             write_text(folder / DETECTED_FILE, self.record["detected"])
-
-    def save(self, folder: PathLike) -> None:
-        with replacing_together(Path(folder), outdated=[REPORT_FILE]) as scratch:
-            self.write(scratch)
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:

@@ -34,7 +34,7 @@ def read_outcome(folder: Path, key: str) -> dict[str, Any] | None:
 class SweepResults:
     record: dict[str, Any]
     trials: pd.DataFrame
-    """A row for each: its key and settings, `status`, `valid`, `test`, `metric`, `seconds`, `choices` and `error`."""
+    """A row for each: its key and settings, `status`, `valid`, `test`, `metric`, `lambda`, `seconds` and `error`."""
     metrics: pd.DataFrame
     """key, relation, subset, metric, value, n."""
 

@@ -26,6 +26,7 @@ _VALUE_NAMES = {
     "score": {"score", "scores", "value", "confidence", "probability", "prob", "logit", "prediction"},
 }
 _OR_COLUMNS = {"label": " Or choose the columns with --columns.", "score": ""}
+_MOST_TITLE_ROWS = 2  # with as many cells as a fact
 _FEWEST_TO_SPOT_A_HEADER = 20
 
 
@@ -38,10 +39,13 @@ class Layout:
     width: int | None
     """No row may have anything past this."""
     has_header: bool
+    has_value: bool = False
+    """A column was named or chosen for it."""
+    notes: tuple[str, ...] = ()
 
 
-def triple_table(sheet: Sheet, value: Value, columns: Columns = None) -> tuple[pd.DataFrame, pa.Array, Sheet]:
-    """The triples, the value cells, which are empty where there is none, and the rows that they come from."""
+def triple_table(sheet: Sheet, value: Value, columns: Columns = None) -> tuple[pd.DataFrame, pa.Array, Layout]:
+    """The triples, the value cells, which are empty where there is none, and where they come from."""
     layout = _chosen(sheet, columns, value) if columns else _usual(sheet, value)
     rows, cells = layout.rows, [layout.rows.column(position) for position in layout.positions]
     is_misshapen = rows.widths <= max(layout.positions[:3])
@@ -53,12 +57,13 @@ def triple_table(sheet: Sheet, value: Value, columns: Columns = None) -> tuple[p
             raise rows.fault(row, _wrong_width(rows, row, value))
         raise rows.fault(row, f"the {COLUMNS[is_empty[:, row].argmax()]} is empty. Fill it in, or remove the row.")
     triples = pd.DataFrame({name: column.to_pandas() for name, column in zip(COLUMNS, cells, strict=False)})
+    triples.attrs["notes"] = layout.notes
     if not layout.has_header and _may_be_header(cells[:3]):
         message = "cannot tell whether this row is a header or a fact. If a fact, put a header above it."
         raise rows.fault(
             0, f"{message} If a header, name the columns subject, relation and object.{_OR_COLUMNS[value]}"
         )
-    return triples, cells[3] if len(cells) > 3 else pa.repeat("", len(rows)), rows
+    return triples, cells[3] if len(cells) > 3 else pa.repeat("", len(rows)), layout
 
 
 def _wrong_width(rows: Sheet, row: int, value: Value) -> str:
@@ -77,30 +82,22 @@ def role_positions(cells: Sequence[str]) -> list[int]:
 
 
 def header_row(rows: list[list[str]]) -> int | None:
-    """The header may stand below a title, but not below a fact. A title's row has a relation that no other has."""
+    """The header may stand below a title, but not below a fact."""
     for number, cells in enumerate(rows):
+        above = {cell for row in rows[:number] if _is_wide(row) for cell in row if len(cell) > 2}
         if positions := role_positions(cells):
-            column = positions[1]
-            is_fact = any(other != cells and other[column : column + 1] == [cells[column]] for other in rows)
-            return None if is_fact and [cells[i].lower() for i in positions] not in _PLAIN_HEADERS else number
-        if len(cells) - cells.count("") >= 3 and not (number == 0 and _is_title(rows)):
+            (subject, relation, object_), others = (cells[i] for i in positions), [row for row in rows if row != cells]
+            below = {cell for row in rows[number:] if row != cells for cell in row}
+            is_plain = min(map(len, (subject, relation, object_))) > 1 and below.isdisjoint({subject, object_} | above)
+            is_fact = any(row[positions[1] :][:1] == [relation] for row in others) or any(map(_is_wide, rows[:number]))
+            return number if is_plain or not is_fact else None
+        if sum(map(_is_wide, rows[: number + 1])) > _MOST_TITLE_ROWS:
             break
     return None
 
 
-_PLAIN_HEADERS = (
-    COLUMNS,
-    ["head", "relation", "tail"],
-    ["subject", "predicate", "object"],
-    ["source", "type", "target"],
-)
-
-
-def _is_title(rows: list[list[str]]) -> bool:
-    """A first line such as `Facts, exported in May, by hand`, with a plain header right below it."""
-    below = rows[1] if len(rows) > 1 else []
-    is_plain = [below[i].lower() for i in role_positions(below)] in _PLAIN_HEADERS
-    return is_plain and not {cell for row in rows[2:] for cell in row if len(cell) > 2}.intersection(rows[0])
+def _is_wide(cells: list[str]) -> bool:
+    return len(cells) - cells.count("") >= 3
 
 
 def _below(sheet: Sheet, header: int) -> Sheet:
@@ -115,9 +112,10 @@ def _below(sheet: Sheet, header: int) -> Sheet:
 
 def _usual(sheet: Sheet, value: Value) -> Layout:
     if sheet.names is not None:
-        names, rows, line = list(sheet.names), sheet, -1
+        names, rows, line, titles = list(sheet.names), sheet, -1, []
     elif (header := header_row(sheet.sample)) is not None:
         names, rows, line = sheet.row(header), _below(sheet, header), int(sheet.lines[header])
+        titles = list(filter(_is_wide, sheet.sample[:header]))
     else:
         return Layout(sheet, [0, 1, 2, 3], 4, has_header=False)
     if not (positions := role_positions(names)):
@@ -125,7 +123,9 @@ def _usual(sheet: Sheet, value: Value) -> Layout:
         raise sheet.fault_at(line, listed + _OR_COLUMNS[value])
     others = [i for i, name in enumerate(names) if name and i not in positions]
     for role, position, synonyms in zip(COLUMNS, positions, _ROLE_NAMES, strict=True):
-        if any(names[i].lower() in ({role} if names[position].lower() == role else synonyms) for i in others):
+        if rows.between and any(
+            names[i].lower() in ({role} if names[position].lower() == role else synonyms) for i in others
+        ):
             message = f'cannot tell which column holds the {role}. Name that one, and no other, "{role}".'
             raise sheet.fault_at(line, message + _OR_COLUMNS[value])
     values = [i for i in others if names[i].lower() in (_VALUE_NAMES[value] if len(others) == 1 else {value})]
@@ -133,37 +133,44 @@ def _usual(sheet: Sheet, value: Value) -> Layout:
         message = f'cannot tell whether "{names[others[0]]}" holds the {value}s. Name the column that does "{value}"'
         raise sheet.fault_at(line, f"{message}, or remove the extra ones.{_OR_COLUMNS[value]}")
     named = max(i for i, name in enumerate(names) if name) + 1
-    return Layout(rows, positions + (values or [named]), named + (not values), has_header=True)
+    notes = tuple(
+        f'Took "{" ".join(title).strip()}" for a title, since it stands above the header.' for title in titles
+    )
+    return Layout(rows, positions + (values or [named]), named + (not values), True, bool(values), notes)
 
 
 def _chosen(sheet: Sheet, columns: str | Sequence[str], value: Value) -> Layout:
-    """By the names in its header, by number, or for a file without a header by the role of each column."""
+    """By number, by the names in its header or, for a file without one, by the role of each column."""
     wanted = [str(name).strip().lower() for name in (columns.split(",") if isinstance(columns, str) else columns)]
-    if len(wanted) in (3, 4) and len(set(wanted)) == len(wanted):
-        for header, cells in [(-1, sheet.names)] if sheet.names is not None else enumerate(sheet.sample):
-            folded = [cell.lower() for cell in cells]
-            if set(wanted) <= set(folded) and (header < 0 or not "".join(wanted).isdecimal()):
-                return Layout(
-                    sheet if header < 0 else _below(sheet, header), list(map(folded.index, wanted)), None, True
-                )
-    positions = [int(name) - 1 for name in wanted if name.isdecimal() and 0 < int(name) < 2**16]
-    if roles := role_positions(wanted):
-        positions = roles + [i for i, name in enumerate(wanted) if name in _VALUE_NAMES[value]][:1]
-    elif len(wanted) not in (3, 4) or len(set(wanted)) < len(wanted):
-        raise UserError(
-            "--columns takes three different columns, for the subject, relation and object, and perhaps a "
-            "fourth for the label."
-        )
-    elif len(positions) < len(wanted):
-        names = sheet.names or next((row for row in sheet.sample if len(row) >= 3), [])
-        lacking = next((name for name in wanted if name not in map(str.lower, names)), wanted[0])
-        raise sheet.fault_at(
-            -1 if sheet.names else int(sheet.lines[0]), "--columns: " + unknown("column", lacking, names)
-        )
     usual = None if sheet.names is not None else header_row(sheet.sample)
-    return Layout(
-        sheet if usual is None else _below(sheet, usual), positions, None, sheet.names is not None or usual is not None
-    )
+    has_header, rows = sheet.names is not None or usual is not None, sheet if usual is None else _below(sheet, usual)
+    is_role = [name in ("_", *_VALUE_NAMES[value]) or any(name in names for names in _ROLE_NAMES) for name in wanted]
+    is_listed = len(wanted) in (3, 4) and len(set(wanted)) == len(wanted)
+    for header, cells in [(-1, sheet.names)] if sheet.names is not None else enumerate(sheet.sample):
+        folded = [cell.lower() for cell in cells]
+        if is_listed and set(wanted) <= set(folded) and (header < 0 or not "".join(wanted).isdecimal()):
+            below = sheet if header < 0 else _below(sheet, header)
+            return Layout(below, list(map(folded.index, wanted)), None, True, len(wanted) > 3)
+    if is_listed and "".join(wanted).isdecimal():
+        positions = [int(name) - 1 for name in wanted]
+    elif not has_header and all(is_role) and (roles := role_positions(wanted)):
+        positions = roles + [i for i, name in enumerate(wanted) if name in _VALUE_NAMES[value]][:1]
+    elif is_listed:
+        first = usual or next((row for row, cells in enumerate(sheet.sample) if _is_wide(cells)), 0)
+        names = sheet.names or sheet.row(first)
+        lacking = next(name for name in wanted if name not in map(str.lower, names))
+        raise sheet.fault_at(
+            -1 if sheet.names else int(sheet.lines[first]), "--columns: " + unknown("column", lacking, names)
+        )
+    else:
+        raise UserError(
+            "--columns takes different columns for the subject, the relation, the object and perhaps the label."
+        )
+    if not 0 <= min(positions) <= max(positions) < sheet.widths.max():
+        raise sheet.fault(
+            0, f"--columns counts from 1 to {sheet.widths.max()} here, so it cannot take {','.join(wanted)}."
+        )
+    return Layout(rows, positions, None, has_header, len(positions) > 3)
 
 
 def _may_be_header(columns: list[pa.Array]) -> bool:

@@ -138,7 +138,10 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
         contradicted[part] = facts[both]
         facts = without(facts, both, f"Both true and false{where}, so neither trained nor tested on")
         for earlier, seen in parts.items():
-            facts = without(facts, facts.among(seen), f"Left out of {part}, because also in {earlier}")
+            if (again := facts.among(seen)).any():
+                differs = again & (facts.labels != facts.among(seen[seen.labels]))
+                facts = without(facts, differs, f"Left out of {part}, because {earlier} has the opposite label")
+                facts = without(facts, again[~differs], f"Left out of {part}, because also in {earlier}")
         parts[part] = facts
     return Dataset(name, {part: parts[part] for part in frames}, contradicted, tuple(notes), first_seen=first_seen)
 

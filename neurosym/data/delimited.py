@@ -63,7 +63,9 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def triple_separator(text: str, path: Path, is_wide: bool) -> str:
     """The one that turns most of the first lines into facts. Rows that are `wide` may have further columns."""
-    lines = [line for line in text[: 2 * LONGEST_LINE].split("\n") if line.strip()][:SAMPLE_ROWS]
+    lines = [line for line in text[: 2 * LONGEST_LINE].split("\n") if line.strip() and not _REMARK.match(line)]
+    if not (lines := lines[:SAMPLE_ROWS]):
+        return "\t"
     sample, shares = "\n".join(line[:10_000] for line in lines), {}
     for separator in SEPARATORS:
         try:
@@ -73,9 +75,8 @@ def triple_separator(text: str, path: Path, is_wide: bool) -> str:
         if separator != " " and header_row(sheet.sample) is not None:
             return separator
         widths = sheet.filled(0)
-        shares[separator] = ((widths >= 3) & ((widths <= 4) | (is_wide and separator != " "))).sum() / max(
-            len(widths), 1
-        )
+        is_fact = (widths >= 3) & ((widths <= 4) | (is_wide and (separator != " " or len(set(widths)) == 1)))
+        shares[separator] = is_fact.sum() / max(len(widths), 1)
     if sum("\t" in line.strip() for line in lines) >= len(lines) / 2:
         return "\t"
     best = [mark for mark in ",;|" if shares[mark] == max(shares.values()) > 0]

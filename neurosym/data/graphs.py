@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from neurosym.data.columns import role_positions
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import Place, UserError, count, missing_extra
 from neurosym.files import plain_suffix, read_text
 
 RDF_SUFFIXES = (".nt", ".ttl")
+_RELATION_ATTRIBUTES = ("predicate", "type", "property", "rel", "edge_type", "relation_label")
+_TRUTH_ATTRIBUTES = ("label", "truth", "is_true", "sign")
 _UNNAMED = re.compile(r"[0-9a-f]{24,32}")  # the parser makes up a random name for a node written as []
 
 
@@ -48,23 +49,22 @@ def read_rdf(path: Path, label: bool = True) -> pd.DataFrame:
 
 
 def edge_frame(graph: Any) -> pd.DataFrame:
-    """An edge names its relation in an attribute or, in a multigraph, by its key. An undirected one goes both ways."""
-    rows = []
-    for subject, object_, *key, values in graph.edges(data=True, **({"keys": True} if graph.is_multigraph() else {})):
-        names = ["subject", "object", *map(str, values)]
-        label, positions = values.get("label", True), role_positions(names)
-        if positions:
-            relation = list(values.values())[positions[1] - 2]
-        elif key and isinstance(key[0], str):
-            relation = key[0]
-        elif isinstance(label, str):
-            relation, label = label, True
-        else:
-            raise UserError(f'the edge from {subject} to {object_} names no relation. Give it an attribute "relation".')
-        rows += [
-            (s, relation, o, label)
-            for s, o in [(subject, object_), (object_, subject)][: 2 - (graph.is_directed() or subject == object_)]
-        ]
+    """An undirected edge goes both ways."""
     if len(set(map(str, graph))) < len(graph):
         raise UserError("two nodes of the graph have the same text, such as 1 and '1'. Relabel one of them.")
+    rows = []
+    for subject, object_, *key, values in graph.edges(data=True, **({"keys": True} if graph.is_multigraph() else {})):
+        named = {str(name).lower(): value for name, value in values.items()}
+        relations = [
+            named[name] for name in (["relation"] if "relation" in named else _RELATION_ATTRIBUTES) if name in named
+        ]
+        relations = relations or [each for each in key if isinstance(each, str)]
+        relations = relations or ([named.pop("label")] if isinstance(named.get("label"), str) else [])
+        if len(relations) != 1:
+            problem = "may name two relations" if relations else "names no relation"
+            raise UserError(f'the edge from {subject} to {object_} {problem}. Give it an attribute "relation".')
+        label = next((named[name] for name in _TRUTH_ATTRIBUTES if name in named), True)
+        rows.append((subject, relations[0], object_, label))
+        if not graph.is_directed() and subject != object_:
+            rows.append((object_, relations[0], subject, label))
     return pd.DataFrame(rows, columns=[*COLUMNS, "label"], dtype=object)

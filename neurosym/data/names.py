@@ -19,7 +19,7 @@ def read_names(path: Path, labels: Collection[str], kind: str = "name") -> dict[
 
 def _from_json(path: Path) -> dict[str, str]:
     try:
-        found = json.loads(read_text(path))
+        found = json.loads(read_text(path, in_lines=False))
     except json.JSONDecodeError as error:
         raise UserError(f"not valid JSON: {error.msg}.", Place(str(path), error.lineno)) from error
     items = found.items() if isinstance(found, dict) else ()
@@ -32,11 +32,10 @@ def _from_rows(path: Path, labels: Collection[str], kind: str) -> dict[str, str]
         """The one that finds the most labels."""
         lines = [line.strip() for line in text.split("\n")]
 
-        def found(mark: str) -> int:
-            ends = ((line.partition(mark)[0], line.rpartition(mark)[2]) for line in lines if mark in line)
-            return sum(
-                first.strip(' "') in labels or (mark != " " and last.strip(' "') in labels) for first, last in ends
-            )
+        def found(mark: str) -> tuple[int, int]:
+            split = [line for line in lines if mark in line]
+            firsts = sum(line.partition(mark)[0].strip(' "') in labels for line in split)
+            return firsts, sum(line.rpartition(mark)[2].strip(' "') in labels for line in split) * (mark != " ")
 
         return max("\t;, ", key=found)
 

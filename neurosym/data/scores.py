@@ -29,6 +29,7 @@ def read_scores(path: Path) -> pd.DataFrame:
 
 
 def frame_scores(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes(bool), float))
     return _some(_listed(Sheet.of_frame(frame, "the frame of scores")), "the frame of scores")
 
 
@@ -48,13 +49,13 @@ def _number(cell: str) -> float:
 
 
 def _listed(sheet: Sheet) -> pd.DataFrame:
-    triples, cells, rows = triple_table(sheet, "score")
+    triples, cells, layout = triple_table(sheet, "score")
     plain = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
     is_number = pc.match_substring_regex(plain, r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$")
     scores = np.asarray(pc.if_else(is_number, plain, "nan").cast("float64"))
     for row in np.flatnonzero(~np.isfinite(scores))[:1]:
         problem = f'the score "{cells[row]}" is not a finite number' if cells[row].as_py() else "the score is missing"
-        raise rows.fault(row, f"{problem}. To rank a candidate last, remove its row.")
+        raise layout.rows.fault(row, f"{problem}. To rank a candidate last, remove its row.")
     return triples.assign(score=scores)
 
 

@@ -20,6 +20,7 @@ from neurosym.files import plain_suffix, read_text
 DECLARATIONS_FILE = "declarations.lp"
 
 _SUFFIX = r"(\.(txt|tsv|csv|db|parquet|xlsx|nt|ttl))?(\.gz)?"
+_OTHER_FORMATS = (".parquet", ".xlsx", *RDF_SUFFIXES)
 _PART_FILE = re.compile(rf"(train|valid|validation|val|dev|test)(_negatives)?{_SUFFIX}", re.IGNORECASE)
 _FACTS_FILE = re.compile(rf"facts{_SUFFIX}|.+\.(db|mat)", re.IGNORECASE)
 FAMILY_FILE = re.compile(r"family_\d+_(4main|13other)\.db")
@@ -29,6 +30,18 @@ def read_path(path: Path, columns: Columns = None) -> Dataset:
     if not path.is_dir():
         return read_files(str(path), [path], columns)
     files = sorted((file for file in path.iterdir() if file.is_file() and file.name[0] != "."), key=_natural_order)
+    texts = {
+        file.name.lower().partition(".")[0]
+        for file in files
+        if plain_suffix(file) in ("", ".txt", ".tsv", ".csv", ".db")
+    }
+    twins = [f for f in files if plain_suffix(f) in _OTHER_FORMATS and f.name.lower().partition(".")[0] in texts]
+    dataset = _read_folder(path, [file for file in files if file not in twins], columns)
+    notes = (f"{twin.name} is not read, since a text file has the same name." for twin in twins)
+    return replace(dataset, notes=(*dataset.notes, *notes))
+
+
+def _read_folder(path: Path, files: Sequence[Path], columns: Columns) -> Dataset:
     if part_files := [file for file in files if _PART_FILE.fullmatch(file.name)]:
         dataset = assemble(str(path), _read_parts(part_files, columns))
     elif fact_files := [file for file in files if _FACTS_FILE.fullmatch(file.name)]:

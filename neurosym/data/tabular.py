@@ -49,8 +49,8 @@ def _parquet(path: Path) -> Sheet:
             frame = file.read().to_pandas(integer_object_nulls=True)
     except (OSError, ValueError, pa.ArrowException) as error:
         raise UserError(f"{path}: cannot be read as Parquet: {error}") from error
-    frame = frame.reset_index(drop=not any(frame.index.names))
-    return Sheet.of_frame(frame.set_axis(frame.index + 1), str(path))
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
+    return Sheet.of_frame(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path))
 
 
 def _workbook(path: Path) -> Sheet:
@@ -58,22 +58,22 @@ def _workbook(path: Path) -> Sheet:
 
     try:
         _check_workbook(path)
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             sheets = {
                 name: rows
                 for name in book.sheet_names
-                if (rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+                if (rows := book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False))
             }
     except (OSError, zipfile.BadZipFile, CalamineError) as error:
         raise UserError(f"{path}: cannot be read as an Excel workbook: {error}.") from error
     if len(sheets) > 1:
         raise UserError(f"{path}: cannot tell which sheet is meant: {', '.join(sheets)}. Save that one by itself.")
-    rows = [list(map(_as_typed, row)) for rows in sheets.values() for row in rows]
+    typed = [list(map(_as_typed, row)) for rows in sheets.values() for row in rows]
 
     def fault_at(line: int, message: str) -> UserError:
-        return UserError(message, Place(str(path), line + 1, ", ".join(rows[line])))
+        return UserError(message, Place(str(path), line + 1, ", ".join(typed[line])))
 
-    return Sheet.of_rows(pa.array(rows, pa.list_(pa.large_string())), fault_at)
+    return Sheet.of_rows(pa.array(typed, pa.list_(pa.large_string())), fault_at)
 
 
 def _check_workbook(path: Path) -> None:
@@ -101,8 +101,8 @@ def sheet_facts(sheet: Sheet, columns: Columns = None, default_label: bool = Tru
     """With the `line` of each. A row without a label gets `default_label`."""
     if not len(sheet):
         columns = None
-    triples, cells, rows = triple_table(sheet, "label", columns)
-    encoded = cells.dictionary_encode()
+    triples, cells, layout = triple_table(sheet, "label", columns)
+    encoded, rows = cells.dictionary_encode(), layout.rows
     words, word = encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
     meanings = []
     for number, text in enumerate(words):
@@ -110,9 +110,9 @@ def sheet_facts(sheet: Sheet, columns: Columns = None, default_label: bool = Tru
         if text and meanings[-1] is None:
             mend = "Write 1 or true, or -1, 0 or false; if this column holds no labels, leave it out of --columns"
             raise rows.fault(int(np.argmax(word == number)), f'unknown label "{text}". {mend}.')
-    if "" in words and ((sheet.names is not None and len(words) > 1) or {True, False} <= set(meanings)):
-        blank = (word == words.index("")) & (rows.widths >= rows.widths[word != words.index("")].min())
-        for row in np.flatnonzero(blank)[:1]:
+    is_named = layout.has_header and layout.has_value
+    if "" in words and ({True, False} <= set(meanings) or (is_named and not rows.between)):
+        for row in np.flatnonzero((word == words.index("")) & (is_named | (rows.widths > layout.positions[3])))[:1]:
             raise rows.fault(row, "the label is empty. Write 1 or -1, or remove the row if neither is known.")
     labels = np.array([default_label if meaning is None else meaning for meaning in meanings], dtype=bool)
     return triples.assign(label=labels[word], line=rows.lines + 1)
@@ -120,5 +120,5 @@ def sheet_facts(sheet: Sheet, columns: Columns = None, default_label: bool = Tru
 
 def _label(cell: str) -> bool | None:
     with suppress(ValueError):
-        cell = str(float(cell.replace("−", "-").replace(",", ".")))
+        cell = str(float(re.sub(r",0?0$", "", cell.replace("−", "-"))))
     return _LABELS.get(cell.lower())

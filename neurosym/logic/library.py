@@ -46,7 +46,7 @@ def named_rules() -> list[RuleFile]:
 def find_named(name: str) -> RuleFile:
     shipped, added = _files_in(SHIPPED_FOLDER), _files_in(library_folder())
     if name in added:
-        return RuleFile(name, added[name], "library", read_text(added[name]))
+        return RuleFile(name, added[name], "library", read_text(added[name], in_lines=False))
     if name in shipped:
         return find_shipped(name)
     raise UserError(f"no such file, and {unknown('rule set', name, shipped | added)}")
@@ -67,7 +67,7 @@ def find_rules(reference: PathLike) -> RuleFile:
         return find_named(str(reference))
     if path.resolve().parent == SHIPPED_FOLDER:
         return find_shipped(path.stem)
-    return RuleFile(str(reference), path, "file", read_text(path))
+    return RuleFile(str(reference), path, "file", read_text(path, plain_suffix(path) not in (".owl", ".rdf", ".xml")))
 
 
 def store(file: RuleFile, name: str, overwrite: bool) -> RuleFile:

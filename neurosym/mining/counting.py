@@ -65,12 +65,12 @@ def _count(true: Edges, false: Edges, rules: Ids, effort: int, trail: Trail, hel
                 count[1] += _stamped(false, sources[visited], rule[HEAD], trail)
                 count[2] += derived
             visited += 1
-        count[3] = visited / max(len(sources), 1)
+        count[3], count[4] = visited / max(len(sources), 1), trail.counters[1] / max(visited, 1)
 
 
 def count(true: Edges, false: Edges, rules: Ids, effort: int) -> Scores:
-    """(4, rules): support, denied, derived, and the share of the X that were tried within `effort` edges."""
-    counts = np.zeros((len(rules), 4))
+    """(5, rules): support, denied, derived, the share of the X tried within `effort` edges, and the edges for each."""
+    counts = np.zeros((len(rules), 5))
     _count(true, false, rules, effort, Trail.over(true), np.zeros(len(true.first_run), np.int64), counts)
     return counts.T
 

@@ -22,6 +22,7 @@ SIGNIFICANCE = 0.01
 LEAST_CONFIDENCE = 0.001
 BODIES_IN_ALL, FEWEST_BODIES, MOST_BODIES = 30_000, 100, 1000  # of one length; the last two for each relation
 EDGES_IN_ALL, LEAST_EFFORT = 1_500_000_000, 60_000  # to count the rules of one length, and to count one
+MOST_EDGES = 2000  # from the mean X. A long body that takes more runs through hubs, and says little
 SHARE_FOR_PRUNING = 0.2  # of a time budget
 
 
@@ -113,13 +114,14 @@ class _Search:
 
     def counted(self, rules: Ids, effort: int, searched: int) -> RuleTable:
         """Those that beat the base rate, allowing for the number of bodies that were `searched`."""
-        support, denied, derived, share = count(self.true, self.false, rules, effort)
+        support, denied, derived, share, cost = count(self.true, self.false, rules, effort)
         relation = rules[:, HEAD] % len(self.evidence)
         cases = tried(support, denied, derived, self.labelled[relation])
         luck = bdtrc(np.maximum(support - 1, 0), cases.astype(np.int64), self.base_rates[relation].clip(max=1))
         rate = np.nan_to_num(confidence(support, cases))
         searched_for = np.where(rules[:, CONSTANT] == SELF, 2 * len(self.evidence), searched)
         good = (support > 1) & (rate >= LEAST_CONFIDENCE) & (luck < SIGNIFICANCE / searched_for)
+        good &= (cost <= MOST_EDGES) | (rules[:, LENGTH] < 3)
         whole = np.rint(support[good] / share[good]).astype(np.int64)
         return RuleTable(self.facts.vocabulary, rules[good], rate[good].round(4), whole, share[good] < 1)
 

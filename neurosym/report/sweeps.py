@@ -58,7 +58,7 @@ def _results(table: pd.DataFrame, models: list[str]) -> Table:
     for setting, own in table.groupby("setting", sort=False):
         found = own.set_index("model").reindex(names)
         cells = map(Cell.of_mean, found["mean"], found["deviation"])
-        rows.append([Cell(str(setting)), Cell.of(int(own["runs"].max()), "d"), *cells])
+        rows.append([Cell(str(setting)), Cell.of(int(own["runs"].min()), "d"), *cells])
     return Table(f"Test {measure_name(table['metric'].iloc[0])}", ["setting", "runs", *names], rows[:MOST_ROWS])
 
 

@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from neurosym.comparison.sweeps import RECORD_FILE
 from neurosym.errors import Place, UserError, unknown
 from neurosym.files import read_text
 from neurosym.settings import Reasoning, Splitting, Training, check_range, check_settings
@@ -65,7 +66,7 @@ def read_grid(path: Path, variants: Sequence[str]) -> Grid:
     title, blocks, named = str(top.pop("title", path.stem)), top.pop("grid", [{}]), top.pop("variants", {})
     if not isinstance(columns := top.pop("columns", None), str | list | None):
         raise file.fault("columns", "columns takes a list of names or numbers.")
-    if not isinstance(blocks, list) or not isinstance(named, dict):
+    if not blocks or not isinstance(blocks, list) or not isinstance(named, dict):
         raise UserError(f"{path}: write [[grid]] with two brackets, and [variants.NAME] with a name.")
     values, overrides = file.checked(top), {name: file.checked(table) for name, table in named.items()}
     for name in variants:
@@ -73,6 +74,9 @@ def read_grid(path: Path, variants: Sequence[str]) -> Grid:
             raise UserError(f"{path}: {unknown('variant', name, overrides)}")
         values |= overrides[name]
     merged = [values | file.checked(block) for block in blocks]
+    splits = {kind for block in merged for kind in block.get("splits", ())}
+    if any(block.get("evidence") for block in merged) and splits.isdisjoint(("evidence", "family")):
+        raise file.fault("evidence", 'evidence has no effect without splits = "evidence" or "family".')
     if (size := sum(map(_size, merged))) > MOST_TRIALS:
         raise UserError(f"{path}: has {size:,} trials, and {MOST_TRIALS:,} is the most. Divide it among several files.")
     try:
@@ -91,9 +95,15 @@ class _File:
     def place(self, line: int) -> Place:
         return Place(str(self.path), line, self.text.split("\n")[line - 1])
 
-    def fault(self, key: str, message: str) -> UserError:
-        found = re.search(rf"^[ \t\[\"']*{re.escape(key)}\b", self.text, re.MULTILINE)
-        return UserError(message, self.place(self.text.count("\n", 0, found.start() if found else 0) + 1))
+    def fault(self, key: str, message: str, value: object = None) -> UserError:
+        """At the line that sets the key; of several, at one that shows the value."""
+        lines = [
+            (n, line)
+            for n, line in enumerate(self.text.split("\n"), start=1)
+            if re.match(rf"[\s\[\"']*{re.escape(key)}\b", line)
+        ]
+        shown = [n for n, line in lines if value is not None and str(value) in line]
+        return UserError(message, self.place([*shown, *(n for n, _ in lines), 1][0]))
 
     def checked(self, table: object) -> Values:
         """Every value as a list."""
@@ -107,8 +117,12 @@ class _File:
                 raise self.fault(key, hint if "?" in hint else f"{hint} The keys are: {', '.join(_KINDS)}.")
             kind, items = _KINDS[key], value if isinstance(value, list) else [value]
             allowed = (int, float) if kind is float else (kind,)
-            if any(type(item) not in allowed for item in items) or (not items and key not in ("rules", "evidence")):
-                raise self.fault(key, f"{key} takes {_KIND_NAMES[kind]}{', or a list of such' * (key not in _SINGLE)}.")
+            wrong = [item for item in items if type(item) not in allowed]
+            if wrong or (not items and key not in ("rules", "evidence")):
+                takes = _KIND_NAMES[kind] + ", or a list of such" * (key not in _SINGLE)
+                raise self.fault(key, f"{key} takes {takes}.", wrong[0] if wrong else items)
+            for p in (p for p in items if key == "p" and not 0 <= p < 1):
+                raise self.fault(key, f"p is a share, at least 0 and below 1, not {p}.", p)
             if key in _SINGLE and len(items) > 1:
                 raise self.fault(key, f"{key} takes one value. For another, add a [[grid]].")
             if key == "seeds" and not isinstance(value, list):
@@ -143,7 +157,8 @@ def _splittings(values: Values) -> Iterator[Splitting | None]:
 def _combinations(values: Values, folder: Path) -> Iterator[tuple[Setting, str, Training]]:
     def beside(name: str) -> str:
         """A path is relative to the sweep file."""
-        return str(folder / name) if (folder / name).exists() else name
+        is_there = (folder / name).exists() and not (folder / name / RECORD_FILE).exists()  # a sweep is no input
+        return str(folder / name) if is_there else name
 
     for key in ("data", "models"):
         if key not in values:

@@ -46,7 +46,9 @@ class Problem:
         """Of contents alone, never of names or times."""
         rules, reasoning = [file.text for file in self.given.files], asdict(self.given.reasoning)
         parts = [part.digest() for part in self.split.parts().values()]
-        return _digest(VERSION, parts, rules, reasoning | {"seconds": None, "megabytes": None}, self.share_in_train)
+        if rules:  # a cap can only make these fail, whereas detected patterns are thinned to fit it
+            reasoning |= {"seconds": None, "megabytes": None}
+        return _digest(VERSION, parts, rules, reasoning, self.share_in_train)
 
 
 @dataclass(frozen=True, eq=False)

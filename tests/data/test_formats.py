@@ -215,3 +215,50 @@ def test_any_label_passes_through_a_rule(write, labels):
     rules = write("r.lp", f"fact(Y,{text[s]},X) :- fact(X,{text[r]},Y), X != {text[c]}.")
     found = neurosym.deduce(pd.DataFrame([(a, r, b), (c, r, b)]), rules).facts
     assert found.to_numpy().tolist() == [[b, s, a, True]]
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "head,type,tail",
+        "Our facts, saved in May, by hand\nfrom,relation,to",
+        "Title\nSaved, in, May\nsubject,type,object",
+    ],
+)
+def test_usual_headers_are_no_facts(write, above):
+    assert rows(write("f.csv", f"{above}\na,type,b\nb,type,c\n")) == [
+        ("a", "type", "b", True),
+        ("b", "type", "c", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("subject,relation,object,label\na,r,b,1\nb,r,c\nc,r,d,-1\n", None, "f.csv:3: the label is empty"),
+        ("a,r,b,-1,\nb,r,c,\nc,r,d,1,\n", None, "f.csv:2: the label is empty"),
+        ('a,r,b,"1,000"\n', None, "unknown label"),
+        ("source,target,relation\na,b,r\n", "source,type,target", 'f.csv:1: --columns: unknown column "type"'),
+        ("subject,relation,object,label\na,r,b,0\n", "subject,relation,object,lable", 'Did you mean "label"'),
+        ("a,r,b,0\n", "1,2,3,5", "from 1 to 4"),
+    ],
+)
+def test_no_label_or_column_is_guessed(write, text, columns, message):
+    with pytest.raises(UserError, match=message):
+        rows(write("f.csv", text), columns)
+
+
+def test_edges_are_not_misread():
+    graph = nx.MultiDiGraph([("a", "b", "knows", {"p": 0.3, "Truth": False})])
+    assert rows(graph) == [("a", "knows", "b", False)]
+    with pytest.raises(UserError, match="two relations"):
+        rows(nx.DiGraph([("a", "b", {"type": "directed", "predicate": "knows"})]))
+    with pytest.raises(UserError, match="the label is empty"):
+        rows(FRAME.assign(label=None))
+
+
+def test_text_comes_before_a_copy_in_another_format(write):
+    write("d/facts.tsv", "# one\n# two, three\na b\tr\tc d e\n")
+    FRAME.set_index("subject", drop=False).to_parquet("d/facts.parquet")
+    assert rows("d") == [("a b", "r", "c d e", True)]
+    assert rows("d/facts.parquet") == CLEAN

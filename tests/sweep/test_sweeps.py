@@ -12,6 +12,7 @@ import pytest
 
 import neurosym
 from neurosym import Splitting, SweepRun, Training, UserError
+from neurosym.api.sweeping import _planned
 from neurosym.data.splits import fold_of
 from neurosym.sweep.grid import read_grid
 
@@ -195,3 +196,11 @@ def test_folds_test_each_fact_once(families):
 def test_the_papers_grid_has_its_size():
     grids = [read_grid(PAPER / f"{name}.toml", ()) for name in ("properties", "joint", "families")]
     assert [len(grid.combinations) for grid in grids] == [settings * 6 * 10 * 10 for settings in (13, 4, 13)]
+
+
+def test_a_cap_counts_only_where_it_can_change_the_rules(write, graph):
+    def key(text):
+        return _planned(write("grid.toml", f'data = "{graph()}"\nmodels = "cp"\n{text}'), ())[1][0].key
+
+    assert key("logic_timeout = 1") != key("logic_timeout = 2")
+    assert key('rules = "family"\nlogic_timeout = 1') == key('rules = "family"\nlogic_timeout = 2')
