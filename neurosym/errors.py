@@ -42,7 +42,8 @@ def unknown(kind: str, word: str, known: Iterable[str]) -> str:
     """Say that `word` names no `kind`, with the likeliest mend."""
     known = list(known)
     message = f'unknown {kind} "{word}".'
-    if match := closest(word, known):
+    iris = [other for other in known if other.endswith((f"/{word}", f"#{word}"))]
+    if match := iris[0] if len(iris) == 1 else closest(word, known):
         return f'{message} Did you mean "{match}"?'
     return f"{message} Choose from: {', '.join(sorted(known))}." if 0 < len(known) <= 20 else message
 

@@ -12,7 +12,7 @@ import pandas as pd
 from neurosym.api.data import Data, load_data
 from neurosym.api.entrants import Entrant, Models, ScoreLists, entrants_for
 from neurosym.api.reasoning import Rules, given_rules
-from neurosym.api.records import data_record, split_record, versions
+from neurosym.api.records import data_record, leak_cautions, split_record, versions
 from neurosym.api.reporting import Names, Run, keep, names_table
 from neurosym.api.training import for_dataset, model_record, trained_model
 from neurosym.comparison.diagnosis import diagnose
@@ -56,6 +56,7 @@ def compare(
         given = given_rules(dataset, rules, reasoning)
         to_train = any(isinstance(entrant, str) for entrant in entrants.values())
         fitter = Fitter(parts.train, parts.valid, Lesson.of(training, seed, given)) if to_train else None
+        log.caveats += leak_cautions(dataset, [*given.files, fitter.lesson.weighted if fitter else None])
         readable = names_table(names, [*dataset.vocabulary.entities, *dataset.vocabulary.relations])
         log.notes += [*dataset.notes, *dataset.untrained(parts), *_warnings(entrants.values(), training)]
     with log.timed("patterns"):
@@ -134,7 +135,9 @@ def _examined(name: str, entrant: Entrant | str, examination: Examination, fitte
     log.notes += [f"{name} {note}" for note in entrant.notes]
     log.caveats += [f"{name} {caveat}" for caveat in entrant.caveats]
     if "regime" not in entrant.record and examination.near_chance(scored.facts):
-        log.caveats.append(f"{name} is near chance or below it. Higher scores must mean more likely: negate distances.")
+        log.caveats.append(
+            f"{name} is near chance or below it. It may be undertrained; if its scores are distances, negate them."
+        )
     if isinstance(entrant.predictor, Embedding) and (shares := attention_shares(entrant.predictor, parts.train)):
         log.attention[name] = shares
     return scored

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from neurosym.data.facts import COLUMNS, Facts, Triples
+from neurosym.data.holdout import is_same_graph
 from neurosym.data.scores import frame_scores, read_scores
 from neurosym.data.splits import Split
 from neurosym.errors import UserError, count
@@ -18,15 +19,15 @@ from neurosym.evaluation.listed import ListedScores
 from neurosym.evaluation.predictor import SIDES, Inductive, Predictor
 from neurosym.files import PathLike
 from neurosym.latent.adapters import PyKEENModel
-from neurosym.predictors.names import model_name, model_names
+from neurosym.latent.model import Model
+from neurosym.predictors.names import model_name, model_names, registered
 from neurosym.predictors.storage import TrainedModel
 from neurosym.settings import HYBRID, LOGIC, MINED_RULES, Device, Training
 
 PAPER_MODELS = ("cp", "rescal", "transe", "f", "distmult", "complex")
 SMALL = 250_000  # training facts: up to this many labelled ones, all six models are trained by default
-SAME_GRAPH = 0.8  # of a model's true facts about entities that the data names too
 
-ModelChoice = PathLike | Predictor
+ModelChoice = PathLike | Predictor | Model
 Models = ModelChoice | Sequence[ModelChoice] | Mapping[str, ModelChoice]
 ScoreLists = Mapping[str, PathLike | pd.DataFrame]
 
@@ -44,11 +45,9 @@ class Entrant:
 
 def listed_models(models: Models) -> list[tuple[str | None, Any]]:
     """Each with the name that the user gave it."""
-    if isinstance(models, Mapping):
-        return list(models.items())
-    return [
-        (None, each) for each in (models if isinstance(models, Sequence) and not isinstance(models, str) else [models])
-    ]
+    listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+    named = models.items() if isinstance(models, Mapping) else [(None, each) for each in listed]
+    return [(name, registered(each) if isinstance(each, Model) else each) for name, each in named]
 
 
 def entrants_for(models: Models, scores: ScoreLists, split: Split, how: Training) -> dict[str, Entrant | str]:
@@ -80,7 +79,8 @@ def _resolved(choice: object, split: Split, device: Device) -> tuple[str, Entran
         return model_name(choice), model_name(choice)
     if isinstance(choice, str | os.PathLike) and Path(choice, "trained_model.pkl").exists():
         raise UserError(
-            f"{choice} is PyKEEN's, and a pickle can run code. Open it in Python, with neurosym.PyKEENModel."
+            f"{choice} is PyKEEN's, and a pickle can run code. If you trust it, load it in Python for "
+            "neurosym.PyKEENModel."
         )
     if isinstance(choice, str | os.PathLike | TrainedModel):
         trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, device)
@@ -97,10 +97,7 @@ def _resolved(choice: object, split: Split, device: Device) -> tuple[str, Entran
 
 
 def on_other_facts(trained: TrainedModel, every: Facts, evidence: Facts) -> tuple[ByLabel, bool, list[str]]:
-    """A model without an entity table, reasoning from `evidence`; whether it has met these entities; and notes.
-
-    Two graphs may well use the same labels, such as 1, 2, 3. The facts about them tell whether they mean the same.
-    """
+    """A model without an entity table, reasoning from `evidence`; whether it has met these entities; and notes."""
     if not isinstance(predictor := trained.predictor, Inductive):
         raise UserError(
             f"{trained.name} has an entity table, so it cannot take another graph. Use paths or mined-rules."
@@ -108,10 +105,9 @@ def on_other_facts(trained: TrainedModel, every: Facts, evidence: Facts) -> tupl
     learned, relations = trained.split.train, every.vocabulary.relations
     if not len(unmet := relations.difference(learned.vocabulary.relations)) < len(relations):
         raise UserError(f'{trained.name} knows none of these relations, such as "{unmet[0]}". Is it of other data?')
-    shared = learned[learned.labels].within(every.vocabulary)
-    same = bool(len(shared) and shared.among(every[every.labels]).mean() >= SAME_GRAPH)
+    same = is_same_graph(trained.split.facts, every)
     notes = [f'has not learned {count(len(unmet), "relation")}, such as "{name}".' for name in unmet[:1]]
-    if len(shared) and not same:
+    if not same and len(learned.within(every.vocabulary)):
         notes.append("was trained on entities with the same labels but other facts, and takes these as new.")
     return predictor.given(evidence, same), same, notes
 
@@ -121,7 +117,7 @@ def reused(trained: TrainedModel, source: str, split: Split) -> Entrant:
     mend = f"the data, --split, --train-fraction and --seed ({record['seed']})"
     predictor, origin = trained.predictor, {"protocol": record["training"]["protocol"], "from": source}
     if isinstance(predictor, Inductive) and trained.split.train.digest() != split.train.digest():
-        predictor, same, notes = on_other_facts(trained, Facts.join(list(split.parts().values())), split.train)
+        predictor, same, notes = on_other_facts(trained, split.facts, split.train)
         if same:
             _refuse_leak(source, seen, split, mend)
         notes.append("reasons from this train set, and was not trained again.")
@@ -134,7 +130,7 @@ def _refuse_leak(source: str, seen: Triples, split: Split, mend: str) -> None:
     if leaked := int(split.test.within(seen.vocabulary).among(seen).sum()):
         raise UserError(
             f"{source}: this model was trained or tuned on {count(leaked, 'fact')} of the test set. "
-            f"Give compare {mend} that it was trained with."
+            f"Use {mend} that it was trained with."
         )
 
 
@@ -165,7 +161,7 @@ def _listed(source: PathLike | pd.DataFrame, split: Split) -> Entrant:
         subject, relation, object_ = listed.unmatched[COLUMNS].iloc[0]
         unmatched = count(len(listed.unmatched), "row")
         notes.append(f"has {unmatched} with a label that the data lacks, such as {relation}({subject}, {object_}).")
-    has_rivals = listed.lists_more_than(Facts.join(list(split.parts().values())))
+    has_rivals = listed.lists_more_than(split.facts)
     record = {"from": name, "coverage": covered / len(test)}
     return Entrant(
         listed, record, tuple(notes), tuple(_flattering(listed, split, has_rivals)), has_rivals or not test.has_false

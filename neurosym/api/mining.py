@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from neurosym.api.data import Data, load_data
+from neurosym.api.records import whole_mark
 from neurosym.data.dataset import Dataset
 from neurosym.data.facts import Facts
 from neurosym.evaluation.fitted import never_asked
 from neurosym.files import PathLike, check_free, write_text
+from neurosym.logic.confidence import labelled_relations
 from neurosym.mining.patterns import detect, global_rules
 from neurosym.progress import progress
 from neurosym.settings import Reasoning, Splitting, Training, check_settings
@@ -45,7 +48,7 @@ def detect_patterns(
     facts, share, notes = _searched(dataset, whole, split, seed, reasoning)
     with progress("patterns", measured=False):
         patterns = detect(facts, reasoning, share)
-    detection = Detection(patterns, global_rules(patterns), notes)
+    detection = Detection(patterns, whole_mark(dataset) * whole + global_rules(patterns), notes)
     if out is not None:
         write_text(Path(out), detection.rules)
     return detection
@@ -91,12 +94,13 @@ def mine_rules(
     if out is not None:
         check_free(Path(out), overwrite=overwrite, folder=False)
     dataset = load_data(data)
-    facts, _, notes = _searched(dataset, whole, split, seed, Reasoning())
+    facts, share, notes = _searched(dataset, whole, split, seed, Reasoning())
     evidence = never_asked(facts if whole else dataset.split(split, seed).valid)
     with progress("mining") as advance:
         mined = mine(facts, evidence, max_length, time_budget, seed, advance)
     late = ("--time-budget left no time for the longest rules, so a rerun may find others.",) * mined.cut_short
-    mining = Mining(mined.table.frame(), mined.table.text(), (*notes, *late))
+    table = mined.table.allowing_for(np.where(labelled_relations(facts), 1, share))
+    mining = Mining(table.frame(), whole_mark(dataset) * whole + table.text(), (*notes, *late))
     if out is not None:
         write_text(Path(out), mining.text)
     return mining

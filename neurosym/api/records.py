@@ -1,12 +1,14 @@
 """What run and model folders say about where they came from."""
 
 import platform
+from collections.abc import Iterable
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
 from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
+from neurosym.logic.library import RuleFile
 from neurosym.settings import VERSION, Splitting
 
 
@@ -32,3 +34,16 @@ def versions() -> dict[str, str]:
     return {"neurosym": VERSION, "python": platform.python_version()} | {
         package: version(package) for package in packages
     }
+
+
+def whole_mark(dataset: Dataset) -> str:
+    """The first line of a rule file that rests on test facts too."""
+    return f"% Found in all facts of the data set {dataset.facts.digest()[:16]}, so it cannot be tested on them.\n"
+
+
+def leak_cautions(dataset: Dataset, files: Iterable[RuleFile | None]) -> list[str]:
+    marked = (file for file in files if file and file.text.startswith("% Found in all facts"))
+    leaking = dict.fromkeys(file.name for file in marked if file.text.startswith(whole_mark(dataset)))
+    return [
+        f"{name} was found with --whole, so it has seen the test facts and flatters the results." for name in leaking
+    ]

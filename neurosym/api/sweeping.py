@@ -46,8 +46,16 @@ def run_sweep(
     check_free(folder, overwrite=overwrite or is_resumed, folder=True)
     grid, trials, notes = _planned(file, variants)
     waiting = missing(trials, folder)
+    rules = list(dict.fromkeys(file.name for trial in trials for file in trial.problem.given.files))
     plan = [{"key": trial.key, **trial.labels} for trial in trials]
-    record = {"format": FORMAT, "title": grid.title, "notes": notes, "versions": versions(), "trials": plan}
+    record = {
+        "format": FORMAT,
+        "title": grid.title,
+        "rules": rules,
+        "notes": notes,
+        "versions": versions(),
+        "trials": plan,
+    }
     with cluster_workers(scheduler) if scheduler and waiting else local_workers(number) as pool:
         write_record(folder / RECORD_FILE, record, compact=True)
         for name in (REPORT_FILE, RUN_FILE, "table.csv", "trials.parquet", "metrics.parquet"):  # of what was here
@@ -139,7 +147,7 @@ def _trials(grid: Grid, datasets: dict[str, Dataset]) -> Iterator[Trial]:
             logic.labels | {"model": name, "rank": how.rank} | changed,
             logic.problem,
             lesson,
-            added_models(name, how.base),
+            added_models(name, how.base.lower()),
         )
 
 

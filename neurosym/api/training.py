@@ -9,7 +9,7 @@ import numpy as np
 
 from neurosym.api.data import Data, load_data
 from neurosym.api.reasoning import Rules, given_rules
-from neurosym.api.records import data_record, split_record, versions
+from neurosym.api.records import data_record, leak_cautions, split_record, versions
 from neurosym.comparison.metrics import measure
 from neurosym.comparison.scoring import Examination
 from neurosym.data.dataset import Dataset
@@ -69,7 +69,7 @@ def train(
 def model_record(
     name: str, dataset: Dataset, parts: Split, split: Splitting | None, seed: int, lesson: Lesson
 ) -> dict[str, Any]:
-    notes = [*dataset.notes, *dataset.untrained(parts)]
+    notes = [*dataset.notes, *dataset.untrained(parts), *leak_cautions(dataset, [*lesson.given.files, lesson.weighted])]
     return {
         "format": FORMAT,
         "model": name,

@@ -1,37 +1,35 @@
 """Measure what models carry over to entities that they have not learned from."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from neurosym.api.data import Data, load_data
-from neurosym.api.entrants import SAME_GRAPH, Models, listed_models, on_other_facts, reused
+from neurosym.api.entrants import Models, listed_models, on_other_facts, reused
 from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import versions
 from neurosym.api.reporting import Names, TransferRun, keep, names_table
 from neurosym.api.training import for_dataset
 from neurosym.comparison.results import FORMAT
 from neurosym.comparison.transfers import over_folds
-from neurosym.data import holdout
 from neurosym.data.dataset import Dataset
-from neurosym.data.facts import Facts, Mask, Vocabulary
+from neurosym.data.folds import SOURCE_FRACTION, Design, Plan
 from neurosym.data.names import read_names
 from neurosym.data.splits import MAIN_RELATIONS, Split
-from neurosym.errors import UserError, count, unknown
+from neurosym.errors import UserError, unknown
 from neurosym.evaluation.fitted import Fitted, is_ranked
 from neurosym.files import PathLike, check_free
 from neurosym.predictors.fitting import Lesson
 from neurosym.predictors.names import model_name, model_names
 from neurosym.predictors.storage import TrainedModel
-from neurosym.predictors.transferring import Fold, Transfer
+from neurosym.predictors.transferring import Saved, Transfer
 from neurosym.settings import PATHS, Reasoning, Training, Validating, check_choice, check_range, check_settings
 
 FRACTIONS = (0.1, 0.4, 0.8)
-SOURCE_FRACTION = 0.8
 Groups = PathLike | Mapping[str, str]
 
 
@@ -70,38 +68,51 @@ def transfer(
     relations = first.vocabulary.including(relations=(second or first).vocabulary.relations).relations
     is_split = bool(second and second.is_split)
     shown = _evidence(evidence, relations, is_split)
-    design = _Design(relations, relations.isin(shown), _fractions(fractions, bool(shown), is_split), seed)
-    plan, how, notes = design.between(first, second) if second else design.within(first, groups, folds)
-    given = given_rules(second if second and second.rules else first, rules, reasoning)
-    given.theory(plan[0].source.train.vocabulary.including((second or first).vocabulary.entities))
-    readable = names_table(names, [*first.vocabulary.entities, *relations])
-    work = Transfer(
-        _models(models, plan, second, training), Lesson.of(for_dataset(training, first), seed, given), validate
+    design = Design(
+        relations, relations.isin(shown), _fractions(fractions, bool(shown), is_split), seed, validate == "target"
     )
-    for number, fold in enumerate(plan, start=1):
+    if not (groups is None or isinstance(groups, Mapping)):
+        groups = read_names(Path(groups), set(first.vocabulary.entities), "group")
+    plan = design.between(first, second) if second else design.within(first.facts, groups, folds)
+    given = given_rules(second if second and second.rules else first, rules, reasoning)
+    given.theory(plan.folds[0].source.train.vocabulary.including((second or first).vocabulary.entities))
+    readable = names_table(names, [*first.vocabulary.entities, *relations])
+    # Without evidence relations, a low p would blame the model for what the target does not show.
+    p = design.fractions[0 if shown else -1]
+    work = Transfer(
+        _models(models, plan, first, second, training),
+        Lesson.of(for_dataset(training, first), seed, given),
+        validate,
+        p,
+    )
+    for number, fold in enumerate(plan.folds, start=1):
         work.add(number, fold)
-    by_fold, lowest = pd.concat(work.metrics, ignore_index=True), [fold.targets[design.fractions[0]] for fold in plan]
+    by_fold, main = (
+        pd.concat(work.metrics, ignore_index=True),
+        [fold.targets[p] for fold in plan.folds],
+    )
     record = {
         "format": FORMAT,
         "kind": "transfer",
         "data": {"name": first.name, "relations": relations.tolist(), "sha256": first.facts.digest()},
         "target": second and {"name": second.name, "sha256": second.facts.digest()},
-        "groups": how,
+        "groups": plan.groups,
         "evidence": shown,
+        "p": p,
         "fractions": design.fractions,
-        "sizes": [_sizes(fold.source, each) for fold, each in zip(plan, lowest, strict=True)],
-        "metric": "mrr" if any(map(is_ranked, lowest)) else "ap",
+        "sizes": [_sizes(fold.source, each) for fold, each in zip(plan.folds, main, strict=True)],
+        "metric": "mrr" if any(map(is_ranked, main)) else "ap",
         "validate": validate,
         "seed": seed,
         "rules": {"files": [file.name for file in given.files], "estimate": work.estimate},
         "reasoning": asdict(reasoning),
         "training": asdict(training),
         "models": work.choices,
-        "notes": [*first.notes, *(second.notes if second else ()), *notes, *work.notes],
+        "notes": [*first.notes, *(second.notes if second else ()), *plan.notes, *work.notes],
         "seconds": round(time.monotonic() - start, 1),
         "versions": versions(),
     }
-    metrics = over_folds(by_fold[by_fold["p"] == design.fractions[0]])
+    metrics = over_folds(by_fold[by_fold["p"] == p])
     run = TransferRun(record, metrics, pd.concat(work.facts, ignore_index=True), by_fold, readable)
     if out is not None:
         keep(run, Path(out), overwrite)
@@ -131,75 +142,10 @@ def _fractions(fractions: Sequence[float], has_evidence: bool, is_split: bool) -
     return sorted(set(map(float, fractions or ([1] if is_split else [0, *FRACTIONS] if has_evidence else FRACTIONS))))
 
 
-@dataclass(frozen=True, eq=False)
-class _Design:
-    relations: pd.Index
-    is_evidence: Mask
-    fractions: list[float]
-    seed: int
-
-    def _fold(self, source: Facts, target: Facts) -> Fold:
-        split = holdout.divided(source, self.is_evidence, SOURCE_FRACTION, self.seed, "the source")
-        return Fold(split, self._targets(target), 1.0 if self.is_evidence.any() else SOURCE_FRACTION)
-
-    def _targets(self, facts: Facts) -> dict[float, Split]:
-        return {p: holdout.divided(facts, self.is_evidence, p, self.seed, "a target") for p in self.fractions}
-
-    def within(
-        self, data: Dataset, groups: Groups | None, folds: int
-    ) -> tuple[list[Fold], dict[str, Any] | None, list[str]]:
-        facts, labels = data.facts, set(data.vocabulary.entities)
-        given = groups if groups is None or isinstance(groups, Mapping) else read_names(Path(groups), labels, "group")
-        found = holdout.grouping(facts, None if given is None else dict(given), folds, self.seed)
-        masks = [found.folds == number for number in range(found.folds.max() + 1)]
-        plan = [self._fold(holdout.among_entities(facts, ~mask), holdout.among_entities(facts, mask)) for mask in masks]
-        outside = int((found.folds < 0).sum())
-        notes = [f"{count(outside, 'entity is', 'entities are')} in no group, and always in the source."] * bool(
-            outside
-        )
-        return plan, {"how": found.how, "groups": int(found.groups), "cut": found.cut}, notes
-
-    def between(self, source: Dataset, target: Dataset) -> tuple[list[Fold], dict[str, Any] | None, list[str]]:
-        if not target.vocabulary.relations.isin(source.vocabulary.relations).any():
-            raise UserError(f"{source.name} and {target.name} have no relation in common, so nothing can carry over.")
-        marked = holdout.apart_from(source.facts, target.vocabulary)
-        first, second = (Vocabulary(each.entities, self.relations) for each in (marked, target.vocabulary))
-
-        def of_source(facts: Facts) -> Facts:
-            return replace(facts, vocabulary=marked).over(first)
-
-        if source.is_split:
-            split, share = Split(*map(of_source, source.split(None, self.seed).parts().values())), 1.0
-        else:
-            split = holdout.divided(of_source(source.facts), self.is_evidence, SOURCE_FRACTION, self.seed, source.name)
-            share = 1.0 if self.is_evidence.any() else SOURCE_FRACTION
-        if target.is_split:
-            parts = {"valid": target.parts["test"][:0], **target.parts}
-            own = Split(**{name: part.over(second).sorted() for name, part in parts.items()})
-            targets = {p: holdout.thinned(own, self.is_evidence, p, self.seed) for p in self.fractions}
-        else:
-            targets = self._targets(target.facts.over(second))
-        return [Fold(split, targets, share)], None, list(_differences(source, target))
-
-
-def _differences(source: Dataset, target: Dataset) -> Iterator[str]:
-    shared = source.facts[source.facts.labels].within(target.vocabulary)
-    if len(shared) and shared.among(target.facts[target.facts.labels]).mean() >= SAME_GRAPH:
-        yield (
-            f"Caution: the source has {count(len(shared), 'true fact')} of the target, so this is no test on "
-            "new entities."
-        )
-    if both := int(source.vocabulary.entities.isin(target.vocabulary.entities).sum()):
-        yield (
-            f"{count(both, 'label is', 'labels are')} in both graphs. They count as different entities, marked "
-            '"(source)".'
-        )
-    if len(unmet := target.vocabulary.relations.difference(source.vocabulary.relations)):
-        yield f'The source lacks {count(len(unmet), "relation")} of the target, such as "{unmet[0]}".'
-
-
-def _models(models: Models, plan: list[Fold], target: Dataset | None, how: Training) -> dict[str, str | Fitted[Any]]:
-    found: dict[str, str | Fitted[Any]] = {}
+def _models(
+    models: Models, plan: Plan, source: Dataset, target: Dataset | None, how: Training
+) -> dict[str, str | Saved]:
+    found: dict[str, str | Saved] = {}
     for given, choice in listed_models(models) or [(None, "complex"), (None, PATHS)]:
         if isinstance(choice, str) and (choice in model_names() or not Path(choice).exists()):
             found[given or model_name(choice)] = model_name(choice)
@@ -211,8 +157,19 @@ def _models(models: Models, plan: list[Fold], target: Dataset | None, how: Train
             raise UserError("a trained model has seen every group. Give its name instead, or a TARGET.")
         else:
             trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, how.device)
-            if on_other_facts(trained, target.facts, target.facts[:0])[1]:
-                raise UserError(f"{trained.name} was trained on facts of the target.")
-            entrant, name = reused(trained, trained.name, plan[0].source), given or f"{trained.name} (saved)"
-            found[name] = Fitted(entrant.predictor, entrant.record | {"model": trained.name}, entrant.notes)
+            found[given or f"{trained.name} (saved)"] = _saved(trained, plan.folds[0].source, source, target, how)
     return found
+
+
+def _saved(trained: TrainedModel, split: Split, source: Dataset, target: Dataset, how: Training) -> Saved:
+    if on_other_facts(trained, target.facts, target.facts[:0])[1]:
+        raise UserError(f"{trained.name} was trained on facts of the target.")
+    unmarked = replace(split.train.vocabulary, entities=source.vocabulary.entities)
+    entrant = reused(
+        trained, trained.name, Split(*(replace(part, vocabulary=unmarked) for part in split.parts().values()))
+    )
+    predictor: Any = entrant.predictor
+    if not unmarked.entities.equals(split.train.vocabulary.entities):
+        predictor = predictor.given(split.train, same_entities=False)
+    training = replace(Training(**trained.record["training"]), device=how.device)
+    return Saved(trained.name, Fitted(predictor, entrant.record, entrant.notes), training)

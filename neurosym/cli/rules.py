@@ -9,6 +9,7 @@ import neurosym
 from neurosym.cli import options as shared
 from neurosym.cli.terminal import say, show_findings, show_frame, show_grid, show_notes
 from neurosym.errors import count
+from neurosym.settings import Reasoning
 
 MOST_RULES_SHOWN = 300
 MOST_WITH_ABSENT = 120  # rows; a longer table leaves out the absent patterns
@@ -159,3 +160,5 @@ def mine(
         show_frame(best.head(MOST_MINED_SHOWN)[["confidence", "support", "rule"]])
     found = f"{count(len(mining.rules), 'rule')} for {count(len(best), 'relation')}"
     say(f"\nWrote {found} to {out}." if out else f"\nFound {found}. --out FILE.lp writes them.")
+    sure = (mining.rules["confidence"] >= Reasoning.min_confidence).sum()
+    say(f"{sure:,} reach the default --min-confidence of {Reasoning.min_confidence}, and so serve for deduction.")

@@ -27,7 +27,7 @@ def sweep(
     """Run a grid of data, splits, models and settings. The same command resumes it."""
     if dry_run:
         found = neurosym.estimate_sweep(file, out, variants=variant or (), workers=workers)
-        say(f"{count(found.trials, 'trial')} on {count(found.splits, 'split')}, and logic once for each split.")
+        say(f"{count(found.trials, 'trial')} of models and {found.splits:,} of logic, one for each split.")
         time = f"about {duration(found.seconds)} on {count(found.workers, 'local worker')}"
         say(
             f"{found.missing:,} still to run: {time}, or less where training stops early."
@@ -39,9 +39,13 @@ def sweep(
         raise UserError("give --out DIR, where the trials are kept, or --dry-run.")
     from neurosym.report.sweeps import sweep_document
 
-    run = neurosym.run_sweep(
-        file, out, variants=variant or (), workers=workers, scheduler=scheduler, overwrite=overwrite
-    )
+    try:
+        run = neurosym.run_sweep(
+            file, out, variants=variant or (), workers=workers, scheduler=scheduler, overwrite=overwrite
+        )
+    except KeyboardInterrupt:
+        say(f"\nStopped. Finished trials are kept in {out}, and the same command resumes.")
+        raise
     show_document(sweep_document(run))
-    say(f"\nRan {run.record['ran']:,}; the others were already stored.\nReport: {out / 'report.html'}")
+    say(f"\nRan {count(run.record['ran'], 'trial')} of models and logic.\nReport: {out / 'report.html'}")
     raise Exit(int(not run.failed.empty))

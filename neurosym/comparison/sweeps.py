@@ -14,7 +14,7 @@ from neurosym.settings import LOGIC
 FORMAT = 1
 RECORD_FILE, TRIALS_FOLDER = "sweep.json", "trials"
 SETTING = ["data", "split", "p", "logic"]
-_REQUIRED = ("title", "notes", "versions", "trials")
+_REQUIRED = ("title", "rules", "notes", "versions", "trials")
 _LABELS = [*SETTING, "run", "model", "rank"]
 
 
@@ -49,7 +49,11 @@ class SweepResults:
         trials = pd.DataFrame(rows).astype({"rank": "Int64", "p": float, "valid": float, "test": float})
         columns = ["key", "relation", "subset", "metric", "value", "n"]
         return cls(
-            record, trials, pd.DataFrame([(key, *row) for key in metrics for row in metrics[key]], columns=columns)
+            record,
+            trials,
+            pd.DataFrame([(key, *row) for key in metrics for row in metrics[key]], columns=columns).astype(
+                {"value": float}
+            ),
         )
 
     @cached_property
@@ -64,11 +68,12 @@ class SweepResults:
         ordered = self._finished.sort_values("valid", ascending=False, kind="stable")
         return ordered.drop_duplicates(_LABELS if by_rank else _LABELS[:-1]).sort_index()
 
-    def table(self, by_rank: bool = False) -> pd.DataFrame:
+    def table(self, by_rank: bool = False, subset: str = "all") -> pd.DataFrame:
         """The mean and the deviation over runs of the chosen trials' test metric."""
-        keys = [*SETTING, "model", *["rank"] * by_rank, "metric"]
-        grouped = self.chosen(by_rank).groupby(keys, dropna=False, sort=False)
-        return grouped["test"].agg(mean="mean", deviation="std", runs="count").reset_index()
+        overall = self.metrics[self.metrics["relation"].isna() & (self.metrics["subset"] == subset)]
+        chosen = self.chosen(by_rank).merge(overall[["key", "metric", "value"]], how="left", on=["key", "metric"])
+        grouped = chosen.groupby([*SETTING, "model", *["rank"] * by_rank, "metric"], dropna=False, sort=False)
+        return grouped["value"].agg(mean="mean", deviation="std", runs="count").reset_index()
 
     @property
     def failed(self) -> pd.DataFrame:

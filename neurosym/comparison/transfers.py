@@ -10,7 +10,7 @@ from neurosym.settings import LOGIC
 
 SOURCE, TARGET, CONTROL = "source", "target", "control"
 FAILING_DROP = 0.25
-FEWEST_TO_FAIL = 3  # true facts in the target
+FEWEST_TO_FAIL = 3  # true facts in the source and in the target
 
 
 def over_folds(folds: pd.DataFrame, *keys: str) -> pd.DataFrame:
@@ -28,6 +28,7 @@ class TransferResults(RunFolder):
         "target",
         "groups",
         "evidence",
+        "p",
         "fractions",
         "sizes",
         "metric",
@@ -38,9 +39,9 @@ class TransferResults(RunFolder):
         "versions",
     )
     metrics: pd.DataFrame
-    """At the lowest p, as means over folds."""
+    """At the record's `p`, as means over folds."""
     facts: pd.DataFrame
-    """At the lowest p, with `subset` and `fold`."""
+    """At the record's `p`, with `subset` and `fold`."""
     folds: pd.DataFrame
     """The metrics of every fold and p."""
     names: pd.DataFrame
@@ -73,7 +74,9 @@ class TransferResults(RunFolder):
     def failing(self, model: str) -> list[str]:
         """The relations that lose most of what the model had learned, the worst first."""
         table = self.table(model).iloc[:-1]
-        failed = table[(table["drop"] > FAILING_DROP) & (table["true"] >= FEWEST_TO_FAIL)]
+        rows = self.metrics[(self.metrics["predictor"] == model) & (self.metrics["metric"] == self.metric)]
+        fewest = rows.groupby("relation")["true"].min().reindex(table.index)
+        failed = table[(table["drop"] > FAILING_DROP) & (fewest >= FEWEST_TO_FAIL)]
         return list(failed.sort_values("drop", ascending=False, kind="stable").index)
 
     def curve(self) -> pd.DataFrame:

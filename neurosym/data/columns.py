@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from neurosym.data.facts import COLUMNS
-from neurosym.data.sheet import Sheet, is_filled
+from neurosym.data.sheet import SAMPLE_ROWS, Sheet, is_filled
 from neurosym.errors import UserError, count, unknown
 
 Value = Literal["label", "score"]
@@ -60,10 +60,20 @@ def triple_table(sheet: Sheet, value: Value, columns: Columns = None) -> tuple[p
     triples.attrs["notes"] = layout.notes
     if not layout.has_header and _may_be_header(cells[:3]):
         message = "cannot tell whether this row is a header or a fact. If a fact, put a header above it."
-        raise rows.fault(
-            0, f"{message} If a header, name the columns subject, relation and object.{_OR_COLUMNS[value]}"
-        )
+        names = f", or give --columns {','.join(triples.iloc[0])}" * (value == "label")
+        raise rows.fault(0, f"{message} If a header, name the columns subject, relation and object{names}.")
+    if not (layout.has_header or columns) and _seem_swapped(*cells[1:3]):
+        triples.attrs["notes"] = [
+            "The third column has far fewer values than the second. If it holds the relations, give --columns 1,3,2."
+        ]
     return triples, cells[3] if len(cells) > 3 else pa.repeat("", len(rows)), layout
+
+
+def _seem_swapped(relations: pa.Array, objects: pa.Array) -> bool:
+    distinct = [len(column[:SAMPLE_ROWS].unique()) for column in (relations, objects)]
+    return distinct[0] > max(4 * distinct[1], _FEWEST_TO_SPOT_A_HEADER) and len(relations.unique()) > 4 * len(
+        objects.unique()
+    )
 
 
 def _wrong_width(rows: Sheet, row: int, value: Value) -> str:

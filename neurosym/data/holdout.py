@@ -1,6 +1,7 @@
 """A source and a target with no entity in common, for measuring what carries over from one to the other."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from neurosym.data.splits import VALID_FRACTION, Split, stratified_shuffle
 from neurosym.errors import UserError, count
 
 LARGEST_COMPONENT = 0.9  # of the facts; with a larger one, the graph counts as connected
+SAME_GRAPH = 0.8  # of either's true facts about the entities that both name
 MOST_FOR_LOUVAIN = 300_000  # links
 
 
@@ -25,7 +27,7 @@ class Grouping:
     """Facts between two folds. Each is left out whenever either fold is the target."""
 
 
-def grouping(facts: Facts, given: dict[str, str] | None, folds: int, seed: int) -> Grouping:
+def grouping(facts: Facts, given: Mapping[str, str] | None, folds: int, seed: int) -> Grouping:
     """Given groups, else components, else communities. More groups than folds are pooled into folds of like size."""
     if given is not None:
         how, groups = "given groups", pd.factorize(facts.vocabulary.entities.map(given.get), sort=True)[0]
@@ -93,7 +95,15 @@ def thinned(split: Split, is_evidence: Mask, p: float, seed: int) -> Split:
 
 def apart_from(facts: Facts, others: Vocabulary) -> Vocabulary:
     """The same ids, with a mark on each label that `others` has too."""
-    labels = facts.vocabulary.entities
-    while (taken := labels.isin(others.entities)).any():
-        labels = labels.where(~taken, labels + " (source)")
-    return replace(facts.vocabulary, entities=labels)
+    labels, mark = facts.vocabulary.entities, " (source)"
+    taken, every = labels.isin(others.entities), labels.append(others.entities)
+    while (labels[taken] + mark).isin(every).any():
+        mark += "'"
+    return replace(facts.vocabulary, entities=labels.where(~taken, labels + mark))
+
+
+def is_same_graph(first: Facts, second: Facts) -> bool:
+    """Two graphs may well use the same labels, such as 1, 2, 3. The facts about those tell whether they are one."""
+    true = first[first.labels], second[second.labels]
+    shared = ((one.within(other.vocabulary), other) for one, other in (true, true[::-1]))
+    return any(len(facts) and facts.among(other).mean() >= SAME_GRAPH for facts, other in shared)

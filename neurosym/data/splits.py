@@ -29,6 +29,10 @@ class Split:
     def parts(self) -> dict[str, Facts]:
         return {"train": self.train, "valid": self.valid, "test": self.test}
 
+    @property
+    def facts(self) -> Facts:
+        return Facts.join(list(self.parts().values()))
+
     def evidence(self, sees: LogicSees) -> Facts:
         return self.train if sees == "train" else Facts.join([self.train, self.valid])
 

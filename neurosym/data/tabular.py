@@ -17,11 +17,22 @@ from neurosym.errors import Place, UserError
 from neurosym.files import check_size, plain_suffix, read_text
 
 MOST_CELLS = 200_000_000
-_LABELS = {"1.0": True, "true": True, "0.0": False, "-0.0": False, "-1.0": False, "false": False}
+_NOT_READ = dict.fromkeys((".json", ".jsonl", ".ndjson", ".xls", ".ods"), "Save its rows as CSV, Parquet or xlsx")
+_NOT_READ |= dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz"), "Unpack it first")
+_LABELS = {"yes": True, "no": False} | {
+    "1.0": True,
+    "true": True,
+    "0.0": False,
+    "-0.0": False,
+    "-1.0": False,
+    "false": False,
+}
 
 
 def read_sheet(path: Path, separator: Callable[[str], str], text: str | None = None) -> Sheet:
     """`separator` finds that of a text file."""
+    if mend := _NOT_READ.get(plain_suffix(path)):
+        raise UserError(f"{path}: this format is not read. {mend}.")
     if not is_text(path):
         return _parquet(path) if plain_suffix(path) == ".parquet" else _workbook(path)
     text = read_text(path) if text is None else text

@@ -8,7 +8,7 @@ _SMALLEST_SQUARE = 1e-12  # the expanded square cancels badly in float32, and th
 
 def real(vectors: Tensor) -> Tensor:
     """A complex vector as a real one of twice the length."""
-    return torch.view_as_real(vectors).flatten(-2) if vectors.is_complex() else vectors
+    return torch.view_as_real(vectors.resolve_conj()).flatten(-2) if vectors.is_complex() else vectors
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:

@@ -81,7 +81,7 @@ class Rows(dict[str, Tensor]):
 
     def __getattr__(self, table: str) -> Tensor:
         if table not in self:
-            raise AttributeError(table)
+            raise AttributeError(f'no table "{table}" is found on these rows, only: {", ".join(self)}')
         return self[table]
 
 

@@ -9,7 +9,7 @@ from neurosym.logic.library import RuleFile
 from neurosym.logic.proofs import prove
 from neurosym.logic.rules import Atom, Rule
 from neurosym.logic.statistics import derived_once
-from neurosym.logic.terms import to_term
+from neurosym.logic.terms import is_constant, to_term
 from neurosym.logic.theory import Theory, build_theory
 from neurosym.logic.weighted import weights_by_line
 from neurosym.settings import Reasoning
@@ -37,20 +37,23 @@ class Applied:
         )
 
 
-def apply_once(file: RuleFile, evidence: Facts, caps: Reasoning) -> Applied | None:
-    """None if the file has no such rule that concludes a true fact."""
+def apply_once(file: RuleFile, evidence: Facts, constants: bool) -> tuple[Applied | None, int]:
+    """The rules that can derive a true fact, if any, and how many cannot. Without `constants`, none names an entity."""
     if not (weights := weights_by_line(file.text, file.shown_path)):
-        return None
+        return None, 0
+    caps = Reasoning(min_confidence=0, min_support=0)
     theory = build_theory([file], evidence.vocabulary, caps)
     rules = [
         rule
         for rule in theory.rules
         if rule.place.file == file.shown_path and rule.place.line in weights
         if rule.conclusion and rule.conclusion.is_fact and rule.conclusion.true
+        if constants or not any(is_constant(end) for atom in rule.defines + rule.reads for end in atom.terms[::2])
     ]
+    idle = len(weights) - len({rule.place.line for rule in rules})
     if not rules:
-        return None
+        return None, idle
     numbers, derived = derived_once(theory, dict(enumerate(rules)), evidence, caps)
     known = ((derived := derived.over(evidence.vocabulary)).ids >= 0).all(axis=1)
     confidence, support = np.array([weights[rule.place.line] for rule in rules]).T
-    return Applied(theory, evidence, rules, confidence, support.astype(np.int64), derived[known], numbers[known])
+    return Applied(theory, evidence, rules, confidence, support.astype(np.int64), derived[known], numbers[known]), idle

@@ -57,8 +57,19 @@ def weights_by_line(text: str, file: str) -> dict[int, tuple[float, int]]:
     """The confidence and support of every rule that has them."""
     if is_weighted(text):
         return {rule.place.line: (rule.confidence, rule.support) for rule in weighted_lines(text, file)}
-    lines = enumerate(text.split("\n"), start=1)
-    return {number: (float(found[1]), int(found[2])) for number, line in lines if (found := _COMMENT.search(line))}
+    places = (Place(file, number, line) for number, line in enumerate(text.split("\n"), start=1))
+    return {place.line: weight for place in places if (weight := _commented(place))}
+
+
+def _commented(place: Place) -> tuple[float, int] | None:
+    found = _COMMENT.search(place.text)
+    return (_confidence(found[1], place), int(found[2])) if found else None
+
+
+def _confidence(cell: str, place: Place) -> float:
+    if not 0 <= (confidence := _number(cell, place)) <= 1:
+        raise UserError(f"a confidence is from 0 to 1, not {cell}.", place)
+    return confidence
 
 
 def chosen_rules(found: list[Weighted], file: str, entities: Names, relations: Names, how: Reasoning) -> RuleSet:
@@ -81,8 +92,7 @@ def with_weight(rule: str, confidence: float, support: int, sampled: bool = Fals
 
 def chosen_by_comment(parsed: RuleSet, file: str, how: Reasoning) -> RuleSet:
     """Without the rules whose comment gives too low a confidence or support."""
-    comments = {rule.place: _COMMENT.search(rule.place.text) for rule in parsed.rules}
-    weights = {place: (float(found[1]), int(found[2])) for place, found in comments.items() if found}
+    weights = {rule.place: weight for rule in parsed.rules if (weight := _commented(rule.place))}
     if not weights:
         return parsed
     used, note = _choose(list(weights.values()), file, how)
@@ -145,7 +155,7 @@ def _mined_rule(place: Place) -> Weighted | None:
     apart = set(map(_unquoted, re.findall(_TERM, rest[3]) if rest[3] else rest.group(1, 2)))
     if apart != {end for atom in atoms for end in atom[::2]} or any(atom[1][0] == VARIABLE_MARK for atom in atoms):
         return None
-    return Weighted(atoms[0], atoms[1:], float(rest[4]), int(rest[5]), place, distinct=True)
+    return Weighted(atoms[0], atoms[1:], _confidence(rest[4], place), int(rest[5]), place, distinct=True)
 
 
 def _unquoted(term: str) -> str:
@@ -160,7 +170,7 @@ def _anyburl_rule(place: Place) -> Weighted:
         raise UserError("expected an AnyBURL rule: predictions, correct ones, confidence, head <= body.", place)
     atoms = [line[3], *re.split(r"(?<=\)),\s+", line[4].strip())]
     head, *body = (_call(text, "[A-Z]", place) for text in atoms if text)
-    return Weighted(head, body, _number(line[2], place), int(line[1]), place, distinct=True)
+    return Weighted(head, body, _confidence(line[2], place), int(line[1]), place, distinct=True)
 
 
 def _amie_rules(places: list[Place]) -> list[Weighted]:
@@ -177,7 +187,7 @@ def _amie_rules(places: list[Place]) -> list[Weighted]:
             heads = _amie_atoms(head, place)
             if not support or "std confidence" not in row or len(heads) != 1:
                 raise UserError("expected an AMIE rule with its standard confidence and support.", place)
-            confidence = _number(row["std confidence"], place)
+            confidence = _confidence(row["std confidence"], place)
             atoms = _amie_atoms(body, place)
             rules.append(Weighted(heads[0], atoms, confidence, int(_number(support, place)), place, distinct=False))
     return rules

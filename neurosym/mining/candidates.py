@@ -104,7 +104,7 @@ class Traits:
         distinct, trait, times = np.unique(keys, return_inverse=True, return_counts=True)
         held = sparse.csc_array((np.ones(len(keys), np.int32), (np.append(sources, owners), trait)))[:, times > 1]
         self.relations, self.ends = distinct[times > 1] // (size + 2), distinct[times > 1] % (size + 2) - 2
-        self.sizes, self.entities = times[times > 1], size
+        self.sizes = times[times > 1]
         self.holders, self.held = sparse.csr_array(held.T), sparse.csr_array(held)
         is_head = (self.ends >= 0) | ((self.ends == SELF) & (self.relations < edges.relations))
         self.heads = np.flatnonzero(is_head)

@@ -18,6 +18,7 @@ from neurosym.mining.walks import (
     run_of,
 )
 
+HOPELESS = 2000  # facts derived for each that is true, at which counting stops
 MOST_EXPLANATIONS = 10  # of one fact
 LEAST_DOUBT = 0.005  # a fact that the better rules make this sure needs no other
 MOST_SUBJECTS = 400  # of a relation, on which its path rules compete
@@ -58,7 +59,7 @@ def _count(true: Edges, false: Edges, rules: Ids, effort: int, trail: Trail, hel
             continue
         sources = true.sources[true.first_source[rule[STEPS]] : true.first_source[rule[STEPS] + 1]]
         trail.counters[1], visited = 0, 0
-        while visited < len(sources) and trail.counters[1] < effort:
+        while visited < len(sources) and trail.counters[1] < effort and count[2] < HOPELESS * (count[0] + 1):
             derived = derive(true, rule, sources[visited], trail)
             if derived:
                 count[0] += _stamped(true, sources[visited], rule[HEAD], trail)

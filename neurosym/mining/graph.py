@@ -93,12 +93,19 @@ class Graph:
         columns = facts.relations + len(self.names) * ~facts.labels
         self._observed = matrix(pair, columns, (len(self._pair_keys), 2 * len(self.names))).astype(np.int64)
 
-    def agreement(self, rules: Ids, subjects: Ids, objects: Ids, count: int) -> tuple[Ids, Ids]:
-        """For `count` rule bodies with the distinct pairs that each derives, and for every relation as the head:
-        the support and the number of pairs that count, each (bodies, relations)."""
+    def agreement(self, rules: Ids, subjects: Ids, objects: Ids, count: int) -> tuple[Ids, Ids, Ids, Ids]:
+        """From `count` rule bodies and the distinct pairs that each derives: the body, the head, the support and the
+        number of pairs that count, for each body and head with any support."""
         keys = subjects * self.size + objects
         rows = self._pair_keys.searchsorted(keys).clip(max=len(self._pair_keys) - 1)
         seen = self._pair_keys[rows] == keys
         derived = matrix(rules[seen], rows[seen], (count, len(self._pair_keys))).astype(np.int64)
-        support, denied = np.hsplit((derived @ self._observed).toarray(), 2)
-        return support, tried(support, denied, np.bincount(rules, minlength=count)[:, None], self.labelled)
+        found = sparse.csr_array(derived @ self._observed)
+        body, head = pairs(found[:, : len(self.names)])
+        support, denied = (found[body, head + first] if len(body) else body for first in (0, len(self.names)))
+        return (
+            body,
+            head,
+            support,
+            tried(support, denied, np.bincount(rules, minlength=count)[body], self.labelled[head]),
+        )

@@ -143,10 +143,12 @@ def _own_cases(relation: Relation, size: int) -> dict[str, Cases]:
 
 @dataclass(frozen=True, eq=False)
 class _Bodies:
-    """Rule bodies, each tried with every relation as its head."""
+    """Rule bodies, and the rules with any support that they make."""
 
     steps: Ids  # (bodies, length)
-    support: Ids  # (bodies, relations)
+    body: Ids
+    head: Ids
+    support: Ids
     tried: Ids
 
 
@@ -173,9 +175,8 @@ def _best(candidates: Iterator[_Bodies], graph: Graph, how: Reasoning) -> list[t
     densities, found = np.array([relation.density for relation in graph.relations]), []
     visibilities = np.array([relation.visibility for relation in graph.relations])
     for bodies in candidates:
-        own = (bodies.steps[:, :, None] == np.arange(len(densities))).all(axis=1)  # symmetric or transitive
-        body, head = np.nonzero((bodies.support > 0) & ~own)
-        support, tried = bodies.support[body, head], bodies.tried[body, head]
+        own = (bodies.steps[bodies.body] == bodies.head[:, None]).all(axis=1)  # symmetric or transitive
+        body, head, support, tried = (each[~own] for each in (bodies.body, bodies.head, bodies.support, bodies.tried))
         rate = confidence(support, tried, visibilities[head])
         scope = scopes((support, tried), rate, densities[head], how, searched=len(densities) ** bodies.steps.shape[1])
         rules = zip(-support / tried, head.tolist(), bodies.steps[body].tolist(), scope.tolist(), strict=True)

@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
 from neurosym.errors import UserError, count
@@ -38,7 +37,7 @@ from neurosym.mining.walks import (
     walk,
 )
 from neurosym.progress import Advance
-from neurosym.settings import Reasoning, Training
+from neurosym.settings import Training
 
 RULES_FILE = "rules.lp"
 FADINGS = (0.5, 0.2, 0.8)
@@ -56,12 +55,13 @@ class RuleModel(ByLabel):
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, file: RuleFile, evidence: Facts, fading: float) -> Self:
+    def read(cls, file: RuleFile, evidence: Facts, fading: float, constants: bool = True) -> Self:
         ready = read_rules(file, evidence.vocabulary)
-        applied = apply_once(ready.others, evidence, Reasoning(min_confidence=0, min_support=0))
-        skipped = ready.inapplicable
-        notes = (f"skips {count(skipped, 'rule')} with a label that the data lacks.",) * bool(skipped)
-        return cls(Grounded(ready.table, evidence, applied), fading, file, notes)
+        applied, idle = apply_once(ready.others, evidence, constants)
+        table, skipped = ready.table, ready.inapplicable + idle
+        table = table if constants else table[(table.rules[:, CONSTANT] < 0) & (table.rules[:, END] == OPEN)]
+        notes = (f"skips {count(skipped, 'rule')} that cannot derive a true fact from this data.",) * bool(skipped)
+        return cls(Grounded(table, evidence, applied), fading, file, notes)
 
     @property
     def vocabulary(self) -> Vocabulary:  # type: ignore[override]
@@ -78,16 +78,13 @@ class RuleModel(ByLabel):
 
     def given(self, evidence: Facts, same_entities: bool) -> Self:
         known = evidence.vocabulary.including(relations=self.vocabulary.relations)
-        model = self.read(self.file, evidence.over(known), self.fading)
-        table = model.grounded.table
-        table = table if same_entities else table[(table.rules[:, CONSTANT] < 0) & (table.rules[:, END] == OPEN)]
-        return replace(model, grounded=replace(model.grounded, table=table))
+        return self.read(self.file, evidence.over(known), self.fading, constants=same_entities)
 
-    def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.float32]:
+    def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> Scores:
         totals = self.grounded.totals(*self.grounded.serving(relation, for_subject), anchors, self.fading)
-        fired = totals > 0
-        totals[fired] = -np.expm1(-totals[fired])
-        return totals
+        scores, fired = np.zeros(totals.shape), np.flatnonzero(totals > 0)
+        scores.flat[fired] = -np.expm1(-totals.flat[fired].astype(float))
+        return scores
 
     def score_ids(self, ids: Ids) -> Scores:
         scores = np.empty(len(ids))

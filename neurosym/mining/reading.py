@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurosym.data.facts import Vocabulary
-from neurosym.errors import UserError
 from neurosym.logic.library import RuleFile
 from neurosym.logic.naming import Names
 from neurosym.logic.terms import to_label
@@ -37,8 +36,6 @@ def read_rules(file: RuleFile, vocabulary: Vocabulary) -> Readied:
             inapplicable += 1
         lines[rule.place.line - 1] = ""
     confidence, support = np.array(weights).reshape(-1, 2).T
-    if (confidence > 1).any():
-        raise UserError(f"{file.shown_path}: a rule has the confidence {confidence.max():g}, but 1 is the highest.")
     rules = np.array(rows, dtype=np.int64).reshape(-1, WIDTH)
     table = RuleTable(vocabulary, rules, confidence, support.astype(np.int64), np.zeros(len(rules), dtype=bool))
     return Readied(table, RuleFile(file.name, file.path, "file", "\n".join(lines)), inapplicable)

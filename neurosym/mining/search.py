@@ -21,7 +21,7 @@ DEFAULT_LENGTH = 4
 SIGNIFICANCE = 0.01
 LEAST_CONFIDENCE = 0.001
 BODIES_IN_ALL, FEWEST_BODIES, MOST_BODIES = 30_000, 100, 1000  # of one length; the last two for each relation
-EDGES_IN_ALL, LEAST_EFFORT = 1_500_000_000, 60_000  # to count the rules of one length, and to count one
+EDGES_IN_ALL, EDGES_PER_FACT = 1_500_000_000, 10_000  # to count the rules of one length; the larger holds
 MOST_EDGES = 2000  # from the mean X. A long body that takes more runs through hubs, and says little
 SHARE_FOR_PRUNING = 0.2  # of a time budget
 
@@ -92,7 +92,7 @@ class _Search:
         steps = steps[np.random.default_rng([self.seed, length]).permutation(len(steps))]
         heads = [rows for rows in members(steps.relations) if len(rows) > 1]
         most = int(np.clip(BODIES_IN_ALL / max(len(heads), 1) / 2, FEWEST_BODIES, MOST_BODIES))
-        effort = max(EDGES_IN_ALL // (2 * most * max(len(heads), 1)), LEAST_EFFORT)
+        effort = max(EDGES_IN_ALL, EDGES_PER_FACT * len(steps)) // (2 * most * max(len(heads), 1))
 
         def job(rows: Ids) -> tuple[RuleTable, int]:
             head, pairs = int(steps.relations[rows[0]]), steps.ids[rows, ::2]

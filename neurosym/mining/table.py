@@ -1,28 +1,30 @@
 """Path rules with their confidences, and how they are written in a rule file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from neurosym.data.facts import Ids, Mask, Scores, Vocabulary
+from neurosym.logic.confidence import confidence
 from neurosym.logic.rules import fact
 from neurosym.logic.terms import is_integer, quoted, to_term
 from neurosym.logic.weighted import with_weight
 from neurosym.mining.candidates import SMOOTHING
 from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, NONE, OPEN, SELF, STEPS
 
+FEWEST_TO_ALLOW = 20  # cases. With fewer, the allowance would turn luck into certainty
 _HEADER = """\
 % Rules that `neurosym rules mine` found. Each holds only as often as its confidence says.
 % #count{X;A;Y} = 3 says that the three are different entities.
 """
 
 
-def trust(confidence: Scores, support: Ids) -> Scores:
+def trust(rate: Scores, support: Ids) -> Scores:
     """The confidence with a few failures added."""
-    return np.asarray(confidence * support / np.maximum(support + SMOOTHING * confidence, 1e-9))
+    return np.asarray(rate * support / np.maximum(support + SMOOTHING * rate, 1e-9))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,12 @@ class RuleTable:
         relations, rules = len(self.vocabulary.relations), self.rules
         backwards = (rules[:, STEPS:] >= relations).sum(axis=1)
         return self[np.lexsort((backwards, rules[:, LENGTH], -trust(self.confidence, self.support)))]
+
+    def allowing_for(self, visibility: Scores) -> Self:
+        """With the confidences that the whole data would show, where each relation has only this share in train."""
+        cases, relation = self.support / self.confidence, self.rules[:, HEAD] % len(visibility)
+        allowed = confidence(self.support, cases, np.where(cases >= FEWEST_TO_ALLOW, visibility[relation], 1))
+        return replace(self, confidence=allowed.round(4))
 
     def statements(self) -> Iterator[str]:
         """Each rule in clingo's syntax."""

@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from neurosym.comparison.bound import Bound, logic_bound, verdict_scores
 from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
 from neurosym.evaluation.fitted import Fitted, Validation, is_labelled
 from neurosym.evaluation.labels import ByLabel
 from neurosym.evaluation.predictor import Queries
+from neurosym.evaluation.ranking import query_batches
 from neurosym.logic.deduction import Verdicts, decide
 from neurosym.logic.given import GivenRules
 from neurosym.logic.theory import Theory
@@ -52,21 +52,20 @@ class Hybrid(ByLabel):
     def _verdicts(self, triples: Triples) -> Verdicts:
         return decide(self.theory, self.evidence, triples, self.given.reasoning).verdicts(triples)
 
-    def _blended(self, triples: Triples) -> Scores:
-        signals = self.parts.of_triples(triples)
-        if self.calibration is not None:
-            return probabilities(signals, self.calibration[triples.relations])
-        assert self.ranking is not None
-        return np.asarray(expit((signals * self.ranking[triples.relations]).sum(axis=1).clip(-500, 35)))
+    def _chances(self, triples: Triples) -> Scores:
+        assert self.calibration is not None
+        return probabilities(self.parts.of_triples(triples), self.calibration[triples.relations])
 
     def score_ids(self, ids: Ids) -> Scores:
-        """1 or 0 for a verdict, and otherwise in between."""
+        """A probability where there is one, and otherwise the fact's score in the query for its object."""
         triples = Triples(self.vocabulary, ids)
-        return (
-            _overruled(self._blended(triples), verdict_scores(self._verdicts(triples)))
-            if self.theory.rules
-            else self._blended(triples)
-        )
+        logic = verdict_scores(self._verdicts(triples)) if self.theory.rules else np.full(len(ids), 0.5)
+        if self.calibration is not None or self.ranking is None:
+            return _overruled(self._chances(triples), logic)
+        sums = np.empty(len(ids))
+        for rows, _, queries, places in query_batches(triples, sides=["tail"]):
+            sums[rows] = Signals(self.parts, queries).at(places, ids[rows, 2]) @ self.ranking[queries.relation]
+        return sums + VERDICT_WEIGHT * (logic - 0.5)
 
     def _logic(self, queries: Queries) -> NDArray[np.floating[Any]]:
         if self.exact and self._bound.held_back:
@@ -76,7 +75,7 @@ class Hybrid(ByLabel):
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.floating[Any]]:
         queries = Queries(self.vocabulary, relation, anchors, "head" if for_subject else "tail")
         if self.ranking is None:
-            chances = self._blended(queries.triples()).reshape(len(anchors), -1)
+            chances = self._chances(queries.triples()).reshape(len(anchors), -1)
             return _overruled(chances, self._logic(queries)) if self.theory.rules else chances
         signals = Signals(self.parts, queries)
         sums = signals.weighed(self.ranking[signals.directed])
@@ -99,7 +98,7 @@ class Hybrid(ByLabel):
             logic = self._logic(query)[0, candidates].astype(float)
             frame["given rules"] = np.select([logic == 1, logic == 0], ["true", "false"], "unknown")
         if self.calibration is not None:
-            frame.insert(0, "probability", _overruled(self._blended(triples), logic))
+            frame.insert(0, "probability", _overruled(self._chances(triples), logic))
         return frame.join(self.parts.rules.reasons(query, candidates))
 
 
@@ -120,4 +119,6 @@ def fit_hybrid(
     choices = {name: value for name, value in (embedding.choices | rules.choices).items() if "valid" not in name}
     fitted = validation.concluded(hybrid, choices | {"regime": "blend"}, value, seconds)
     notes = (note for part in (embedding, rules) for note in part.notes if "near chance" not in note)
-    return replace(fitted, notes=tuple(dict.fromkeys((*fitted.notes, *notes))))
+    unused = ["gives no verdict by rules that carry a confidence. To have those weigh in, give them as --rule-file."]
+    unused *= given.theory(train.vocabulary).estimate and rules.predictor.source is None
+    return replace(fitted, notes=tuple(dict.fromkeys((*fitted.notes, *notes, *unused))))

@@ -9,11 +9,15 @@ import pandas as pd
 from neurosym.comparison.bound import Bound, logic_bound
 from neurosym.comparison.results import DETECTED_FILE
 from neurosym.data.splits import Split
+from neurosym.errors import count
 from neurosym.evaluation.fitted import is_ranked
 from neurosym.logic.given import GivenRules
 from neurosym.logic.library import RuleFile
 from neurosym.logic.solver import CapExceeded
 from neurosym.mining.patterns import global_rules
+from neurosym.settings import Reasoning
+
+NEAR_MISS = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +43,23 @@ def reasoned(given: GivenRules, split: Split, patterns: Callable[[], pd.DataFram
         why = "No rules were given, so logic uses the global patterns detected in train. Give your own with --rules."
         return by(GivenRules((file,), how), file.text, why, *notes)
 
-    if given.files or (found := patterns().query("scope == 'global'")).empty:
+    if given.files:
         return by(given)
+    every = patterns()
+    found, hints = every[every["scope"] == "global"], _near_misses(every, how)
+    if found.empty:
+        return by(given, None, *hints)
     try:
-        return by_patterns(found)
+        return by_patterns(found, *hints)
     except CapExceeded:
         note = "Composition and transitivity derived too much for logic's caps, and were left out."
         return by_patterns(found[~found["pattern"].isin(["composition", "transitive"])], note)
+
+
+def _near_misses(patterns: pd.DataFrame, how: Reasoning) -> list[str]:
+    """Facts that are held out make a pattern look weaker than it is."""
+    near = patterns[(patterns["scope"] == "partial") & patterns["confidence"].between(NEAR_MISS, how.min_confidence)]
+    return [
+        f"{count(len(near), 'more pattern')} of train, such as {rule} would serve with --min-confidence {NEAR_MISS}."
+        for rule in near["rule"][:1]
+    ]

@@ -3,7 +3,7 @@
 import inspect
 import re
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 
 from neurosym.errors import UserError, unknown
 from neurosym.latent.model import Model
@@ -24,20 +24,34 @@ def register_model(name: str, model: Model) -> None:
 
 
 @cache
-def _register_installed() -> None:
-    for point in entry_points(group="neurosym.models"):
-        register_model(point.name, point.load()())
+def _installed() -> dict[str, EntryPoint]:
+    """A plug-in is loaded only when it is asked for, so that a broken one stops nothing else."""
+    return {point.name: point for point in entry_points(group="neurosym.models")}
 
 
 def embedding_model(name: str) -> Model:
     if (name := model_name(name)) in (*INDUCTIVE, HYBRID):
         raise UserError(f"{name} is no embedding model. Choose one such as complex.")
+    if name not in MODELS | _added:
+        try:
+            register_model(name, _installed()[name].load()())
+        except Exception as error:  # someone else's code
+            raise UserError(
+                f"the model {name}, installed as {_installed()[name].value}, does not load: {error}"
+            ) from error
     return (MODELS | _added)[name]
 
 
 def model_names() -> list[str]:
-    _register_installed()
-    return [*MODELS, *INDUCTIVE, HYBRID, *_added]
+    return list(dict.fromkeys([*MODELS, *INDUCTIVE, HYBRID, *_added, *_installed()]))
+
+
+def registered(model: Model) -> str:
+    """Its name, which is that of its class unless it has one."""
+    name = next((name for name, other in (MODELS | _added).items() if other == model), type(model).__name__.lower())
+    if MODELS.get(name) != model:
+        register_model(name, model)
+    return name
 
 
 def model_name(name: str) -> str:
@@ -47,7 +61,7 @@ def model_name(name: str) -> str:
 
 
 def added_models(*names: str) -> tuple[tuple[str, Model], ...]:
-    return tuple((name, model) for name, model in _added.items() if name in names)
+    return tuple((name, embedding_model(name)) for name in names if name not in (*MODELS, *INDUCTIVE, HYBRID))
 
 
 def source_of(model: Model) -> str:

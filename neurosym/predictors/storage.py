@@ -20,7 +20,7 @@ from neurosym.latent.paths.predictor import PathModel
 from neurosym.latent.training import device_for
 from neurosym.logic.given import GivenRules
 from neurosym.logic.library import RuleFile
-from neurosym.predictors.names import embedding_model
+from neurosym.predictors.names import embedding_model, model_names
 from neurosym.settings import HYBRID, MINED_RULES, PATHS, Device
 
 FORMAT = 1
@@ -128,6 +128,10 @@ class _Opening:
             )
             ranking, calibration = (self.weights.get(f"blend.{kind}") for kind in _BLEND)
             return Hybrid(parts, given, self.split.evidence(given.reasoning.sees), ranking, calibration)
+        if name not in model_names():
+            raise UserError(
+                f'{self.folder} holds the model "{name}". Install its plug-in, or call register_model first.'
+            )
         model = embedding_model(name)
         model = replace(model, **{option.name: choices[option.name] for option in fields(model)})
         blank = Embedding(model, choices["rank"], train.vocabulary, self.record["reciprocal"], None, {})

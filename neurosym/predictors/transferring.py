@@ -1,7 +1,7 @@
 """Train on a source, and test on a target that shares none of its entities."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from neurosym.comparison.metrics import measure
 from neurosym.comparison.scoring import Examination
 from neurosym.comparison.transfers import CONTROL, SOURCE, TARGET
 from neurosym.data.facts import Facts
+from neurosym.data.folds import Fold
 from neurosym.data.splits import Split, carved
 from neurosym.errors import UserError
 from neurosym.evaluation.fitted import Fitted
@@ -20,26 +21,28 @@ from neurosym.mining.patterns import detect
 from neurosym.predictors.fitting import Fitter, Lesson
 from neurosym.predictors.logic import reasoned
 from neurosym.predictors.names import INDUCTIVE
-from neurosym.settings import LOGIC, Validating
+from neurosym.settings import LOGIC, Training, Validating
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
-    source: Split
-    targets: Mapping[float, Split]
-    """By p, from the lowest."""
-    share_in_train: float
-    """Of the source, where that is known."""
+class Saved:
+    """A model without an entity table that is already trained."""
+
+    name: str
+    fitted: Fitted[Any]
+    training: Training
+    """For its control."""
 
 
 @dataclass(eq=False)
 class Transfer:
     """Gathers the scored facts and the metrics of every fold."""
 
-    models: Mapping[str, str | Fitted[Any]]
-    """A model's name, or one without an entity table that is already trained."""
+    models: Mapping[str, str | Saved]
     lesson: Lesson
     validating: Validating
+    p: float
+    """The one at which the scored facts are kept."""
     facts: list[pd.DataFrame] = field(default_factory=list)
     metrics: list[pd.DataFrame] = field(default_factory=list)
     choices: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -54,7 +57,7 @@ class Transfer:
                 true = facts.groupby("relation")["label"].sum()
                 sizes = metrics["relation"].map(true).fillna(true.sum()).astype(int)
                 self.metrics.append(metrics.assign(subset=subset, true=sizes, fold=number, p=p))
-                if p == min(fold.targets):
+                if p == self.p:
                     self.facts.append(facts.assign(subset=subset, fold=number))
 
 
@@ -62,6 +65,8 @@ class Transfer:
 class _Stage:
     transfer: Transfer
     fold: Fold
+    at_home: dict[Fitted[Any], pd.DataFrame] = field(default_factory=dict)
+    """The source's scored facts, for the models that serve every p."""
 
     @cached_property
     def patterns(self) -> pd.DataFrame:
@@ -82,17 +87,25 @@ class _Stage:
             Examination(source, np.full(len(source.test), "unknown")),
         )
         yield there.of(LOGIC, logic.bound.predictor).facts, TARGET
-        jointly, controls = self._jointly(target), self._controls(target)
+        jointly = self._jointly(target)
         for name, model in transfer.models.items():
-            is_inductive = not isinstance(model, str) or model in INDUCTIVE
-            fitted = (self.on_source if is_inductive else jointly).fitted(model) if isinstance(model, str) else model
+            is_inductive = isinstance(model, Saved) or model in INDUCTIVE
+            fitted = (
+                model.fitted
+                if isinstance(model, Saved)
+                else (self.on_source if is_inductive else jointly).fitted(model)
+            )
             transfer.choices.setdefault(name, fitted.choices | {"fitted on": SOURCE if is_inductive else "both"})
             transfer.notes |= dict.fromkeys(f"{name} {note}" for note in fitted.notes)
+            if is_inductive and fitted not in self.at_home:
+                self.at_home[fitted] = here.of(name, fitted.predictor).facts
+            yield self.at_home[fitted] if is_inductive else here.of(name, fitted.predictor).facts, SOURCE
             moved = fitted.predictor.given(target.train, same_entities=False) if is_inductive else fitted.predictor
-            yield here.of(name, fitted.predictor).facts, SOURCE
             yield there.of(name, moved).facts, TARGET
-            if control := self._control(controls, name, model):
-                yield there.of(name, control).facts, CONTROL
+            try:
+                yield there.of(name, self._control(model, target)).facts, CONTROL
+            except UserError:
+                transfer.notes[f"{name} has no control where the target's evidence is too little to train on."] = None
 
     def _jointly(self, target: Split) -> Fitter:
         source = self.fold.source
@@ -104,22 +117,15 @@ class _Stage:
             self.transfer.lesson,
         )
 
-    def _controls(self, target: Split) -> Fitter | None:
-        """None where the evidence is too little to train on."""
-        train, valid = (
-            (target.train, target.valid)
-            if self.transfer.validating == TARGET
-            else carved(target.train, self.transfer.lesson.seed)
+    def _control(self, model: str | Saved, target: Split) -> Predictor:
+        """It learns from the target alone, so it takes no rules from a file."""
+        lesson, on_target = replace(self.transfer.lesson, weighted=None), self.transfer.validating == TARGET
+        name, lesson = (
+            (model.name, replace(lesson, how=model.training)) if isinstance(model, Saved) else (model, lesson)
         )
-        try:
-            return Fitter(train, valid, self.transfer.lesson) if len(train) else None
-        except UserError:
-            return None
-
-    def _control(self, controls: Fitter | None, name: str, model: str | Fitted[Any]) -> Predictor | None:
-        kind = model if isinstance(model, str) else model.choices["model"]
-        if controls is None or (kind in INDUCTIVE and not controls.train.labels.any()):
-            self.transfer.notes[f"{name} has no control where the target's evidence is too little to train on."] = None
-            return None
-        predictor: Any = controls.fitted(kind).predictor
-        return predictor  # type: ignore[no-any-return]
+        train, valid = (target.train, target.valid) if on_target else carved(target.train, lesson.seed)
+        if not len(train):
+            raise UserError("no fact is left to train on.")
+        predictor = Fitter(train, valid, lesson).fitted(name).predictor
+        control: Predictor = predictor.given(target.train, same_entities=True) if name in INDUCTIVE else predictor
+        return control

@@ -36,7 +36,7 @@ _NO_DATES: dict[str, dict[str, None]] = {
 }
 
 Curves = Mapping[str, tuple[np.ndarray, ...]]  # by predictor, logic first: x, y and perhaps y's deviation
-_PANELS_IN_A_ROW = 3
+_PANELS_IN_A_ROW, _MOST_TICKS = 3, 10
 
 
 def rendered(draw: Callable[[], Figure], format: str) -> bytes:
@@ -115,8 +115,11 @@ def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, poin
     styles = [("black", ":"), *((colour, dash) for dash in _DASHES for colour in COLOURS)]
     for number, (title, lines) in enumerate(panels.items()):
         axes, handles = figure.add_subplot(rows, columns, number + 1), []
+        marks = cycle("os^vD<>")  # hollow and unlike, so that equal results do not hide each other
         for (xs, ys, *spread), (colour, dash) in zip(lines.values(), cycle(styles)):
-            handles += axes.plot(xs, ys, color=colour, linestyle=dash, marker="o" * points, markersize=3)
+            handles += axes.plot(
+                xs, ys, color=colour, linestyle=dash, marker=next(marks) * points, markersize=4, fillstyle="none"
+            )
             for deviation in spread:
                 axes.vlines(xs, ys - deviation, ys + deviation, colour, linewidth=0.8)
         axes.set_ylabel(y if number % columns == 0 else "")
@@ -127,8 +130,10 @@ def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, poin
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.minorticks_off()
-        elif points and all((line[0] % 1 == 0).all() for line in lines.values()):
-            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+        elif points and len(measured := np.unique(np.concatenate([line[0] for line in lines.values()]))) <= _MOST_TICKS:
+            axes.set_xticks(measured, [f"{value:g}" for value in measured])
+        elif points and (measured % 1 == 0).all():
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     figure.legend(handles, [_shortened(name, 24) for name in names], loc="outside right center")
     return figure
 

@@ -93,7 +93,10 @@ def _others(run: Results, best: str) -> Iterator[str]:
 
 def _closing(run: Results) -> Iterator[str]:
     if len(closed := run.closed()) and run.is_mostly_right and pd.notna(share := closed["closed"].iloc[-1]):
-        yield f"{closed.columns[1]} closes {share:.0%} of the gap of {closed.columns[0]}."
+        (base, hybrid, _), overall = closed.columns, run.table(run.headline[0], "all").iloc[-1]
+        why = "" if run.record["detected"] or run.record["rules"]["estimate"] else ", since it follows the rules"
+        whole = f"On all facts it goes from {overall[base]:.3f} to {overall[hybrid]:.3f}."
+        yield f"{hybrid} closes {share:.0%} of the gap of {base}{why}. {whole}"
 
 
 def _weak_relations(run: Results, best: str) -> Iterator[str]:

@@ -16,9 +16,7 @@ from neurosym.settings import LOGIC
 
 MOST_CHARTS = 60
 _CHOICES = "For each run, validation chose among a model's ranks and other settings. ± is the deviation over runs."
-_RANKED = (
-    "Logic's MRR is no bound, since it ties whatever it cannot decide. metrics.parquet has the deducible facts apart."
-)
+_RANKED = "On all facts, logic's MRR is no bound, since it ties whatever it cannot decide."
 
 
 def sweep_document(sweep: SweepResults) -> Document:
@@ -27,6 +25,7 @@ def sweep_document(sweep: SweepResults) -> Document:
     done = f"{(models['status'] == 'done').sum():,} of {count(len(models), 'trial')} are done"
     splits, spent = count(len(trials) - len(models), "split"), duration(trials["seconds"].sum())
     sentences = [f"{done}, on {splits}. They took {spent} of one core."]
+    sentences += _winners(table)
     if failed := statuses.get("failed", 0):
         sentences.append(f"{failed:,} failed, and a rerun tries them again. The first: {sweep.failed['error'].iloc[0]}")
     if waiting := statuses.get("missing", 0):
@@ -34,13 +33,16 @@ def sweep_document(sweep: SweepResults) -> Document:
     charts = dict(list(_charts(table, _named(sweep.table(by_rank=True))))[:MOST_CHARTS])
     notes = [*sweep.record["notes"], *[_RANKED] * ("mrr" in set(table["metric"]))]
     notes += dict.fromkeys(trials.loc[(trials["model"] == LOGIC) & (trials["notes"] != ""), "notes"])
-    sections = [
-        Section("Results", _CHOICES, tables=[_results(rows, sweep.models) for _, rows in table.groupby("metric")])
-    ]
+    deducible = _named(sweep.table(subset="deducible")).query("metric == 'mrr' and runs > 0")
+    results = [_results(rows, sweep.models, "all") for _, rows in table.groupby("metric")]
+    results += [_results(deducible, sweep.models, "deducible")] if len(deducible) else []
+    sections = [Section("Results", _CHOICES, tables=[*results, _chosen_ranks(sweep)])]
     sections += [Section("Curves", "Bars are deviations over runs. Logic is dotted.", list(charts))] * bool(charts)
     sections += [Section("Failed trials", tables=[_failures(sweep.failed)])] * bool(failed)
-    title, protocol = f"Sweep: {sweep.record['title']}", {"Choices": "on validation only"}
-    return Document(title, sentences, protocol, notes[:20], sections, charts, sweep.record["versions"])
+    protocol = {"Rules": ", ".join(sweep.record["rules"]) or "the global patterns of each train set"}
+    return Document(
+        f"Sweep: {sweep.record['title']}", sentences, protocol, notes[:20], sections, charts, sweep.record["versions"]
+    )
 
 
 def _named(table: pd.DataFrame) -> pd.DataFrame:
@@ -53,13 +55,29 @@ def _named(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _results(table: pd.DataFrame, models: list[str]) -> Table:
+def _results(table: pd.DataFrame, models: list[str], subset: str) -> Table:
     names, rows = [name for name in (LOGIC, *models) if name in set(table["model"])], []
     for setting, own in table.groupby("setting", sort=False):
         found = own.set_index("model").reindex(names)
         cells = map(Cell.of_mean, found["mean"], found["deviation"])
         rows.append([Cell(str(setting)), Cell.of(int(own["runs"].min()), "d"), *cells])
-    return Table(f"Test {measure_name(table['metric'].iloc[0])}", ["setting", "runs", *names], rows[:MOST_ROWS])
+    return Table(f"Test {measure_name(table['metric'].iloc[0], subset)}", ["setting", "runs", *names], rows[:MOST_ROWS])
+
+
+def _winners(table: pd.DataFrame) -> list[str]:
+    models = table[table["model"] != LOGIC].dropna(subset="mean")
+    wins = models[models["mean"] == models.groupby("setting")["mean"].transform("max")]["model"].value_counts()
+    listed = ", ".join(f"{model} in {times}" for model, times in wins.items())
+    return [f"The best or tied model, over {count(models['setting'].nunique(), 'setting')}: {listed}."] * bool(listed)
+
+
+def _chosen_ranks(sweep: SweepResults) -> Table:
+    chosen = _named(sweep.chosen().dropna(subset="rank"))
+    ranks = chosen.astype({"rank": str}).groupby(["setting", "model"], sort=False)["rank"].agg(", ".join)
+    rows = [list(map(Cell, row)) for row in ranks.reset_index().to_numpy().tolist()]
+    return Table(
+        "The rank that validation chose in each run", ["setting", "model", "ranks"], rows[:MOST_ROWS], is_main=False
+    )
 
 
 def _failures(failed: pd.DataFrame) -> Table:

@@ -26,7 +26,7 @@ _COLUMNS = (
 def transfer_document(run: TransferResults) -> Document:
     record, metric = run.record, measure_name(run.metric)
     tables = {model: run.table(model) for model in run.models}
-    at = f"at p = {record['fractions'][0]:g}"
+    at = f"at p = {record['p']:g}"
     drops = pd.DataFrame({model: table["drop"] for model, table in tables.items()})
     drops = drops.iloc[[-1, *range(min(len(drops) - 1, MOST_ROWS))]].dropna(how="all")
     charts: dict[str, Draw] = {"curve": _curve(run)} if len(record["fractions"]) > 1 else {}
@@ -58,16 +58,22 @@ def _conclusions(run: TransferResults, tables: dict[str, pd.DataFrame]) -> Itera
     name, logic = Naming(run), next(iter(tables.values()))[LOGIC].iloc[-1]
     aside = " That is no bound, since it ties whatever it cannot decide." * (run.metric == "mrr")
     aside += " Its rules were chosen by confidence." * run.record["rules"]["estimate"]
-    p, metric = run.record["fractions"][0], measure_name(run.metric)
+    p, metric = run.record["p"], measure_name(run.metric)
     yield f"On the target at p = {p:g}, logic reaches {number(logic)} in {metric}.{aside}"
     for model, table in tables.items():
         overall, failing = table.iloc[-1], run.failing(model)
         named = ", ".join(map(name, failing[:MOST_NAMED])) + ", …" * (len(failing) > MOST_NAMED)
         measured = count(int(table["drop"].iloc[:-1].count()), "relation")
         verdict = f"{len(failing)} of {measured} fail{'s' * (len(failing) == 1)}: {named}."
+        if not failing:
+            verdict = (
+                "No relation fails."
+                if table["drop"].count()
+                else "No drop can be measured: give both graphs false facts, or neither."
+            )
         yield (
             f"{model} goes from {number(overall[SOURCE])} on the source to {number(overall[TARGET])} on the target, "
-            f"where its control reaches {number(overall[CONTROL])}. {verdict if failing else 'No relation fails.'}"
+            f"where its control reaches {number(overall[CONTROL])}. {verdict}"
         )
 
 
@@ -127,8 +133,9 @@ def _protocol(run: TransferResults) -> dict[str, str]:
     if groups:
         folds = f"{len(record['sizes'])} folds from {groups['groups']:,} {groups['how']}, each the target in turn"
         lines["Groups"] = f"{folds}; {count(groups['cut'], 'fact')} between folds, left out where they cross"
-    lines["Evidence"] = " and ".join(
-        filter(None, [", ".join(map(name, record["evidence"])), "the share p of the target's other facts"])
+    named = ", ".join(map(name, record["evidence"]))
+    lines["Evidence"] = (
+        f"{named}, and the share p of the target's other facts" if named else "the share p of the target's facts"
     )
     kinds = {
         kind: [model for model, each in record["models"].items() if each["fitted on"] == kind]

@@ -8,6 +8,7 @@ import neurosym
 from neurosym import Training, UserError
 from neurosym.api import training as training_api
 from neurosym.latent import checkpoints
+from neurosym.predictors import names
 
 SMALL = Training(rank=8)
 
@@ -132,3 +133,16 @@ def test_damaged_and_newer_folders(model, write):
     write("model/model.json", json.dumps({"format": 2}))
     with pytest.raises(UserError, match="Upgrade neurosym"):
         neurosym.load_model("model")
+
+
+def test_a_plug_in_is_loaded_only_on_request(graph, write, monkeypatch):
+    write("own.py", "from neurosym.latent.models.classic import CP\nclass Own(CP): pass\n")
+    write("own-1.dist-info/METADATA", "Name: own\nVersion: 1\n")
+    write("own-1.dist-info/entry_points.txt", "[neurosym.models]\nown = own:Own\nbroken = absent:Model\n")
+    monkeypatch.syspath_prepend(".")
+    monkeypatch.setattr(names, "_added", {})
+    monkeypatch.setattr(names, "_installed", names._installed.__wrapped__)
+    run = neurosym.compare(graph(), models=["own", "cp"], training=Training(rank=2, epochs=1))
+    assert run.table()["own"].equals(run.table()["cp"])
+    with pytest.raises(UserError, match="installed as absent:Model, does not load"):
+        neurosym.train("graph", "broken")

@@ -102,3 +102,25 @@ def test_a_connected_graph_is_cut(graph, write):
 def test_mistakes_are_named(graph, options, message):
     with pytest.raises(UserError, match=message):
         neurosym.transfer(graph(), **options)
+
+
+def test_a_control_that_can_learn_the_rule_shows_that_nothing_was_carried_over(write):
+    for name in "ab":
+        write(
+            f"{name}/train.txt",
+            "".join(f"{name}{n} r x{name}{n}\n" + f"x{name}{n} r {name}{n}\n" * (n >= 40) for n in range(100)),
+        )
+        write(f"{name}/test.txt", "".join(f"x{name}{n} r {name}{n}\n" for n in range(40)))
+    assert neurosym.transfer("a", "b", "mined-rules").table("mined-rules").iloc[-1][["target", "control"]].tolist() == [
+        1,
+        1,
+    ]
+
+
+def test_a_saved_model_that_knows_test_facts_is_refused(graph):
+    facts = neurosym.load_data(graph()).facts.frame()
+    model = neurosym.train(facts, "mined-rules", seed=5)
+    with pytest.raises(UserError, match="trained or tuned on"):
+        neurosym.compare(facts[::2], models=model)
+    with pytest.raises(UserError, match="trained or tuned on"):
+        neurosym.transfer(facts, facts.assign(object=facts["object"].to_numpy()[::-1]), model)

@@ -97,3 +97,9 @@ def test_messages_reach_what_a_search_reaches():
 
 def test_it_ranks_on_a_graph_of_true_facts(graph):
     assert neurosym.train(graph(), "paths", training=Training(rank=16)).record["test"]["mrr"] > 0.9
+
+
+def test_a_relation_without_training_facts_sends_no_noise():
+    facts = Facts.of(random_facts())
+    model = untrained(facts[facts.relations < 2], True)
+    assert np.array_equal(model.given(facts, same_entities=True).score(facts), model.score(facts))

@@ -125,3 +125,28 @@ def test_a_file_without_confidences_is_refused(graph, write):
 def test_a_saved_model_scores_as_before():
     model = neurosym.train(towns(), "mined-rules", out="model")
     assert np.array_equal(neurosym.load_model("model").score(model.split.test), model.score(model.split.test))
+
+
+def test_rules_with_a_constant_stay_with_their_entities(write):
+    text = (
+        'speaks(X,"tongue0") :- lives(X,"Alice").  % confidence 0.5, support 9\nfact(X,"r",Y) :- lives(X,Y).  '
+        "% confidence 1.5, support 2"
+    )
+    facts = Facts.of(towns())
+    with pytest.raises(UserError, match=r"r.lp:2: a confidence is from 0 to 1"):
+        RuleModel.read(find_rules(write("r.lp", text)), facts, 0.5)
+    model = RuleModel.read(find_rules(write("r.lp", text.partition("\n")[0])), facts, 0.5)
+    assert [model.given(facts, same).score(facts).any() for same in (True, False)] == [True, False]
+
+
+def test_a_random_split_does_not_hide_a_rule_that_always_holds():
+    pairs = pd.DataFrame([(f"{a}{n}", "wed", f"{b}{n}") for n in range(300) for a, b in ("ab", "ba")])
+    [mined] = neurosym.mine_rules(pairs).rules["confidence"]
+    assert mined == pytest.approx(neurosym.detect_patterns(pairs).patterns["confidence"][0], abs=1e-3) and mined > 0.95
+
+
+def test_rules_that_saw_the_test_facts_draw_a_caution(graph):
+    neurosym.mine_rules(graph(), whole=True, max_length=1, out="whole.lp")
+    how = Training(rule_file="whole.lp")
+    assert "has seen the test facts" in repr(neurosym.compare("graph", models="mined-rules", training=how))
+    assert "has seen" not in repr(neurosym.compare(graph("other", 7), models="mined-rules", training=how))

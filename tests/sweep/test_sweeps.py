@@ -89,7 +89,7 @@ def test_the_report(undisturbed, cli):
 
 def test_a_dry_run_writes_nothing(write, cli):
     result = cli("sweep", write("grid.toml", GRID), "--out", "out", "--dry-run")
-    assert "24 trials on 4 splits" in result.out and "28 still to run: about" in result.out
+    assert "24 trials of models and 4 of logic" in result.out and "28 still to run: about" in result.out
     assert not Path("out").exists()
 
 

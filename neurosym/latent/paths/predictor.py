@@ -1,7 +1,7 @@
 """A trained path network with the facts that it reasons from."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
+from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples, Vocabulary
 from neurosym.data.groups import members
 from neurosym.evaluation.labels import ByLabel
 from neurosym.latent.embedding import Arrays
@@ -24,11 +24,14 @@ SOURCES_AT_ONCE = 32
 class PathModel(ByLabel):
     network: Network
     evidence: Facts
+    learned: Mask
+    """The relations that had a true fact in training. Any other would send noise."""
 
     @classmethod
     def of(cls, network: Network, evidence: Facts) -> Self:
         """Sums are taken in double precision and then rounded, so that their order leaves no trace in a score."""
-        return cls(copy.deepcopy(network).double().requires_grad_(False), evidence)
+        learned = np.bincount(evidence.relations[evidence.labels], minlength=len(evidence.vocabulary.relations)) > 0
+        return cls(copy.deepcopy(network).double().requires_grad_(False), evidence, learned)
 
     @classmethod
     def of_arrays(cls, arrays: Arrays, evidence: Facts, conditioned: bool, device: torch.device) -> Self:
@@ -49,11 +52,11 @@ class PathModel(ByLabel):
         return self.evidence.vocabulary
 
     def given(self, evidence: Facts, same_entities: bool) -> Self:
-        return type(self)(self.network, evidence.within(evidence.vocabulary.with_relations_of(self.vocabulary)))
+        return replace(self, evidence=evidence.within(evidence.vocabulary.with_relations_of(self.vocabulary)))
 
     @cached_property
     def _graph(self) -> tuple[Links, Tensor]:
-        links = Links(self.evidence[self.evidence.labels])
+        links = Links(self.evidence[self.evidence.labels & self.learned[self.evidence.relations]])
         return links, self.network.profiles(links)
 
     def score_ids(self, ids: Ids) -> Scores:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from neurosym.data.facts import Ids, Triples
@@ -58,7 +59,7 @@ def unfold(links: Links, given: Ids, depth: int) -> Unfolded:
         senders = np.repeat(np.arange(len(degrees)), degrees)
         used = np.arange(len(senders)) + (links.starts[entities] - degrees.cumsum() + degrees)[senders]
         cells = sources[senders] * links.size + links.receivers[used]
-        new = np.unique(cells[row_of[cells] < 0], sorted=False)
+        new = pd.unique(cells[row_of[cells] < 0])
         row_of[new] = len(entities) + np.arange(len(new))
         sources, entities = np.append(sources, new // links.size), np.append(entities, new % links.size)
         layers.append(Layer(senders, links.kind[used], row_of[cells].astype(np.int64), len(entities)))
