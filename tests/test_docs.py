@@ -56,7 +56,7 @@ def test_the_examples_with_other_tools():
 def test_a_model_of_ones_own(monkeypatch, write):
     monkeypatch.setattr("neurosym.predictors.names._added", {})
     exec(blocks("own-model.md", "python")[0], names := {"__name__": "__main__"})
-    assert names["run"].table()["simple"].iloc[-1] > 0.9
+    assert names["run"].table("ap", "deducible")["simple"].iloc[-1] > 0.95
     grid = write("own.toml", 'data = "graph"\nmodels = "simple"\nranks = 4\nepochs = 1')
     assert names["neurosym"].run_sweep(grid, "own", workers=1).trials["status"].tolist() == ["done", "done"]
 

@@ -20,7 +20,7 @@ _RANKED = "On all facts, logic's MRR is no bound, since it ties whatever it cann
 
 
 def sweep_document(sweep: SweepResults) -> Document:
-    trials, table = sweep.trials.drop_duplicates("key"), _named(sweep.table())
+    trials, table = sweep.trials.drop_duplicates("key"), with_names(sweep.table())
     statuses, models = trials["status"].value_counts(), trials[trials["model"] != LOGIC]
     done = f"{(models['status'] == 'done').sum():,} of {count(len(models), 'trial')} are done"
     splits, spent = count(len(trials) - len(models), "split"), duration(trials["seconds"].sum())
@@ -30,10 +30,10 @@ def sweep_document(sweep: SweepResults) -> Document:
         sentences.append(f"{failed:,} failed, and a rerun tries them again. The first: {sweep.failed['error'].iloc[0]}")
     if waiting := statuses.get("missing", 0):
         sentences.append(f"{waiting:,} have not run yet, so the figures may change.")
-    charts = dict(list(_charts(table, _named(sweep.table(by_rank=True))))[:MOST_CHARTS])
+    charts = dict(list(_charts(table, with_names(sweep.table(by_rank=True))))[:MOST_CHARTS])
     notes = [*sweep.record["notes"], *[_RANKED] * ("mrr" in set(table["metric"]))]
     notes += dict.fromkeys(trials.loc[(trials["model"] == LOGIC) & (trials["notes"] != ""), "notes"])
-    deducible = _named(sweep.table(subset="deducible")).query("metric == 'mrr' and runs > 0")
+    deducible = with_names(sweep.table(subset="deducible")).query("metric == 'mrr' and runs > 0")
     results = [_results(rows, sweep.models, "all") for _, rows in table.groupby("metric")]
     results += [_results(deducible, sweep.models, "deducible")] if len(deducible) else []
     sections = [Section("Results", _CHOICES, tables=[*results, _chosen_ranks(sweep)])]
@@ -45,7 +45,7 @@ def sweep_document(sweep: SweepResults) -> Document:
     )
 
 
-def _named(table: pd.DataFrame) -> pd.DataFrame:
+def with_names(table: pd.DataFrame) -> pd.DataFrame:
     """With a `name` for the data and the split, and one for the whole `setting`."""
     several = table.groupby(SETTING[:-1], dropna=False)["logic"].transform("nunique") > 1
     name = table["data"] + ", " + table["split"] + (", rules " + table["logic"].astype(str)).where(several, "")
@@ -72,7 +72,7 @@ def _winners(table: pd.DataFrame) -> list[str]:
 
 
 def _chosen_ranks(sweep: SweepResults) -> Table:
-    chosen = _named(sweep.chosen().dropna(subset="rank"))
+    chosen = with_names(sweep.chosen().dropna(subset="rank"))
     ranks = chosen.astype({"rank": str}).groupby(["setting", "model"], sort=False)["rank"].agg(", ".join)
     rows = [list(map(Cell, row)) for row in ranks.reset_index().to_numpy().tolist()]
     return Table(
@@ -94,10 +94,7 @@ def _charts(table: pd.DataFrame, by_rank: pd.DataFrame) -> Iterator[tuple[str, D
         ranked, metric = by_rank[by_rank["name"] == name], measure_name(rows["metric"].iloc[0])
         slug, models = re.sub(r"\W+", "-", str(name)).strip("-"), list(dict.fromkeys([LOGIC, *rows["model"]]))
         if has_ranks := ranked["rank"].nunique() > 1:
-            ends = np.array([ranked["rank"].min(), ranked["rank"].max()])
-            panels = {
-                str(title): _lines(own, "rank", models, ends) for title, own in ranked.groupby("setting", sort=False)
-            }
+            panels = rank_panels(ranked)
             yield f"rank-{slug}", lazily("curves", panels, "rank", metric, points=True)
         if rows["p"].nunique() > 1:
             yield (
@@ -107,6 +104,14 @@ def _charts(table: pd.DataFrame, by_rank: pd.DataFrame) -> Iterator[tuple[str, D
         elif not has_ranks:
             indexed = rows.set_index("model")
             yield slug, lazily("dots", indexed["mean"], indexed["deviation"], f"{name}: {metric}")
+
+
+def rank_panels(by_rank: pd.DataFrame) -> dict[str, dict[str, tuple[np.ndarray, ...]]]:
+    ends, models = (
+        np.array([by_rank["rank"].min(), by_rank["rank"].max()]),
+        list(dict.fromkeys([LOGIC, *by_rank["model"]])),
+    )
+    return {str(title): _lines(own, "rank", models, ends) for title, own in by_rank.groupby("setting", sort=False)}
 
 
 def _lines(

@@ -21,6 +21,7 @@ def test_the_main_job(families):
         "differences.parquet",
         "facts.parquet",
         "metrics.parquet",
+        "models",
         "names.parquet",
         "patterns.parquet",
         "proofs.parquet",

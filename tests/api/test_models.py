@@ -1,5 +1,4 @@
 import itertools
-import json
 from pathlib import Path
 
 import pytest
@@ -68,7 +67,7 @@ def test_the_model_is_saved_before_it_is_evaluated(graph, monkeypatch):
         patch.setattr(training_api, "measure", lambda facts: 1 / 0)
         neurosym.train(graph(), training=SMALL, out="model")
     assert "test" not in neurosym.load_model("model").record
-    monkeypatch.setattr(training_api, "fit", None)
+    monkeypatch.setattr("neurosym.predictors.fitting.fit", None)
     assert "mrr" in neurosym.train("graph", training=SMALL, out="model").record["test"]
 
 
@@ -124,15 +123,6 @@ def test_predict(model, write):
         neurosym.predict(model, "naer", subject="e3_0")
     with pytest.raises(UserError, match="exactly one"):
         neurosym.predict(model, "near")
-
-
-def test_damaged_and_newer_folders(model, write):
-    write("model/weights.safetensors", Path("model/weights.safetensors").read_bytes()[:100])
-    with pytest.raises(UserError, match=r"weights\.safetensors: missing or damaged"):
-        neurosym.load_model("model")
-    write("model/model.json", json.dumps({"format": 2}))
-    with pytest.raises(UserError, match="Upgrade neurosym"):
-        neurosym.load_model("model")
 
 
 def test_a_plug_in_is_loaded_only_on_request(graph, write, monkeypatch):

@@ -183,7 +183,7 @@ def test_scores_for_ap_alone_get_no_ranks(data, write):
             "".join(f"{s} {e} 1\n" for s in ("a above", "b above", "e likes", "g likes") for e in "abcdefgh"),
             "but 8 for an object",
         ),
-        ("".join(f"{e} likes f 1\n" for e in "abcd"), "negate distances"),
+        ("".join(f"{e} likes f 1\n" for e in "abcd"), "negate them"),
     ],
 )
 def test_a_flattering_or_reversed_list_gets_a_caution(data, write, text, caution):

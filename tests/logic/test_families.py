@@ -6,7 +6,7 @@ import pytest
 
 import neurosym
 from neurosym import Reasoning, Splitting
-from neurosym.api.reasoning import theory_for
+from neurosym.api.reasoning import given_rules
 from neurosym.logic.deduction import decide
 
 MAIN = ["mother", "father", "son", "daughter"]
@@ -14,7 +14,9 @@ COLUMNS = ["subject", "relation", "object", "label"]
 
 
 def verdicts(dataset, rules, evidence, questions):
-    return decide(theory_for(dataset, rules, Reasoning()), evidence, questions, Reasoning()).verdicts(questions)
+    return decide(
+        given_rules(dataset, rules, Reasoning()).theory(dataset.vocabulary), evidence, questions, Reasoning()
+    ).verdicts(questions)
 
 
 def as_set(frame):

@@ -6,7 +6,7 @@ import pytest
 
 import neurosym
 from neurosym import Reasoning, Splitting
-from neurosym.api.reasoning import theory_for
+from neurosym.api.reasoning import given_rules
 from neurosym.logic import groups
 from neurosym.logic.deduction import decide, derive
 
@@ -56,7 +56,9 @@ def test_verdicts_agree_with_brute_force(matrices, write, properties, seed):
     expected = np.select([fitting.all(axis=0), ~fitting.any(axis=0)], ["true", "false"], "unknown")
     ends = np.indices((4, 4)).reshape(2, 16)
     dataset = neurosym.load_data(pd.DataFrame({"subject": ends[0], "relation": "r", "object": ends[1], "label": world}))
-    theory = theory_for(dataset, write("p.lp", "".join(f"{name}(r).\n" for name in properties.split())), Reasoning())
+    theory = given_rules(
+        dataset, write("p.lp", "".join(f"{name}(r).\n" for name in properties.split())), Reasoning()
+    ).theory(dataset.vocabulary)
     facts = dataset.facts
     for found in (decide(theory, facts[seen], facts, Reasoning()), derive(theory, facts[seen], Reasoning(), "all")):
         assert found.verdicts(facts).tolist() == expected.tolist()
@@ -97,7 +99,9 @@ def test_a_false_fact_is_found_through_others_that_nobody_asked_about(write, fac
 def test_the_published_matrices_bring_rules_that_are_never_wrong(shared):
     dataset = neurosym.load_data(shared / "relation_properties")
     split = dataset.split(Splitting("random", 0.8))
-    found = decide(theory_for(dataset, (), Reasoning()), split.train, split.test, Reasoning()).verdicts(split.test)
+    found = decide(
+        given_rules(dataset, (), Reasoning()).theory(dataset.vocabulary), split.train, split.test, Reasoning()
+    ).verdicts(split.test)
     assert (found != "unknown").mean() > 0.85
     assert not np.where(split.test.labels, found == "false", found == "true").any()
 

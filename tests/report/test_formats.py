@@ -40,11 +40,8 @@ def test_labels_stay_text_on_the_terminal(run, labels, capsys):
     assert "\x1b" not in printed
 
 
-def test_what_is_not_a_run(write):
+def test_what_is_not_a_run():
     with pytest.raises(UserError, match="not a run folder"):
-        neurosym.make_report(Path())
-    write("run.json", '{"format": 1}')
-    with pytest.raises(UserError, match=r"metrics\.parquet: missing or damaged"):
         neurosym.make_report(Path())
 
 

@@ -73,8 +73,10 @@ def test_a_trial_is_what_compare_measures(undisturbed):
 
 def test_validation_alone_chooses(undisturbed):
     run = SweepRun.load(undisturbed[1] / "out")
-    run.trials["valid"], run.trials["test"] = run.trials["rank"] == 4, run.trials["rank"].astype(float) / 10
-    assert set(run.table().query("model != 'logic'")["mean"]) == {0.4}
+    run.trials["valid"] = (run.trials["rank"] == 4).astype(float)
+    expected = run.trials.query("rank == 4").groupby(["p", "model"], sort=False)["test"].mean()
+    assert run.table().query("model != 'logic'")["mean"].tolist() == pytest.approx(expected.tolist())
+    assert (run.trials.query("rank == 8")["test"].to_numpy() > run.trials.query("rank == 4")["test"].to_numpy()).any()
 
 
 def test_the_report(undisturbed, cli):
