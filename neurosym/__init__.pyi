@@ -18,11 +18,11 @@ from .api.reasoning import RuleCheck as RuleCheck
 from .api.reasoning import check_rules as check_rules
 from .api.reasoning import deduce as deduce
 from .api.reasoning import explain as explain
-from .api.reporting import Run as Run
-from .api.reporting import SweepRun as SweepRun
-from .api.reporting import TransferRun as TransferRun
 from .api.reporting import make_report as make_report
 from .api.reporting import save_charts as save_charts
+from .api.runs import Run as Run
+from .api.runs import SweepRun as SweepRun
+from .api.runs import TransferRun as TransferRun
 from .api.sweeping import estimate_sweep as estimate_sweep
 from .api.sweeping import run_sweep as run_sweep
 from .api.training import load_model as load_model

@@ -13,7 +13,8 @@ from neurosym.api.data import Data, load_data
 from neurosym.api.entrants import Entrant, Models, ScoreLists, entrants_for
 from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import data_record, leak_cautions, split_record, versions
-from neurosym.api.reporting import Names, Run, keep, names_table
+from neurosym.api.reporting import Names, keep, names_table
+from neurosym.api.runs import Run
 from neurosym.api.training import for_dataset, model_record, trained_model
 from neurosym.comparison.diagnosis import diagnose
 from neurosym.comparison.intervals import differences

@@ -1,20 +1,17 @@
-"""Runs, and reports from them."""
+"""Reports and charts, written from runs."""
 
-import html
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from neurosym.comparison.pooling import Pool, pool
-from neurosym.comparison.results import FORMAT, RECORD_FILE, REPORT_FILE, Results
+from neurosym.api.runs import AnyRun, Report, Run, SweepRun, TransferRun, report_of
+from neurosym.comparison.pooling import pool
+from neurosym.comparison.results import FORMAT, RECORD_FILE, REPORT_FILE
 from neurosym.comparison.sweeps import RECORD_FILE as SWEEP_FILE
-from neurosym.comparison.sweeps import SweepResults
-from neurosym.comparison.transfers import TransferResults
 from neurosym.data.names import read_names
 from neurosym.errors import UserError, unknown
 from neurosym.files import (
@@ -28,11 +25,6 @@ from neurosym.files import (
     write_text,
 )
 from neurosym.report import exports
-from neurosym.report.document import Document
-from neurosym.report.several import pool_document
-from neurosym.report.single import run_document
-from neurosym.report.sweeps import sweep_document
-from neurosym.report.transfers import transfer_document
 from neurosym.settings import ChartFormat, ReportFormat, check_choice
 
 if TYPE_CHECKING:
@@ -42,58 +34,7 @@ MODELS_FOLDER = "models"
 Names = PathLike | Mapping[str, str]
 
 
-class _Shown:
-    """A notebook shows its report, and a prompt its conclusions."""
-
-    def __repr__(self) -> str:
-        return "\n".join(_report(self).document().sentences)
-
-    def _repr_html_(self) -> str:
-        from neurosym.report import page
-
-        text = html.escape(page.html(_report(self).document()))
-        return f'<iframe sandbox="allow-scripts" srcdoc="{text}" style="width:100%;height:48rem;border:0"></iframe>'
-
-
-class Run(_Shown, Results):
-    """The results of one comparison."""
-
-
-class TransferRun(_Shown, TransferResults):
-    """The results of `transfer`."""
-
-
-class SweepRun(_Shown, SweepResults):
-    """The results of a sweep."""
-
-
-AnyRun = Run | TransferRun | SweepRun
 Runs = AnyRun | PathLike | Sequence[Run | PathLike]
-
-
-@dataclass(frozen=True)
-class _Report:
-    document: Callable[[], Document]
-    table: Callable[[], pd.DataFrame]
-    """For CSV."""
-    whole: Callable[[], Mapping[str, object]]
-    """For JSON."""
-
-
-def _report(results: object) -> _Report:
-    if isinstance(results, Pool):
-        runs = {name: run.record for name, run in results.runs.items()}
-        whole = {"runs": runs, "metrics": results.metrics, "summary": results.summary}
-        return _Report(partial(pool_document, results), lambda: results.summary, lambda: whole)
-    if isinstance(results, SweepResults):
-        tables = {"trials": results.trials, "table": results.table()}
-        return _Report(partial(sweep_document, results), results.table, lambda: results.record | tables)
-    if isinstance(results, TransferResults):
-        tables = {"metrics": results.metrics, "curve": results.curve()}
-        return _Report(partial(transfer_document, results), lambda: results.metrics, lambda: results.record | tables)
-    assert isinstance(results, Results)
-    table = partial(exports.with_gaps, results)
-    return _Report(partial(run_document, results), table, lambda: results.record | {"metrics": table()})
 
 
 def names_table(names: Names | None, labels: Collection[str]) -> pd.DataFrame:
@@ -187,7 +128,7 @@ def _loaded(folder: Path) -> AnyRun:
     return TransferRun.load(folder) if is_transfer else Run.load(folder)
 
 
-def _opened(runs: Runs, names: Names | None) -> _Report:
+def _opened(runs: Runs, names: Names | None) -> Report:
     opened: dict[str, Any] = {}
     for number, given in enumerate([runs] if isinstance(runs, AnyRun | str | os.PathLike) else runs, start=1):
         run = given if isinstance(given, AnyRun) else _loaded(Path(given))
@@ -199,4 +140,4 @@ def _opened(runs: Runs, names: Names | None) -> _Report:
         raise UserError("give at least one run.")
     if len(opened) > 1 and (alone := [name for name, run in opened.items() if not isinstance(run, Run)]):
         raise UserError(f"{alone[0]} is a sweep or a transfer, which is reported by itself.")
-    return _report(pool(opened) if len(opened) > 1 else next(iter(opened.values())))
+    return report_of(pool(opened) if len(opened) > 1 else next(iter(opened.values())))

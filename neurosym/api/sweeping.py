@@ -8,7 +8,8 @@ from pathlib import Path
 from neurosym.api.data import load_data
 from neurosym.api.reasoning import given_rules
 from neurosym.api.records import versions
-from neurosym.api.reporting import SweepRun, write_report
+from neurosym.api.reporting import write_report
+from neurosym.api.runs import SweepRun
 from neurosym.api.training import for_dataset
 from neurosym.comparison.results import RECORD_FILE as RUN_FILE
 from neurosym.comparison.results import REPORT_FILE

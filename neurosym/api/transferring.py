@@ -1,6 +1,5 @@
 """Measure what models carry over to entities that they have not learned from."""
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,7 +11,8 @@ from neurosym.api.data import Data, load_data
 from neurosym.api.entrants import Models, listed_models, on_other_facts, reused
 from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import versions
-from neurosym.api.reporting import Names, TransferRun, keep, names_table
+from neurosym.api.reporting import Names, keep, names_table
+from neurosym.api.runs import TransferRun
 from neurosym.api.training import for_dataset
 from neurosym.comparison.results import FORMAT
 from neurosym.comparison.transfers import over_folds
@@ -64,59 +64,63 @@ def transfer(
         raise UserError("--logic-sees train+valid would show logic target labels. Add --validate target.")
     if out is not None:
         check_free(Path(out), overwrite=overwrite, folder=True)
-    start, first, second = time.monotonic(), load_data(source), None if target is None else load_data(target)
-    relations = first.vocabulary.including(relations=(second or first).vocabulary.relations).relations
-    is_split = bool(second and second.is_split)
-    shown = _evidence(evidence, relations, is_split)
-    design = Design(
-        relations, relations.isin(shown), _fractions(fractions, bool(shown), is_split), seed, validate == "target"
-    )
+    first, second = load_data(source), None if target is None else load_data(target)
+    design = _design(first, second, evidence, fractions, seed, validate)
     if not (groups is None or isinstance(groups, Mapping)):
         groups = read_names(Path(groups), set(first.vocabulary.entities), "group")
     plan = design.between(first, second) if second else design.within(first.facts, groups, folds)
     given = given_rules(second if second and second.rules else first, rules, reasoning)
-    given.theory(plan.folds[0].source.train.vocabulary.including((second or first).vocabulary.entities))
-    readable = names_table(names, [*first.vocabulary.entities, *relations])
-    # Without evidence relations, a low p would blame the model for what the target does not show.
-    p = design.fractions[0 if shown else -1]
-    work = Transfer(
-        _models(models, plan, first, second, training),
-        Lesson.of(for_dataset(training, first), seed, given),
-        validate,
-        p,
-    )
+    readable = names_table(names, [*first.vocabulary.entities, *design.relations])
+    lesson = Lesson.of(for_dataset(training, first), seed, given)
+    work = Transfer(_models(models, plan, first, second, training), lesson, validate, design.main_p)
     for number, fold in enumerate(plan.folds, start=1):
         work.add(number, fold)
-    by_fold, main = (
-        pd.concat(work.metrics, ignore_index=True),
-        [fold.targets[p] for fold in plan.folds],
-    )
-    record = {
-        "format": FORMAT,
-        "kind": "transfer",
-        "data": {"name": first.name, "relations": relations.tolist(), "sha256": first.facts.digest()},
-        "target": second and {"name": second.name, "sha256": second.facts.digest()},
-        "groups": plan.groups,
-        "evidence": shown,
-        "p": p,
-        "fractions": design.fractions,
-        "sizes": [_sizes(fold.source, each) for fold, each in zip(plan.folds, main, strict=True)],
-        "metric": "mrr" if any(map(is_ranked, main)) else "ap",
-        "validate": validate,
-        "seed": seed,
-        "rules": {"files": [file.name for file in given.files], "estimate": work.estimate},
-        "reasoning": asdict(reasoning),
-        "training": asdict(training),
-        "models": work.choices,
-        "notes": [*first.notes, *(second.notes if second else ()), *plan.notes, *work.notes],
-        "seconds": round(time.monotonic() - start, 1),
-        "versions": versions(),
-    }
-    metrics = over_folds(by_fold[by_fold["p"] == p])
-    run = TransferRun(record, metrics, pd.concat(work.facts, ignore_index=True), by_fold, readable)
+    facts, by_fold = (pd.concat(pieces, ignore_index=True) for pieces in (work.facts, work.metrics))
+    metrics = over_folds(by_fold[by_fold["p"] == design.main_p])
+    run = TransferRun(_record(first, second, design, plan, work), metrics, facts, by_fold, readable)
     if out is not None:
         keep(run, Path(out), overwrite)
     return run
+
+
+def _design(
+    source: Dataset,
+    target: Dataset | None,
+    evidence: Sequence[str] | None,
+    fractions: Sequence[float],
+    seed: int,
+    validate: Validating,
+) -> Design:
+    relations = source.vocabulary.including(relations=(target or source).vocabulary.relations).relations
+    is_split = bool(target and target.is_split)
+    shown = _evidence(evidence, relations, is_split)
+    return Design(
+        relations, relations.isin(shown), _fractions(fractions, bool(shown), is_split), seed, validate == "target"
+    )
+
+
+def _record(source: Dataset, target: Dataset | None, design: Design, plan: Plan, work: Transfer) -> dict[str, Any]:
+    given, targets = work.lesson.given, [fold.targets[design.main_p] for fold in plan.folds]
+    return {
+        "format": FORMAT,
+        "kind": "transfer",
+        "data": {"name": source.name, "relations": design.relations.tolist(), "sha256": source.facts.digest()},
+        "target": target and {"name": target.name, "sha256": target.facts.digest()},
+        "groups": plan.groups,
+        "evidence": design.relations[design.is_evidence].tolist(),
+        "p": design.main_p,
+        "fractions": design.fractions,
+        "sizes": [_sizes(fold.source, each) for fold, each in zip(plan.folds, targets, strict=True)],
+        "metric": "mrr" if any(map(is_ranked, targets)) else "ap",
+        "validate": work.validating,
+        "seed": design.seed,
+        "rules": {"files": [file.name for file in given.files], "estimate": work.estimate},
+        "reasoning": asdict(given.reasoning),
+        "training": asdict(work.lesson.how),
+        "models": work.choices,
+        "notes": [*source.notes, *(target.notes if target else ()), *plan.notes, *work.notes],
+        "versions": versions(),
+    }
 
 
 def _sizes(source: Split, target: Split) -> dict[str, dict[str, int]]:

@@ -13,7 +13,8 @@ from neurosym.data.columns import header_row
 from neurosym.data.facts import COLUMNS
 from neurosym.data.sheet import SAMPLE_ROWS, Sheet
 from neurosym.errors import Place, UserError
-from neurosym.files import LONGEST_LINE, write_text
+from neurosym.files import write_text
+from neurosym.texts import LONGEST_LINE
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
 _REMARK = re.compile(r"#( |$)")

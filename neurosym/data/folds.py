@@ -40,6 +40,11 @@ class Design:
     seed: int
     validates_on_target: bool
 
+    @property
+    def main_p(self) -> float:
+        """The one to report first. Without evidence relations, a low p would blame a model for what it is not shown."""
+        return self.fractions[0 if self.is_evidence.any() else -1]
+
     def _fold(self, source: Facts, targets: Mapping[float, Split]) -> Fold:
         split = holdout.divided(source, self.is_evidence, SOURCE_FRACTION, self.seed, "the source")
         return Fold(split, targets, 1.0 if self.is_evidence.any() else SOURCE_FRACTION)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import Place, UserError, count, missing_extra
-from neurosym.files import plain_suffix, read_text
+from neurosym.texts import plain_suffix, read_text
 
 RDF_SUFFIXES = (".nt", ".ttl")
 _RELATION_ATTRIBUTES = ("predicate", "type", "property", "rel", "edge_type", "relation_label")
@@ -22,13 +22,13 @@ def read_rdf(path: Path, label: bool = True) -> pd.DataFrame:
         import pyoxigraph as rdf
     except ImportError:
         raise missing_extra(f"{path}: reading RDF", "rdf") from None
-    text, blanks, rows, skipped = read_text(path), {}, [], 0  # type: ignore[var-annotated]
+    text, blanks, rows, skipped = read_text(path), dict[str, str](), [], 0
 
     def name(node: Any) -> str:
         if type(node) is rdf.NamedNode:
             return str(node.value)
         made_up = _UNNAMED.fullmatch(node.value) and node.value not in named
-        return str(blanks.setdefault(node.value, f"_:{path.name}#{len(blanks) + 1}")) if made_up else f"_:{node.value}"
+        return blanks.setdefault(node.value, f"_:{path.name}#{len(blanks) + 1}") if made_up else f"_:{node.value}"
 
     named, is_turtle = set(re.findall(r"_:([0-9a-f]{24,32})", text)), plain_suffix(path) == ".ttl"
     try:

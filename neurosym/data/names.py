@@ -6,7 +6,7 @@ from pathlib import Path
 
 from neurosym.data.tabular import read_sheet
 from neurosym.errors import Place, UserError
-from neurosym.files import plain_suffix, read_text
+from neurosym.texts import plain_suffix, read_text
 
 
 def read_names(path: Path, labels: Collection[str], kind: str = "name") -> dict[str, str]:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import Place, UserError
-from neurosym.files import read_text, write_text
+from neurosym.files import write_text
+from neurosym.texts import read_text
 
 _ARGUMENT = r'\s*(?:"([^"]+)"|([^\s,()"](?:[^,()]*[^\s,()])?))\s*'
 _ATOM = re.compile(rf"(!?)\s*([^\s(),!]+)\s*\({_ARGUMENT},{_ARGUMENT}\)\s*\.?\s*(?://.*)?")

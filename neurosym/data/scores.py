@@ -15,7 +15,7 @@ from neurosym.data.facts import COLUMNS
 from neurosym.data.sheet import Sheet
 from neurosym.data.tabular import is_text, read_sheet
 from neurosym.errors import Place, UserError
-from neurosym.files import LONGEST_LINE, read_text
+from neurosym.texts import LONGEST_LINE, read_text
 
 _RANKING_LINE = re.compile(r"^(Heads|Tails):", re.MULTILINE)
 

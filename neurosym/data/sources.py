@@ -15,7 +15,7 @@ from neurosym.data.published import read_atoms, read_matrix
 from neurosym.data.sheet import Sheet
 from neurosym.data.tabular import read_table, sheet_facts
 from neurosym.errors import UserError
-from neurosym.files import plain_suffix, read_text
+from neurosym.texts import plain_suffix, read_text
 
 DECLARATIONS_FILE = "declarations.lp"
 

@@ -14,7 +14,7 @@ from neurosym.data.columns import Columns, triple_table
 from neurosym.data.delimited import delimited_sheet, triple_separator
 from neurosym.data.sheet import Sheet
 from neurosym.errors import Place, UserError
-from neurosym.files import check_size, plain_suffix, read_text
+from neurosym.texts import check_size, plain_suffix, read_text
 
 MOST_CELLS = 200_000_000
 _NOT_READ = dict.fromkeys((".json", ".jsonl", ".ndjson", ".xls", ".ods"), "Save its rows as CSV, Parquet or xlsx")

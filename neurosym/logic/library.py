@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from neurosym.errors import UserError, unknown
-from neurosym.files import PathLike, plain_suffix, read_text, write_text
+from neurosym.files import PathLike, write_text
+from neurosym.texts import plain_suffix, read_text
 
 LIBRARY_FOLDER = Path(".neurosym", "rules")
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from neurosym.data.facts import Vocabulary
 from neurosym.errors import Place, UserError
-from neurosym.files import plain_suffix
 from neurosym.logic.declarations import declarations_of, is_statement
 from neurosym.logic.library import RuleFile, find_shipped, is_shipped
 from neurosym.logic.naming import Names
@@ -16,6 +15,7 @@ from neurosym.logic.parsing import parse_rules
 from neurosym.logic.rules import Rule, RuleSet
 from neurosym.logic.weighted import chosen_by_comment, chosen_rules, is_weighted, weighted_lines
 from neurosym.settings import Reasoning
+from neurosym.texts import plain_suffix
 
 
 def load_rules(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning) -> dict[RuleFile, RuleSet]:

@@ -11,9 +11,10 @@ from scipy.special import bdtrc
 from neurosym.data.facts import Facts, Ids, Mask, Scores
 from neurosym.data.groups import members
 from neurosym.logic.confidence import confidence, labelled_relations, tried
-from neurosym.mining.candidates import Traits, path_rules
+from neurosym.mining.candidates import path_rules
 from neurosym.mining.counting import count, needed
 from neurosym.mining.table import RuleTable
+from neurosym.mining.traits import Traits
 from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, SELF, STEPS, Edges, edges_of, in_threads, rule_rows
 from neurosym.progress import Advance
 

@@ -12,9 +12,9 @@ from neurosym.logic.confidence import confidence
 from neurosym.logic.rules import fact
 from neurosym.logic.terms import is_integer, quoted, to_term
 from neurosym.logic.weighted import with_weight
-from neurosym.mining.candidates import SMOOTHING
 from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, NONE, OPEN, SELF, STEPS
 
+SMOOTHING = 5  # failures added to every rule's cases, so that 2 of 2 counts for less than 90 of 100
 FEWEST_TO_ALLOW = 20  # cases. With fewer, the allowance would turn luck into certainty
 _HEADER = """\
 % Rules that `neurosym rules mine` found. Each holds only as often as its confidence says.

@@ -11,8 +11,8 @@ from typing import Any
 
 from neurosym.comparison.sweeps import RECORD_FILE
 from neurosym.errors import Place, UserError, unknown
-from neurosym.files import read_text
 from neurosym.settings import Reasoning, Splitting, Training, check_range, check_settings
+from neurosym.texts import read_text
 
 MOST_TRIALS = 200_000
 GIVEN = "given"  # in `splits`: the data's own

@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import neurosym
-from neurosym import Training, UserError, files
+from neurosym import Training, UserError
 from neurosym.data.names import read_names
 from neurosym.data.scores import read_scores
 
@@ -161,7 +161,7 @@ def test_input_past_the_limits_is_refused(write, monkeypatch, graph):
     ]:
         with pytest.raises(UserError, match=r"needs about [\d,]+ GB"):
             neurosym.train(graph(), model, training=how)
-    monkeypatch.setattr(files, "MOST_BYTES", 10_000)
+    monkeypatch.setattr("neurosym.texts.MOST_BYTES", 10_000)
     with pytest.raises(UserError, match="the most for one file"):
         neurosym.load_data(write("g.tsv.gz", gzip.compress(b"a r b\n" * 2000)))
 

@@ -1,20 +1,18 @@
-"""The path model learns to restore facts that are hidden from it."""
+"""Train the path model."""
 
 import copy
 import math
+import threading
 import time
-from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from neurosym.data.facts import Facts, Mask, Triples
-from neurosym.data.groups import entity_groups
+from neurosym.data.facts import Facts, Triples
 from neurosym.errors import UserError
-from neurosym.evaluation.fitted import DIVERGED, Fitted, Validation, never_asked
+from neurosym.evaluation.fitted import DIVERGED, Fitted, Validation
 from neurosym.latent.embedding import check_memory
+from neurosym.latent.paths.hiding import Hiding
 from neurosym.latent.paths.network import Network
 from neurosym.latent.paths.predictor import PathModel
 from neurosym.latent.paths.unfolding import MOST_MESSAGES, Links, unfold
@@ -27,54 +25,10 @@ RATE, DECAY = 0.01, 0.01
 EPOCHS, FEWEST_STEPS, MOST_STEPS, CHECKS = 3, 100, 3000, 6
 LABELLED_STEPS = 600
 MESSAGES_PER_STEP, FEWEST_SOURCES, MOST_SOURCES = 60_000, 16, 64
-HIDDEN_SHARE = 0.15  # of labelled facts, one by one
-DROPPING_IF_RANKED = 0.15  # of the steps
 VALIDATED = 500
+SPARSE = 2.3  # facts per entity
 AVERAGED_SPANS = 20  # the result is a running average over about this part of the steps
-
-
-@dataclass(eq=False)
-class _Hiding:
-    """Draws what a step may see. Unless whole relations are dropped, it leans on ones that a new graph lacks."""
-
-    train: Facts
-    valid: Facts
-    random: np.random.Generator
-
-    def __post_init__(self) -> None:
-        self.groups = entity_groups(self.train)[self.train.subjects]
-        self.asked = ~never_asked(self.valid)
-        self.true = self.train[self.train.labels]
-        self.examples = self.true.both_ways()
-
-    def dropped(self, share: float) -> Mask:
-        """In this share of the groups, the facts of a random set of the relations that valid asks about."""
-        size = self.groups.max() + 1
-        rates = np.minimum(1.3 * self.random.random(size), 1) * (self.random.random(size) < share)
-        drawn = self.random.random((size, len(self.asked))) < rates[:, None] * self.asked
-        return np.asarray(drawn[self.groups, self.train.relations])
-
-    def labelled_loss(self, network: Network, sources: int) -> Tensor:
-        singly = HIDDEN_SHARE * np.where(self.asked, 1, 0.1)[self.train.relations]
-        hidden = self.dropped(0.7) | (self.random.random(len(self.train)) < singly)
-        hidden[self.random.integers(len(hidden))] = True
-        links, asked = Links(self.train[self.train.labels & ~hidden]), self.train[hidden]
-        ids, labels = asked.both_ways(), np.tile(asked.labels, 2).astype(float)
-        chosen = np.isin(ids[:, 0], self.random.permutation(np.unique(ids[:, 0]))[:sources])
-        scores = network.of_triples(links, network.profiles(links), ids[chosen])
-        return binary_cross_entropy_with_logits(scores, network.tensor(labels[chosen]))
-
-    def ranking_loss(self, network: Network, sources: int) -> Tensor:
-        drawn = self.random.integers(len(self.examples), size=sources)
-        hidden = self.dropped(DROPPING_IF_RANKED)[self.train.labels]
-        hidden[drawn % len(self.true)] = True
-        links, (given, relations, answers) = Links(self.true[~hidden]), self.examples[drawn].T
-        scores = network.against_all(links, network.profiles(links), given, relations)
-        keys = self.examples[:, 1] * links.size + self.examples[:, 0]
-        known = np.flatnonzero(np.isin(keys, keys[drawn]))
-        query, other = np.nonzero((keys[drawn, None] == keys[known]) & (answers[:, None] != self.examples[known, 2]))
-        others = (network.tensor(query), network.tensor(self.examples[known[other], 2]))
-        return cross_entropy(scores.index_put(others, scores.new_tensor(-math.inf)), network.tensor(answers))
+_SEEDING = threading.Lock()  # torch's layers draw from one generator, which a worker's threads share
 
 
 def _sources_per_step(true: Triples, depth: int) -> int:
@@ -83,20 +37,27 @@ def _sources_per_step(true: Triples, depth: int) -> int:
     return int(np.clip(MESSAGES_PER_STEP / messages, FEWEST_SOURCES, MOST_SOURCES))
 
 
+def _steps(per_epoch: int, labelled: bool, epochs: int | None) -> int:
+    return (
+        epochs * per_epoch
+        if epochs
+        else max(LABELLED_STEPS if labelled else FEWEST_STEPS, min(EPOCHS * per_epoch, MOST_STEPS))
+    )
+
+
 def fit_paths(train: Facts, valid: Facts, how: Training, seed: int, advance: Advance) -> Fitted[PathModel]:
     if not train.labels.any():
         raise UserError("paths needs true facts in train, to pass its messages along.")
     start, budget = time.monotonic(), how.time_budget or math.inf
-    validation, hiding = Validation(train, valid, VALIDATED), _Hiding(train, valid, np.random.default_rng(seed))
-    labelled, is_sparse = validation.labelled, len(hiding.true) < 2.3 * len(np.unique(train.ids[:, ::2]))
-    width, depth = how.rank or WIDTH, how.max_length or (DEPTH_IF_SPARSE if is_sparse and not labelled else DEPTH)
+    validation, hiding = Validation(train, valid, VALIDATED), Hiding(train, valid, np.random.default_rng(seed))
+    labelled, entities = validation.labelled, len(train.vocabulary.entities)
+    is_sparse = not labelled and len(hiding.true) < SPARSE * len(np.unique(train.ids[:, ::2]))
+    width, depth = how.rank or WIDTH, how.max_length or (DEPTH_IF_SPARSE if is_sparse else DEPTH)
     sources = how.batch or _sources_per_step(hiding.true, depth)
-    per_epoch = math.ceil((len(train.vocabulary.entities) if labelled else len(hiding.examples)) / sources)
-    steps = max(LABELLED_STEPS if labelled else FEWEST_STEPS, min(EPOCHS * per_epoch, MOST_STEPS))
-    steps = how.epochs * per_epoch if how.epochs else steps
+    steps = _steps(math.ceil((entities if labelled else len(hiding.examples)) / sources), labelled, how.epochs)
     messages = sources * min(MOST_MESSAGES, len(hiding.examples))
-    check_memory(8 * depth * width * (3 * width + messages + len(train.vocabulary.entities)), f"paths at rank {width}")
-    with torch.random.fork_rng([]):
+    check_memory(8 * depth * width * (3 * width + messages + entities), f"paths at rank {width}")
+    with _SEEDING, torch.random.fork_rng([]):
         torch.manual_seed(seed)
         network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device_for(how.device))
     average, pace = copy.deepcopy(network).requires_grad_(False), min(AVERAGED_SPANS / steps, 1)
@@ -107,7 +68,7 @@ def fit_paths(train: Facts, valid: Facts, how: Training, seed: int, advance: Adv
     while done < 1:
         optimiser.param_groups[0]["lr"] = (how.rate or RATE) * min(1, 0.1 + 30 * done, 2 * (1 - done))
         optimiser.zero_grad()
-        (hiding.labelled_loss if labelled else hiding.ranking_loss)(network, sources).backward()  # type: ignore[no-untyped-call]
+        torch.autograd.backward((hiding.labelled_loss if labelled else hiding.ranking_loss)(network, sources))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         for mean, latest in zip(average.parameters(), network.parameters(), strict=True):
