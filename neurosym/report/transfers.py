@@ -82,7 +82,8 @@ def _by_relation(run: TransferResults, model: str, table: pd.DataFrame, title: s
     for relation, row in zip(table.index, table.to_dict("records"), strict=True):
         label = Cell(name(relation) + f" {FEW}" * (row["true"] < FEWEST))
         values = [Cell(signed(row[c]), row[c]) if c == "drop" else Cell.of(row[c], ".2f") for c in table.columns[1:]]
-        rows.append([label, Cell.of(row["true"], ",.0f"), *values, Cell("fails" * (relation in failing))])
+        outcome = "fails" if relation in failing else "too few facts" * bool(relation and row["drop"] > FAILING_DROP)
+        rows.append([label, Cell.of(row["true"], ",.0f"), *values, Cell(outcome)])
     note = f"{FEW} Fewer than {FEWEST} true facts in the target." * bool((table["true"] < FEWEST).any())
     return Table(title, ["relation", *table.columns, "outcome"], rows, has_total=True, note=note, counts=1)
 

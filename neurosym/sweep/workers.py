@@ -16,7 +16,8 @@ from neurosym.sweep.trials import Outcome, Trial, run_trial
 
 ATTEMPTS = 3  # of a trial whose worker dies
 _CONNECT_SECONDS = 10
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # a trial larger than the first is no leak
 
 Job = tuple[Trial, str | None]
 
@@ -80,7 +81,7 @@ def local_workers(number: int) -> Iterator[Workers]:
         slot = next(slot for slot, future in enumerate(latest) if future is None or future.done())
         while True:
             pools[slot] = pools[slot] or ProcessPoolExecutor(
-                1, initializer=_end_with, initargs=(os.getpid(),), env=_ONE_THREAD
+                1, initializer=_end_with, initargs=(os.getpid(),), env=_ENVIRONMENT
             )
             try:
                 future: Future[Outcome] = pools[slot].submit(run_trial, *job)
