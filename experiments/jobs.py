@@ -30,6 +30,7 @@ PUBLIC = {
     "deduce-1m": "deduce @taxonomy-1000000 --rules taxonomy.lp --out whole.tsv",
     "read-1m": "data info @hubs-1000000",
     "read-10m": "data info @hubs-10000000",
+    "hubs": "train @hubs-1079040 --time-budget 80 --out hubs",
     "umls": "train {data}/UMLS --out umls",
     "kinships": "train {data}/Kinships --out kinships",
     "codex-s": "train {data}/CoDEx-S --out codex",

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import softshrink
 
 from neurosym.latent.kernels import real
 
+_THINNEST = 1e-6
 _LARGEST_EXPONENT = 40.0  # so that a product stays within float32
 
 
@@ -43,13 +45,13 @@ def box(centres: Tensor, shapes: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
 def box_distance(points: Tensor, bumps: Tensor, low: Tensor, high: Tensor) -> Tensor:
     """Of tanh(point + bump) from a box's centre. It grows by 1 / width inside the box and by width outside.
 
-    Each pair of entities costs five passes over a vector, since tanh(a + b) = 1 − 2 / (1 + exp(2a) · exp(2b)).
+    Each pair of entities costs six passes over a vector, since tanh(a + b) = 1 − 2 / (1 + exp(2a) · exp(2b)).
     """
     width = high - low + 1
     first, second = ((2 * each).clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT).exp() for each in (points, bumps))
     denominators = torch.addcmul(torch.ones_like(width), first, second)
-    offsets = torch.addcdiv((1 - (low + high) / 2) / width, -2 / width, denominators)
-    edge = (width - 1) / (2 * width)
-    distances = torch.lerp(offsets.clamp(-edge, edge), offsets, width.square())
+    edge = ((width - 1) / (2 * width)).clamp(min=_THINNEST)  # the distance at the box's side
+    offsets = torch.addcdiv((1 - (low + high) / 2) / (width * edge), -2 / (width * edge), denominators)  # sides at ±1
+    distances = (offsets * edge).addcmul_(softshrink(offsets, 1.0), edge * (width.square() - 1))
     length: Tensor = torch.linalg.vector_norm(distances, dim=-1)
     return length

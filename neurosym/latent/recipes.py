@@ -108,7 +108,7 @@ def _for_model(recipe: Recipe, model: Model, train: Facts) -> Recipe:
     if not model.penalised:  # distances, whose scale would otherwise take many epochs to grow
         recipe = replace(recipe, rank=128, sharpness=3.0)
     if any(table.unit_norm for table in tables):  # bounded scores have to be stretched before one entity can stand out
-        recipe = replace(recipe, rate=0.1, sharpness=math.log(entities + 1))
+        recipe = replace(recipe, rate=0.1, sharpness=math.log(entities + 1), negatives=min(recipe.negatives, 512))
     if model.has_matrices:  # one is looked up for a whole run of facts
         recipe = replace(recipe, rate=0.1, rank=64, run_length=32)
     has_biases = any(table.axis == "entity" and table.start for table in tables)

@@ -78,10 +78,7 @@ def _paths(edges: Edges, pairs: Ids, trail: Trail, search: _Search) -> int:
             for earlier in range(depth + 1):
                 is_new &= edges.target[edge] != path[earlier]
             if is_new:
-                run = edges.first_run[path[depth]]
-                while edges.first_edge[run + 1] <= edge:
-                    run += 1
-                trail.steps[depth] = edges.run_relation[run]
+                trail.steps[depth] = edges.relation[edge]
                 depth += 1
                 path[depth], allowed[depth], taken[depth] = edges.target[edge], allowed[depth - 1] // tried, -1
         first, end = _edge_range(edges, goal)

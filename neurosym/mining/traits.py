@@ -19,7 +19,7 @@ class Traits:
     def __init__(self, edges: Edges) -> None:
         size, sizes = len(edges.first_run) - 1, np.diff(edges.first_edge)
         owners = np.repeat(np.arange(size), np.diff(edges.first_run))
-        sources, relations = np.repeat(owners, sizes), np.repeat(edges.run_relation, sizes)
+        sources, relations = np.repeat(owners, sizes), edges.relation
         ends = np.concatenate([np.where(edges.target == sources, SELF, edges.target), np.full(len(owners), OPEN)])
         keys = np.append(relations, edges.run_relation) * (size + 2) + ends + 2
         distinct, trait, times = np.unique(keys, return_inverse=True, return_counts=True)

@@ -44,6 +44,7 @@ class Edges(NamedTuple):
     first_run: Ids  # by entity
     run_relation: Ids
     first_edge: Ids  # by run
+    relation: Ids  # by edge
     target: Ids
     first_source: Ids  # by directed relation
     sources: Ids  # the entities that have each directed relation, in a fixed random order
@@ -61,6 +62,7 @@ def edges_of(facts: Triples) -> Edges:
         sources.searchsorted(np.arange(size + 1)),
         relations,
         np.append(firsts, len(runs)),
+        runs % directed,
         targets,
         relations[order].searchsorted(np.arange(directed + 1)),
         sources[order],
