@@ -48,7 +48,7 @@ def detect_patterns(
     facts, share, notes = _searched(dataset, whole, split, seed, reasoning)
     with progress("patterns", measured=False):
         patterns = detect(facts, reasoning, share)
-    detection = Detection(patterns, whole_mark(dataset) * whole + global_rules(patterns), notes)
+    detection = Detection(patterns, (whole_mark(dataset) if whole else "") + global_rules(patterns), notes)
     if out is not None:
         write_text(Path(out), detection.rules)
     return detection
@@ -100,7 +100,7 @@ def mine_rules(
         mined = mine(facts, evidence, max_length, time_budget, seed, advance)
     late = ("--time-budget left no time for the longest rules, so a rerun may find others.",) * mined.cut_short
     table = mined.table.allowing_for(np.where(labelled_relations(facts), 1, share))
-    mining = Mining(table.frame(), whole_mark(dataset) * whole + table.text(), (*notes, *late))
+    mining = Mining(table.frame(), (whole_mark(dataset) if whole else "") + table.text(), (*notes, *late))
     if out is not None:
         write_text(Path(out), mining.text)
     return mining

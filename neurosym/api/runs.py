@@ -4,7 +4,6 @@ import html
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -18,9 +17,6 @@ from neurosym.report.several import pool_document
 from neurosym.report.single import run_document
 from neurosym.report.sweeps import sweep_document
 from neurosym.report.transfers import transfer_document
-
-if TYPE_CHECKING:
-    pass
 
 
 class _Shown:

@@ -19,8 +19,8 @@ from neurosym.comparison.transfers import over_folds
 from neurosym.data.dataset import Dataset
 from neurosym.data.folds import SOURCE_FRACTION, Design, Plan
 from neurosym.data.names import read_names
-from neurosym.data.splits import MAIN_RELATIONS, Split
-from neurosym.errors import UserError, unknown
+from neurosym.data.splits import MAIN_RELATIONS, Split, check_evidence
+from neurosym.errors import UserError
 from neurosym.evaluation.fitted import Fitted, is_ranked
 from neurosym.files import PathLike, check_free
 from neurosym.predictors.fitting import Lesson
@@ -134,10 +134,9 @@ def _sizes(source: Split, target: Split) -> dict[str, dict[str, int]]:
 def _evidence(evidence: Sequence[str] | None, relations: pd.Index, is_split: bool) -> list[str]:
     if evidence is None:
         return list(MAIN_RELATIONS) if set(MAIN_RELATIONS) < set(relations) and not is_split else []
-    for name in (evidence := [evidence] if isinstance(evidence, str) else list(evidence)):
-        if name not in relations:
-            raise UserError("--evidence: " + unknown("relation", name, relations))
-    return evidence
+    names = [evidence] if isinstance(evidence, str) else list(evidence)
+    check_evidence(names, relations)
+    return names
 
 
 def _fractions(fractions: Sequence[float], has_evidence: bool, is_split: bool) -> list[float]:

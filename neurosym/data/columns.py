@@ -94,8 +94,8 @@ def role_positions(cells: Sequence[str]) -> list[int]:
 def header_row(rows: list[list[str]]) -> int | None:
     """The header may stand below a title, but not below a fact."""
     for number, cells in enumerate(rows):
-        above = {cell for row in rows[:number] if _is_wide(row) for cell in row if len(cell) > 2}
         if positions := role_positions(cells):
+            above = {cell for row in rows[:number] if _is_wide(row) for cell in row if len(cell) > 2}
             (subject, relation, object_), others = (cells[i] for i in positions), [row for row in rows if row != cells]
             below = {cell for row in rows[number:] if row != cells for cell in row}
             is_plain = min(map(len, (subject, relation, object_))) > 1 and below.isdisjoint({subject, object_} | above)

@@ -1,9 +1,11 @@
 """The random, evidence and family splits (Trouillon et al., section 5.1)."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from neurosym.data.facts import Facts, Mask
 from neurosym.data.groups import entity_groups
@@ -81,13 +83,17 @@ def stratified_shuffle(facts: Facts, seed: int) -> Facts:
     return shuffled[np.argsort(position, kind="stable")]
 
 
+def check_evidence(names: Iterable[str], relations: pd.Index) -> None:
+    for name in names:
+        if name not in relations:
+            raise UserError("--evidence: " + unknown("relation", name, relations))
+
+
 def _kept_in_train(facts: Facts, how: Splitting) -> Mask:
     if how.kind == "random":
         return np.zeros(len(facts), dtype=bool)
     relations = facts.vocabulary.relations
-    for name in how.evidence:
-        if name not in relations:
-            raise UserError("--evidence: " + unknown("relation", name, relations))
+    check_evidence(how.evidence, relations)
     if not how.evidence and not set(MAIN_RELATIONS) <= set(relations):
         raise UserError(f"the {how.kind} split keeps some relations in train. Name each with --evidence.")
     kept: Mask = relations.isin(how.evidence or MAIN_RELATIONS)[facts.relations]

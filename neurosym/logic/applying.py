@@ -17,7 +17,6 @@ from neurosym.settings import Reasoning
 
 @dataclass(frozen=True, eq=False)
 class Applied:
-    theory: Theory
     evidence: Facts
     rules: list[Rule]
     confidence: Scores
@@ -56,4 +55,4 @@ def apply_once(file: RuleFile, evidence: Facts, constants: bool) -> tuple[Applie
     numbers, derived = derived_once(theory, dict(enumerate(rules)), evidence, caps)
     known = ((derived := derived.over(evidence.vocabulary)).ids >= 0).all(axis=1)
     confidence, support = np.array([weights[rule.place.line] for rule in rules]).T
-    return Applied(theory, evidence, rules, confidence, support.astype(np.int64), derived[known], numbers[known]), idle
+    return Applied(evidence, rules, confidence, support.astype(np.int64), derived[known], numbers[known]), idle

@@ -30,7 +30,6 @@ SHARE_FOR_PRUNING = 0.2  # of a time budget
 @dataclass(frozen=True, eq=False)
 class Mined:
     table: RuleTable
-    candidates: int
     cut_short: bool
 
 
@@ -43,16 +42,15 @@ def mine(facts: Facts, evidence: Mask, longest: int | None, budget: float | None
     stages = [search.paths(length) for length in range(1, longest + 1)]
     stages.insert(2, search.constants())
     jobs = [job for stage in stages for job in stage]
-    first = jobs[0]() if jobs else (search.counted(rule_rows(0, np.zeros((0, 1), np.int64)), 1, 1), 0)
+    first = jobs[0]() if jobs else search.counted(rule_rows(0, np.zeros((0, 1), np.int64)), 1, 1)
     deadline = time.monotonic() + (1 - SHARE_FOR_PRUNING) * (budget or math.inf)  # the first job may have to compile
 
-    def in_time(number: int) -> tuple[RuleTable, int] | None:
+    def in_time(number: int) -> RuleTable | None:
         advance(number / len(jobs), "")
         return jobs[number]() if time.monotonic() < deadline else None
 
-    done = [first, *filter(None, in_threads(in_time, range(1, len(jobs))))]
-    table = search.pruned(RuleTable.join([table for table, _ in done]))
-    return Mined(table, sum(number for _, number in done), len(done) < len(jobs))
+    done = [first, *(table for table in in_threads(in_time, range(1, len(jobs))) if table is not None)]
+    return Mined(search.pruned(RuleTable.join(done)), len(done) < len(jobs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,28 +86,28 @@ class _Search:
         every, true = (np.bincount(self.facts.relations, w, len(self.evidence)) for w in (None, self.facts.labels))
         return np.asarray(true / np.where(self.labelled, every, len(np.unique(self.facts.ids[:, ::2])) ** 2))
 
-    def paths(self, length: int) -> list["partial[tuple[RuleTable, int]]"]:
+    def paths(self, length: int) -> list["partial[RuleTable]"]:
         steps = self.facts[self.facts.labels & (self.facts.subjects != self.facts.objects)]
         steps = steps[np.random.default_rng([self.seed, length]).permutation(len(steps))]
         heads = [rows for rows in members(steps.relations) if len(rows) > 1]
         most = int(np.clip(BODIES_IN_ALL / max(len(heads), 1) / 2, FEWEST_BODIES, MOST_BODIES))
         effort = max(EDGES_IN_ALL, EDGES_PER_FACT * len(steps)) // (2 * most * max(len(heads), 1))
 
-        def job(rows: Ids) -> tuple[RuleTable, int]:
+        def job(rows: Ids) -> RuleTable:
             head, pairs = int(steps.relations[rows[0]]), steps.ids[rows, ::2]
             rules, seen = zip(*(path_rules(edges, head, pairs, length, most) for edges in self.graphs), strict=True)
             distinct = np.unique(np.concatenate(rules), axis=0)
-            return self.counted(distinct, effort, max(seen)), len(distinct)
+            return self.counted(distinct, effort, max(seen))
 
         return [partial(job, rows) for rows in heads]
 
-    def constants(self) -> list["partial[tuple[RuleTable, int]]"]:
+    def constants(self) -> list["partial[RuleTable]"]:
         if not self.facts.labels.any():
             return []
         traits = Traits(self.true)
 
-        def job(heads: Ids) -> tuple[RuleTable, int]:
-            return self.counted(rules := traits.rules(heads), 0, len(traits.sizes)), len(rules)
+        def job(heads: Ids) -> RuleTable:
+            return self.counted(traits.rules(heads), 0, len(traits.sizes))
 
         return [partial(job, heads) for heads in traits.batches()]
 
