@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,8 @@ class Dataset:
     """Batches per epoch in Algorithm 1: the paper uses 100 for its families and 10 for its matrices."""
     first_seen: Mapping[str, Place] = field(default_factory=dict)
     """Where each relation first occurs in a file of rows."""
+    files: tuple[Path, ...] = ()
+    """Every file that was read for it, so that no command writes over one."""
 
     @property
     def vocabulary(self) -> Vocabulary:

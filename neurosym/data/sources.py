@@ -43,12 +43,13 @@ def read_path(path: Path, columns: Columns = None) -> Dataset:
 
 def _read_folder(path: Path, files: Sequence[Path], columns: Columns) -> Dataset:
     if part_files := [file for file in files if _PART_FILE.fullmatch(file.name)]:
-        dataset = assemble(str(path), _read_parts(part_files, columns))
+        dataset = replace(assemble(str(path), _read_parts(part_files, columns)), files=tuple(part_files))
     elif fact_files := [file for file in files if _FACTS_FILE.fullmatch(file.name)]:
         dataset = read_files(str(path), fact_files, columns)
     else:
         raise UserError(f"{path}: found no train, valid and test files, no facts.tsv, and no .db or .mat files.")
     if (path / DECLARATIONS_FILE).is_file():
+        dataset = replace(dataset, files=(*dataset.files, path / DECLARATIONS_FILE))
         return dataset.with_properties(read_text(path / DECLARATIONS_FILE))
     return dataset
 
@@ -82,6 +83,7 @@ def _concatenated(frames: Sequence[pd.DataFrame], source: object) -> pd.DataFram
 
 def read_files(name: str, files: Sequence[Path], columns: Columns = None) -> Dataset:
     dataset = assemble(name, {UNSPLIT: _concatenated([_read_file(file, columns) for file in files], name)})
+    dataset = replace(dataset, files=tuple(files))
     if all(FAMILY_FILE.fullmatch(file.name) for file in files):
         return replace(dataset, rules=("family-worlds",))
     matrices = {f.stem: found for f in files if f.suffix == ".mat" and (found := published_combination(f.stem))}
