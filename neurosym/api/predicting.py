@@ -57,7 +57,7 @@ def predict(
     frame.insert(0, "rank", np.arange(1, len(frame) + 1))
     if rules:
         evidence, best = dataset.evidence(reasoning.sees).within(query.vocabulary), candidates[order]
-        theory = given_rules(dataset, rules, reasoning).theory(query.vocabulary)
+        theory = given_rules(dataset, rules, reasoning).theory(query.vocabulary, evidence)
         frame["verdict"] = decide(theory, evidence, best, reasoning).verdicts(best)
         notes += theory.notes
     if isinstance(predictor, Explaining):

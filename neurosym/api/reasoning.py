@@ -46,10 +46,10 @@ def _setting(
     """The theory, the evidence and the notes on both. Unsplit data is all evidence, unless a split is asked for."""
     check_settings(seed, split=split, reasoning=reasoning)
     dataset = load_data(data)
-    theory = given_rules(dataset, rules, reasoning).theory(dataset.vocabulary)
+    evidence = dataset.split(split, seed).evidence(reasoning.sees) if split else dataset.evidence(reasoning.sees)
+    theory = given_rules(dataset, rules, reasoning).theory(dataset.vocabulary, evidence)
     if not theory.digests:
         raise UserError(f"{dataset.name} brings no rules of its own. Give some with --rules.")
-    evidence = dataset.split(split, seed).evidence(reasoning.sees) if split else dataset.evidence(reasoning.sees)
     estimate = ("Some rules were chosen by confidence, so what follows is an estimate.",) * theory.estimate
     return theory, evidence, dataset.notes + theory.notes + estimate
 

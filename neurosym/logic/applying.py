@@ -11,7 +11,6 @@ from neurosym.logic.rules import Atom, Rule
 from neurosym.logic.statistics import derived_once
 from neurosym.logic.terms import is_constant, to_term
 from neurosym.logic.theory import Theory, build_theory
-from neurosym.logic.weighted import weights_by_line
 from neurosym.settings import Reasoning
 
 
@@ -36,16 +35,26 @@ class Applied:
         )
 
 
-def apply_once(file: RuleFile, evidence: Facts, constants: bool) -> tuple[Applied | None, int]:
-    """The rules that can derive a true fact, if any, and how many cannot. Without `constants`, none names an entity."""
-    if not (weights := weights_by_line(file.text, file.shown_path)):
+def apply_once(
+    file: RuleFile, weights: dict[int, tuple[float, int]], evidence: Facts, constants: bool
+) -> tuple[Applied | None, int]:
+    """The rules that can derive a true fact, if any, and how many cannot. Without `constants`, none names an entity.
+
+    `weights` has the confidence and support on each line that gives them.
+    """
+    if not weights:
         return None, 0
+
+    def weight(rule: Rule) -> tuple[float, int] | None:
+        lines = range(rule.place.line, rule.place.line + rule.place.text.count("\n") + 1)
+        return next((weights[line] for line in lines if line in weights), None)
+
     caps = Reasoning(min_confidence=0, min_support=0)
     theory = build_theory([file], evidence.vocabulary, caps)
     rules = [
         rule
         for rule in theory.rules
-        if rule.place.file == file.shown_path and rule.place.line in weights
+        if rule.place.file == file.shown_path and weight(rule)
         if rule.conclusion and rule.conclusion.is_fact and rule.conclusion.true
         if constants or not any(is_constant(end) for atom in rule.defines + rule.reads for end in atom.terms[::2])
     ]
@@ -54,5 +63,5 @@ def apply_once(file: RuleFile, evidence: Facts, constants: bool) -> tuple[Applie
         return None, idle
     numbers, derived = derived_once(theory, dict(enumerate(rules)), evidence, caps)
     known = ((derived := derived.over(evidence.vocabulary)).ids >= 0).all(axis=1)
-    confidence, support = np.array([weights[rule.place.line] for rule in rules]).T
+    confidence, support = np.array(list(map(weight, rules))).T
     return Applied(evidence, rules, confidence, support.astype(np.int64), derived[known], numbers[known]), idle

@@ -1,7 +1,7 @@
 """Which rules can fire at all, judged by the names of what they read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from neurosym.logic.rules import Atom, Rule, fact
 from neurosym.logic.terms import to_term
@@ -38,6 +38,33 @@ def applicable(rules: Sequence[Rule], given: Iterable[Key]) -> list[Rule]:
                 if not missing[number]:
                     found += map(key, rules[number].defines)
     return [rule for rule, lacking in zip(rules, missing, strict=True) if not lacking]
+
+
+def untouched_files(
+    rules: Sequence[Rule], named: Mapping[str, Iterable[str]], relations: set[str]
+) -> dict[str, set[str]]:
+    """The files that nothing links to a relation of the data, not even another file, each with its own relations.
+
+    `named` has the relations that each file names apart from these rules.
+    """
+    own = defaultdict(set, {file: set(names) for file, names in named.items()})
+    helpers: dict[str, set[str]] = defaultdict(set)
+    touching = set()
+    for rule in rules:
+        file = rule.place.file
+        for atom in rule.defines + rule.reads:
+            if atom.relation:
+                own[file].add(atom.relation)
+            elif atom.is_fact or (atom.signature in BUILT_IN and rule.origin == "user" and not rule.template):
+                touching.add(file)
+            elif atom.signature not in BUILT_IN:
+                helpers[file].add(atom.signature)
+    links = {file: own[file] | helpers[file] for file in [*own, *helpers]}
+    reached = relations.union(*(links.get(file, ()) for file in touching))
+    while more := {file for file in links.keys() - touching if links[file] & reached}:
+        touching |= more
+        reached = reached.union(*(links[file] for file in more))
+    return {file: names for file, names in own.items() if names and file not in touching}
 
 
 def feeding(rules: Sequence[Rule], readers: Sequence[Rule]) -> list[Rule]:

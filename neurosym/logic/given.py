@@ -1,12 +1,14 @@
 """The rules that a job is given."""
 
-import sys
+import math
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from neurosym.data.facts import Vocabulary
+from neurosym.data.facts import Facts, Vocabulary
 from neurosym.logic.library import RuleFile
+from neurosym.logic.recounting import recounted
 from neurosym.logic.theory import Theory, build_theory
 from neurosym.settings import Reasoning
 
@@ -18,12 +20,14 @@ class GivenRules:
     files: tuple[RuleFile, ...] = ()
     reasoning: Reasoning = Reasoning()
 
-    def theory(self, vocabulary: Vocabulary) -> Theory:
-        return build_theory(self.files, vocabulary, self.reasoning)
+    def theory(self, vocabulary: Vocabulary, evidence: Facts | None = None) -> Theory:
+        """With `evidence`, a confidence that a file lacks is counted there. Without, its rule is left out."""
+        recount = None if evidence is None else partial(recounted, evidence=evidence, how=self.reasoning)
+        return build_theory(self.files, vocabulary, self.reasoning, recount)
 
     def certain(self) -> Self:
         """Without the rules that come with a confidence."""
-        return replace(self, reasoning=replace(self.reasoning, min_support=sys.maxsize))
+        return replace(self, reasoning=replace(self.reasoning, min_confidence=math.inf))
 
     def record(self) -> dict[str, Any]:
         files = [asdict(file) | {"path": file.shown_path} for file in self.files]

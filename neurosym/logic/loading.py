@@ -1,6 +1,6 @@
 """Read rule files of any accepted format, together with the shipped files that they call for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,15 +11,19 @@ from neurosym.logic.declarations import declarations_of, is_statement
 from neurosym.logic.library import RuleFile, find_shipped, is_shipped
 from neurosym.logic.naming import Names
 from neurosym.logic.owl import RDF_SUFFIXES, parse_owl
-from neurosym.logic.parsing import parse_rules
+from neurosym.logic.parsing import parse_rules, shared_constants
 from neurosym.logic.rules import Rule, RuleSet
-from neurosym.logic.weighted import chosen_by_comment, chosen_rules, is_weighted, weighted_lines
+from neurosym.logic.weighted import Recount, chosen_by_comment, chosen_rules, is_weighted, weighted_lines
 from neurosym.settings import Reasoning
 from neurosym.texts import plain_suffix
 
 
-def load_rules(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning) -> dict[RuleFile, RuleSet]:
+def load_rules(
+    files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning, recount: Recount | None
+) -> dict[RuleFile, RuleSet]:
     entities, relations = (Names(vocabulary.axes[axis] if vocabulary else ()) for axis in (0, 1))
+    own = [file for file in files if file.kind != "shipped" and plain_suffix(file.path) not in RDF_SUFFIXES]
+    constants = shared_constants({file.shown_path: file.text for file in own if not is_weighted(file.text)})
     loaded: dict[RuleFile, RuleSet] = {}
     waiting = list(files)
     while waiting:
@@ -29,29 +33,34 @@ def load_rules(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Re
         if file.kind == "shipped":
             loaded[file] = _shipped_rules(file.name)
         elif plain_suffix(file.path) in RDF_SUFFIXES:
-            loaded[file] = parse_owl(file.text, file.shown_path, relations)
+            loaded[file] = parse_owl(file.text, file.shown_path, entities, relations)
+        elif is_weighted(file.text):
+            found = weighted_lines(file.text, file.shown_path)
+            loaded[file] = chosen_rules(recount(found) if recount else found, file.shown_path, entities, relations, how)
         else:
-            loaded[file] = _own_rules(file, entities, relations, how)
+            loaded[file] = _own_rules(file, constants, entities, relations, how)
         waiting += [_included(name, place, file) for name, place in loaded[file].includes]
     return _with_properties(loaded)
 
 
-def _own_rules(file: RuleFile, entities: Names, relations: Names, how: Reasoning) -> RuleSet:
+def _own_rules(
+    file: RuleFile, constants: Mapping[str, str], entities: Names, relations: Names, how: Reasoning
+) -> RuleSet:
     name, lines = file.shown_path, file.text.split("\n")
     weighted = chosen_rules(found := weighted_lines(file.text, name), name, entities, relations, how)
-    if is_weighted(file.text):
-        return weighted
     for rule in found:
         lines[rule.place.line - 1] = ""
-    rest = chosen_by_comment(parse_rules("\n".join(lines), name), name, how)
+    rest = chosen_by_comment(parse_rules("\n".join(lines), name, constants), name, how)
     notes = weighted.notes * bool(found) + rest.notes
-    return RuleSet(weighted.rules + rest.rules, rest.includes, notes, weighted.weighted or rest.weighted)
+    return RuleSet(
+        weighted.rules + rest.rules, rest.includes, notes, weighted.weighted or rest.weighted, weighted.relations
+    )
 
 
 @cache
 def _shipped_rules(name: str) -> RuleSet:
     file = find_shipped(name)
-    return parse_rules(file.text, file.shown_path, "shipped")
+    return parse_rules(file.text, file.shown_path, shared_constants({file.shown_path: file.text}), "shipped")
 
 
 def property_signatures() -> set[str]:

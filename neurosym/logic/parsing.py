@@ -20,14 +20,37 @@ _OPERATOR = r"(?:[-+*/\\^?&~]|\.\.)"
 _SUM_OF_LABELS = re.compile(rf"\0{_OPERATOR}|{_OPERATOR}\0")
 
 
-def parse_rules(text: str, file: str, origin: Origin = "user") -> RuleSet:
+def shared_constants(texts: Mapping[str, str]) -> dict[str, str]:
+    """The value of each `#const` of these files. As in clingo, it holds in all of them, wherever it stands."""
+    definitions: dict[str, tuple[AST, Place]] = {}
+    for file, text in texts.items():
+        lines = text.split("\n")
+        for statement in _checked_statements(screen(text, file)[0], file, lines) if "#const" in text else ():
+            if statement.ast_type != ASTType.Definition:
+                continue
+            place = Place(file, line := statement.location.begin.line, lines[line - 1])
+            earlier, where = definitions.setdefault(statement.name, (statement, place))
+            if earlier.is_default and not statement.is_default:
+                definitions[statement.name] = statement, place
+            elif earlier.is_default == statement.is_default and earlier.value != statement.value:
+                message = f"{where} gives {statement.name} another value, and a #const holds in every file. Rename one."
+                raise UserError(message, place)
+
+    def value(name: str, within: tuple[str, ...]) -> str:
+        statement, place = definitions[name]
+        if name in within:
+            raise UserError(f"the #const {name} is defined by itself.", place)
+        text = str(statement.value)
+        used = definitions.keys() & _BARE_NAME.findall(text)
+        return _canonical(text, {other: value(other, (*within, name)) for other in used})
+
+    return {name: value(name, ()) for name in definitions}
+
+
+def parse_rules(text: str, file: str, constants: Mapping[str, str], origin: Origin = "user") -> RuleSet:
     lines = text.split("\n")
     program, includes = screen(text, file)
     statements = _checked_statements(program, file, lines)
-    constants: dict[str, str] = {}
-    for statement in statements:
-        if statement.ast_type == ASTType.Definition:
-            constants[statement.name] = _canonical(str(statement.value), constants)
     rules = []
     for statement in statements:
         first, last = statement.location.begin.line, statement.location.end.line

@@ -10,6 +10,7 @@ import numpy as np
 from neurosym.data.facts import Facts, Ids, Triples
 from neurosym.logic.dependencies import applicable, key, relation_key
 from neurosym.logic.numbers import check_numbers
+from neurosym.logic.overflow import overflow_checks
 from neurosym.logic.rewriting import guarded, linearised, sweep, tabulated
 from neurosym.logic.rules import HOLE, Atom, Part, Rule, fact
 from neurosym.logic.terms import to_term
@@ -46,7 +47,7 @@ class Program:
             denials = [rule for rule in rules if rule.conclusion and rule.conclusion.is_false_fact]
             rules = guarded(rules) + [rule for rule in denials if self.false == "narrow" and not sweep(rule)]
         rules = [rule for rule in rules if prune or rule.head]
-        text = "".join(rule.code() for rule in tabulated([*rules, *extra]))
+        text = "".join(rule.code() for rule in tabulated([*rules, *extra])) + overflow_checks([*rules, *extra])
         arities = {len(atom.terms) for rule in extra for atom in rule.defines if atom.predicate == "#witness"}
         shows = "".join(f"#show _witness/{arity}.\n" for arity in sorted(arities))
         return text + ":- fact(S,R,O), _false(S,R,O).\n" * prune + "#show.\n" + shows

@@ -62,6 +62,14 @@ class Proof:
 
 def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning) -> dict[Atom, Proof]:
     """For each goal that a theory without choices derives, a proof with the fewest steps, then the least depth."""
+    search = searched(theory, evidence, goals, caps)
+    wanted = [search.number(goal.predicate, goal.true, goal.terms) for goal in goals]
+    proofs = search.proofs(wanted)
+    return {goal: proofs[atom] for goal, atom in zip(goals, wanted, strict=True) if atom in proofs}
+
+
+def searched(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning) -> "Search":
+    """Every firing behind the goals, and the best one for each atom."""
     program = Program(theory, evidence)
     rules = [rule for rule in program.rules if rule.conclusion]
     tracing = [traced for number, rule in enumerate(rules) for traced in _tracing(rule, number)]
@@ -70,11 +78,11 @@ def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasonin
     code = program.code(prune=False, extra=tracing)
     entities = np.arange(len(evidence.vocabulary.entities))
     [answer] = solve("only_answer", code, [wanted + program.data(program.evidence, entities)], caps)
-    search = _Search(rules, sorted(rows(answer or "", "_witness")))
-    wanted_atoms = [search.number(goal.predicate, goal.true, goal.terms) for goal in goals]
+    search = Search(rules, sorted(rows(answer or "", "_witness")))
+    for goal in goals:
+        search.number(goal.predicate, goal.true, goal.terms)
     search.run(_observed(list(search.numbers), evidence))
-    proofs = search.proofs(wanted_atoms)
-    return {goal: proofs[atom] for goal, atom in zip(goals, wanted_atoms, strict=True) if atom in proofs}
+    return search
 
 
 def _needed(atom: Atom) -> Atom:
@@ -108,7 +116,7 @@ def _observed(atoms: Sequence[_Key], evidence: Facts) -> list[int]:
     return [*compress(facts, given), *entities]
 
 
-class _Search:
+class Search:
     """Knuth's generalisation of Dijkstra's algorithm: a firing counts once all of its premises are proved.
 
     Firings far outnumber the steps of the proofs, so atoms are only numbers until the search is over.

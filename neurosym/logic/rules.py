@@ -173,3 +173,5 @@ class RuleSet:
     notes: tuple[str, ...] = ()
     weighted: bool = False
     """Its rules were chosen by confidence, so their consequences are estimates."""
+    relations: frozenset[str] = frozenset()
+    """Those that its weighted rules name, whether chosen or not."""

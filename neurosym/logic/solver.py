@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal
@@ -13,7 +14,8 @@ from typing import Literal
 import psutil
 
 from neurosym.errors import UserError
-from neurosym.logic.worker import SOLVED
+from neurosym.logic.terms import to_label
+from neurosym.logic.worker import OVERFLOW, SOLVED
 from neurosym.settings import Reasoning
 
 Task = Literal["only_answer", "cautious", "core"]
@@ -34,49 +36,74 @@ class CapExceeded(UserError):
 
 def solve(task: Task, rules: str, inputs: Iterable[str], caps: Reasoning) -> list[str | None]:
     """The worker's answer for the rules with each of the inputs."""
-    with tempfile.TemporaryDirectory(prefix="neurosym-") as name:
-        folder, number = Path(name), 0
-        (folder / "rules.lp").write_bytes(rules.encode())
-        for text in inputs:
-            (folder / f"{number}.lp").write_bytes(text.encode())
-            number += 1
-        # Groups go to separate processes: threads would queue for clingo's one symbol table.
-        processes = min(number, psutil.cpu_count() or 1, _MOST_PROCESSES)
-        buffered = os.environ | {"PYTHONUNBUFFERED": ""}  # otherwise each atom is a system call
-        with ExitStack() as stack:
-            errors = stack.enter_context((folder / "errors").open("wb"))
-            workers = []
-            for first in range(processes):
-                command = [
-                    sys.executable,
-                    "-P",
-                    str(_WORKER),
-                    task,
-                    name,
-                    *map(str, (first, number, processes)),
-                ]
-                worker = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stderr=errors, env=buffered, start_new_session=True
-                )
-                workers.append(stack.enter_context(worker))
-                stack.callback(worker.kill)
-            _watch(workers, caps)
-        if code := next((worker.returncode for worker in workers if worker.returncode not in (0, *SOLVED)), 0):
-            last_lines = (folder / "errors").read_text(errors="replace").strip()[-2000:]
-            raise UserError(f"clingo stopped with code {code}. {last_lines}")
-        return [_only_answer(folder / f"{i}.out") for i in range(number)]
+    with ExitStack() as stack:
+        try:
+            folder, total = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="neurosym-"))), 0
+            (folder / "rules.lp").write_bytes(rules.encode())
+            for text in inputs:
+                (folder / f"{total}.lp").write_bytes(text.encode())
+                total += 1
+        except OSError as error:
+            where = f" {tempfile.tempdir}" if tempfile.tempdir else ""
+            raise UserError(
+                f"cannot write to the temporary folder{where}: {error.strerror}. "
+                "Free some space there, or set TMPDIR to another folder."
+            ) from None
+        outputs = _run(task, folder, total, caps) if total else []
+    answers: list[str | None] = [None] * total
+    for first, output in enumerate(outputs):
+        found = list(_answers(output))
+        if len(found) != len(range(first, total, len(outputs))):
+            raise UserError("clingo's output was cut short, so there are no verdicts.")
+        answers[first :: len(outputs)] = found
+    return answers
 
 
-def _only_answer(output: Path) -> str | None:
-    """A line `name,argument,…` for each shown atom; None if clingo printed no answer, or two."""
-    *lines, result = output.read_bytes().decode().removesuffix("\n").split("\n")
-    answers = [line for line in lines if not line.startswith("Consequences")]
-    if result != "SATISFIABLE" or len(answers) != 1:
-        return None
-    text = ")," + answers[0]
+def _run(task: Task, folder: Path, total: int, caps: Reasoning) -> list[bytes]:
+    """What each worker prints. It comes through a pipe, since clingo does not notice a failed write to a file."""
+    # Groups go to separate processes: threads would queue for clingo's one symbol table.
+    processes = min(total, psutil.cpu_count() or 1, _MOST_PROCESSES)
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}  # otherwise each atom is a system call
+    pipe = subprocess.PIPE
+    with ThreadPoolExecutor(2 * processes) as readers, ExitStack() as stack:
+        workers, outputs, errors = [], [], []
+        for first in range(processes):
+            command = [sys.executable, "-P", str(_WORKER), task, *map(str, (folder, first, total, processes))]
+            worker = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=pipe, env=buffered, start_new_session=True
+            )
+            workers.append(stack.enter_context(worker))
+            stack.callback(worker.kill)
+            assert worker.stdout and worker.stderr
+            outputs.append(readers.submit(worker.stdout.read))
+            errors.append(readers.submit(worker.stderr.read))
+        _watch(workers, caps)
+        for worker, error in zip(workers, errors, strict=True):
+            message = error.result().decode(errors="replace").strip()
+            if worker.returncode == OVERFLOW:
+                raise UserError(to_label(message))
+            if worker.returncode not in (0, *SOLVED):
+                raise UserError(f"clingo stopped with code {worker.returncode}. {message[-2000:]}")
+        return [output.result() for output in outputs]
+
+
+def _answers(output: bytes) -> Iterator[str | None]:
+    """For each finished input, its answer; None if clingo printed no answer, or two."""
+    found: list[bytes] = []
+    for line in output.splitlines():
+        if line in (b"SATISFIABLE", b"UNSATISFIABLE"):
+            yield _as_rows(found[0].decode()) if len(found) == 1 else None
+            found = []
+        elif not line.startswith(b"Consequences"):
+            found.append(line)
+
+
+def _as_rows(atoms: str) -> str:
+    """A line `name,argument,…` for each shown atom."""
+    text = ")," + atoms
     for name in _SHOWN:
         text = text.replace(f"),{name}(", f"\n{name},")
-    return text[:-1] + "\n" if answers[0] else ""
+    return text[:-1] + "\n" if atoms else ""
 
 
 def _watch(workers: "list[subprocess.Popen[bytes]]", caps: Reasoning) -> None:

@@ -52,8 +52,10 @@ def _check_terms(atom: Atom, place: Place) -> None:
 
 
 def check_relations(rules: Sequence[Rule], live: Sequence[Rule], vocabulary: Vocabulary) -> None:
-    """A relation that a rule reads, denies or closes is in the data, or can be derived from it."""
-    derivable = {atom.relation for rule in live for atom in rule.defines if atom.relation and atom.true}
+    """A relation that is read, closed or given a property is in the data, or can be derived from it."""
+    derivable = {
+        atom.relation for rule in live for atom in rule.defines if atom.relation and (atom.true or not rule.template)
+    }
     derivable |= set(vocabulary.relations)
     nameable = derivable
     if any(map(_can_name_a_relation, live)):
@@ -77,7 +79,8 @@ def _can_name_a_relation(rule: Rule) -> bool:
 
 def _presumed(rule: Rule) -> list[str]:
     closed = [to_label(atom.terms[0]) for atom in rule.defines if atom.signature == "closed_relation/1"]
-    return closed + [a.relation for a in rule.reads + [head for head in rule.defines if not head.true] if a.relation]
+    denied = [head for head in rule.defines if not head.true and rule.template]
+    return closed + [a.relation for a in rule.reads + denied if a.relation]
 
 
 def doubts(rules: Sequence[Rule], vocabulary: Vocabulary) -> list[str]:

@@ -6,14 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import Facts, Ids, Scores, Triples
+from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples
 from neurosym.logic.answers import numbered_facts, rows
+from neurosym.logic.circularity import circular, reaching_themselves, without_own_premise
 from neurosym.logic.confidence import confidence, labelled_relations, tried
 from neurosym.logic.findings import Findings
 from neurosym.logic.program import Program
 from neurosym.logic.rewriting import is_wide
-from neurosym.logic.rules import Atom, Part, Rule
+from neurosym.logic.rules import Atom, Part, Rule, fact
 from neurosym.logic.solver import CapExceeded, solve
+from neurosym.logic.terms import to_term
 from neurosym.logic.theory import Theory
 from neurosym.settings import Reasoning
 
@@ -30,11 +32,7 @@ def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, 
             "rule": list(map(str, rules)),
         }
     )
-    table[COUNTS] = _counts(theory, rules, evidence, caps)
-    table["confidence"] = _confidences(table, rules, evidence)
-    observed = {*evidence.vocabulary.relations[np.unique(evidence.relations)], None}
-    invented = [bool(rule.conclusion and rule.conclusion.relation not in observed) for rule in rules]
-    table["confidence"] = table["confidence"].mask(np.array(invented, dtype=bool))
+    table = table.join(measured(theory, rules, evidence, caps))
     active = table[COUNTS].sum(axis=1) > 0
     table["fires"] = active.astype("boolean").where(active)
     # A declared property has rules for true and for false facts. The idle ones matter only if all are idle.
@@ -48,6 +46,29 @@ def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, 
             fired = _firing(theory, doubtful, evidence, caps)
             table.loc[list(doubtful), "fires"] = [number in fired for number in doubtful]
     return table
+
+
+def measured(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:
+    """The counts and the confidence of each of the rules, with the theory's helpers."""
+    table, observed = _counts(theory, rules, evidence, caps), _observed(evidence)
+    invented = [bool(rule.conclusion and rule.conclusion.relation not in observed) for rule in rules]
+    return table.assign(confidence=np.where(invented, np.nan, _confidences(table, rules, evidence)))
+
+
+def _observed(evidence: Facts) -> set[str | None]:
+    """The relations of the data, and None, which stands for a variable one."""
+    return {*evidence.vocabulary.relations[np.unique(evidence.relations)], None}
+
+
+def _helpers(theory: Theory, evidence: Facts) -> list[Rule]:
+    observed = _observed(evidence)
+    return [
+        rule for rule in theory.rules if (made := rule.conclusion) and not (made.is_fact and made.relation in observed)
+    ]
+
+
+def _numbered(number: int, atom: Atom) -> Atom:
+    return Atom("#numbered", (str(number), *atom.terms))
 
 
 def _confidences(table: pd.DataFrame, rules: list[Rule], evidence: Facts) -> Scores:
@@ -66,35 +87,50 @@ def derived_once(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: 
 
     Relations of the data stay as observed, so that no rule vouches for another. The others are derived.
     """
-    observed, counting = set(evidence.vocabulary.relations[np.unique(evidence.relations)]), []
+    counting = []
     for number, rule in rules.items():
         head = rule.defines[0]
-        counted = rule.with_head(Atom("#numbered", (str(number), *head.terms)))
+        counted = rule.with_head(_numbered(number, head))
         # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
         guards = [(Part.of(replace(head, true=true)),) for true in (True, False)] if is_wide(rule) else [()]
         counting += [replace(counted, body=(*guard, *rule.body)) for guard in guards]
-    helpers = [
-        rule
-        for rule in theory.rules
-        if (made := rule.conclusion) and not (made.is_fact and made.relation in observed | {None})
-    ]
-    answer = _solved(Theory((*helpers, *counting)), evidence, "#show _numbered/4.\n", caps)
+    answer = _solved(Theory((*_helpers(theory, evidence), *counting)), evidence, "#show _numbered/4.\n", caps)
     return numbered_facts(answer, evidence.vocabulary)
 
 
 def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:
     judged = {number: rule for number, rule in enumerate(rules) if rule.conclusion and rule.conclusion.is_fact}
     wide = {number for number, rule in judged.items() if is_wide(rule)}
+    judged = {number: without_own_premise(rule) for number, rule in judged.items()}
     numbers, derived = derived_once(theory, judged, evidence, caps)
     known = evidence.over(derived.vocabulary)
     true, false = derived.among(known[known.labels]), derived.among(known[~known.labels])
     claims = np.array([number in judged and rule.defines[0].true for number, rule in enumerate(rules)], dtype=bool)
     agrees, differs = np.where(claims[numbers], true, false), np.where(claims[numbers], false, true)
-    masks = zip(COUNTS, (numbers >= 0, agrees, ~(true | false), differs), strict=True)
+    counted = np.ones(len(numbers), dtype=bool)
+    counted[agrees] = ~_circular(_helpers(theory, evidence), judged, numbers[agrees], derived[agrees], evidence, caps)
+    masks = zip(COUNTS, (counted, agrees & counted, ~(true | false), differs), strict=True)
     counts = pd.DataFrame({name: np.bincount(numbers[mask], minlength=len(rules)) for name, mask in masks})
     counts = counts.astype("Int64").loc[list(judged)].reindex(range(len(rules)))
     counts.loc[list(wide), ["derived", "lacking"]] = pd.NA
     return counts
+
+
+def _circular(
+    helpers: list[Rule], rules: dict[int, Rule], numbers: Ids, derived: Triples, evidence: Facts, caps: Reasoning
+) -> Mask:
+    """Which of these observed facts their rule derives only from themselves, by way of the helpers."""
+    suspects = reaching_themselves(rules, helpers)
+    found = np.isin(numbers, list(suspects))
+    if found.any():
+        goals = []
+        for number, labels in zip(numbers[found].tolist(), derived[found].frame().to_numpy(), strict=True):
+            subject, relation, object_ = map(to_term, labels)
+            atom = fact(subject, relation, object_, rules[number].defines[0].true)
+            goals.append((_numbered(number, atom), atom))
+        marked = [rule.with_head(_numbered(number, rule.defines[0])) for number, rule in suspects.items()]
+        found[np.flatnonzero(found)] = circular(Theory((*helpers, *marked)), evidence, goals, caps)
+    return found
 
 
 def _firing(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: Reasoning) -> set[int]:

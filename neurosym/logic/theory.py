@@ -5,15 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from neurosym.data.facts import Vocabulary
-from neurosym.errors import Place, count
+from neurosym.errors import Place, UserError, count
 from neurosym.logic import spelling
 from neurosym.logic.declarations import as_facts, is_statement, specialised
-from neurosym.logic.dependencies import applicable, relation_key
+from neurosym.logic.dependencies import applicable, relation_key, untouched_files
 from neurosym.logic.library import RuleFile
 from neurosym.logic.loading import load_rules
-from neurosym.logic.rules import Rule
-from neurosym.logic.terms import to_label
+from neurosym.logic.rules import Rule, RuleSet
+from neurosym.logic.terms import quoted, to_label
+from neurosym.logic.weighted import Recount
 from neurosym.settings import Reasoning
+
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,11 @@ class Theory:
         return replace(self, rules=tuple(rule for rule in self.rules if rule.is_monotone), closed={})
 
 
-def build_theory(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning) -> Theory:
+def build_theory(
+    files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning, recount: Recount | None = None
+) -> Theory:
     """Without a vocabulary, only what the files show by themselves is checked."""
-    loaded = load_rules(files, vocabulary, how)
+    loaded = load_rules(files, vocabulary, how, recount)
     relations = set(vocabulary.relations) if vocabulary else set()
     rules = as_facts([rule for rule_set in loaded.values() for rule in rule_set.rules], relations)
     spelling.check_predicates(rules, relations)
@@ -60,8 +65,16 @@ def build_theory(files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: 
 
     if vocabulary:
         live = _live_rules(rules, relations, set(stated("closed_relation")))
-        spelling.check_relations(rules, live, vocabulary)
-        notes += spelling.doubts(rules, vocabulary) + _skipped(rules, live)
+        foreign = _foreign(loaded, rules, relations)
+        try:
+            spelling.check_relations(rules, live, vocabulary)
+        except UserError as error:
+            raise UserError("\n".join([*foreign.values(), str(error)])) from None
+        skipped = _skipped(rules, live)
+        first = [f"{note} Logic {skipped.pop(file)}" if file in skipped else note for file, note in foreign.items()]
+        notes = (
+            first + notes + spelling.doubts(rules, vocabulary) + [f"{file}: {note}" for file, note in skipped.items()]
+        )
         rules = live
     read = {atom.signature for rule in rules for atom in rule.reads + [a for a in rule.defines if not a.true]}
     read.add("fact/3")
@@ -91,13 +104,28 @@ def _live_rules(rules: Sequence[Rule], relations: set[str], closed: set[str]) ->
     return applicable(candidates, given)
 
 
-def _skipped(rules: Sequence[Rule], live: Sequence[Rule]) -> list[str]:
+def _foreign(loaded: Mapping[RuleFile, RuleSet], rules: Sequence[Rule], relations: set[str]) -> dict[str, str]:
+    """A note for each file that has nothing to do with the data."""
+    named = {file.shown_path: rule_set.relations for file, rule_set in loaded.items()}
+    return {
+        file: f"{file}: nothing in this file touches the data. Its rules are about {_some(theirs)}, "
+        f"and the data has {_some(relations)}."
+        for file, theirs in untouched_files(rules, named, relations).items()
+    }
+
+
+def _some(relations: set[str]) -> str:
+    shown = ", ".join(map(quoted, sorted(relations)[:_MOST_NAMED]))
+    return f"{shown} and {len(relations) - _MOST_NAMED:,} more" if len(relations) > _MOST_NAMED else shown
+
+
+def _skipped(rules: Sequence[Rule], live: Sequence[Rule]) -> dict[str, str]:
     kept = set(map(id, live))
     skipped: dict[str, list[Rule]] = {}
     for rule in rules:
         if id(rule) not in kept and not is_statement(rule):
             skipped.setdefault(rule.place.file, []).append(rule)
-    return [
-        f"{file}: skipped {count(len(idle), 'rule')} that nothing in the data feeds, such as {idle[0]}"
+    return {
+        file: f"skipped {count(len(idle), 'rule')} that nothing in the data feeds, such as {idle[0]}"
         for file, idle in skipped.items()
-    ]
+    }

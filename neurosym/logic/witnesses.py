@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count, islice
 
 from neurosym.logic.rules import Atom, Part, Rule
-from neurosym.logic.terms import is_constant, is_variable
+from neurosym.logic.terms import is_constant, is_variable, variables
 
 _VARIES = re.compile(r"\b_\b|\.\.")
 
@@ -31,7 +31,14 @@ def _recorded(rule: Rule) -> list[Atom]:
 
 def witness_rule(rule: Rule, number: int) -> Rule:
     """A rule that derives `_witness(number, terms of the conclusion and premises…)` whenever `rule` fires."""
-    fresh = (f"__A{i}" for i in count())
+    named = explicit(rule)
+    return named.with_head(Atom("#witness", (str(number), *(t for atom in _recorded(named) for t in atom.terms))))
+
+
+def explicit(rule: Rule) -> Rule:
+    """The same rule, in which each term of the conclusion and the premises has one value when it fires."""
+    taken = set(variables(rule.code()))
+    fresh = (name for i in count() if (name := f"__A{i}") not in taken)
     assignments: list[Part] = []
 
     def named(atom: Atom) -> Atom:
@@ -43,8 +50,7 @@ def witness_rule(rule: Rule, number: int) -> Rule:
 
     head = rule.conclusion and named(rule.conclusion)
     body = [Part.of(named(part.plain)) if part.plain else part for part in rule.body]
-    explicit = replace(rule, head=Part.of(head) if head else None, body=(*body, *assignments))
-    return explicit.with_head(Atom("#witness", (str(number), *(t for a in _recorded(explicit) for t in a.terms))))
+    return replace(rule, head=Part.of(head) if head else None, body=(*body, *assignments))
 
 
 def firing(rule: Rule, terms: list[str]) -> Firing:

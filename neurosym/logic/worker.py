@@ -1,7 +1,7 @@
 """The process in which clingo runs: `python worker.py TASK FOLDER FIRST COUNT STEP`.
 
-It solves `rules.lp` with its share of `0.lp`, `1.lp`, … and writes `0.out`, `1.out`, … in clingo's own format:
-a line of atoms for each answer, then the result. It imports nothing of the package, so that it starts at once.
+It solves `rules.lp` with its share of `0.lp`, `1.lp`, … and prints in clingo's own format: a line of atoms for each
+answer, then the result. It imports nothing of the package, so that it starts at once.
 """
 
 import os
@@ -18,12 +18,21 @@ OPTIONS = {
     "cautious": ["--models=0", "--enum-mode=cautious", "--quiet=1"],
 }
 SOLVED = (10, 20, 30)  # clingo's exit codes for satisfiable, unsatisfiable and exhausted
+OVERFLOW = 3
+
+
+class Calls:
+    """What a program can call with `@`. A user's rules cannot."""
+
+    def overflow(self, message: clingo.Symbol) -> None:
+        os.write(2, f"{message}\n".encode())
+        os._exit(OVERFLOW)
 
 
 def ground(control: clingo.Control, files: Sequence[str]) -> None:
     for file in files:
         control.load(file)
-    control.ground([("base", [])])
+    control.ground([("base", [])], Calls())
 
 
 class Solver(clingo.Application):
@@ -58,15 +67,14 @@ def core(files: list[str]) -> list[str]:
 def main(task: str, folder: Path, numbers: range) -> None:
     for number in numbers:
         files = [str(folder / "rules.lp"), str(folder / f"{number}.lp")]
-        with (folder / f"{number}.out").open("w", encoding="utf-8") as output:
-            if task == "core":
-                output.write(",".join(core(files)) + "\nSATISFIABLE\n")
-                continue
-            os.dup2(output.fileno(), 1)
-            last = ["--fast-exit"] * (number == numbers[-1])  # freeing a large program takes seconds
-            options = [*OPTIONS[task], "--verbose=0", "--warn=none", "--out-ifs=,", *last]
-            if (code := clingo.clingo_main(Solver(), [*options, *files])) not in SOLVED:
-                os._exit(code)
+        if task == "core":
+            print(",".join(core(files)), "SATISFIABLE", sep="\n", flush=True)
+            continue
+        options = [*OPTIONS[task], "--verbose=0", "--warn=none", "--out-ifs=,"]
+        if number == numbers[-1]:
+            options.append("--fast-exit")  # freeing a large program takes seconds
+        if (code := clingo.clingo_main(Solver(), [*options, *files])) not in SOLVED:
+            os._exit(code)
     os._exit(0)
 
 

@@ -56,8 +56,8 @@ class RuleModel(ByLabel):
 
     @classmethod
     def read(cls, file: RuleFile, evidence: Facts, fading: float, constants: bool = True) -> Self:
-        ready = read_rules(file, evidence.vocabulary)
-        applied, idle = apply_once(ready.others, evidence, constants)
+        ready = read_rules(file, evidence)
+        applied, idle = apply_once(ready.others, ready.weights, evidence, constants)
         table, skipped = ready.table, ready.inapplicable + idle
         table = table if constants else table[(table.rules[:, CONSTANT] < 0) & (table.rules[:, END] == OPEN)]
         notes = (f"skips {count(skipped, 'rule')} that cannot derive a true fact from this data.",) * bool(skipped)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurosym.data.facts import Vocabulary
+from neurosym.data.facts import Facts
 from neurosym.logic.library import RuleFile
 from neurosym.logic.naming import Names
+from neurosym.logic.recounting import recounted
 from neurosym.logic.terms import to_label
-from neurosym.logic.weighted import VARIABLE_MARK, Weighted, weighted_lines
+from neurosym.logic.weighted import VARIABLE_MARK, Weighted, commented_weights, is_weighted, weighted_lines
 from neurosym.mining.table import RuleTable
 from neurosym.mining.walks import NONE, OPEN, SELF, WIDTH
-from neurosym.settings import MAX_LENGTH
+from neurosym.settings import MAX_LENGTH, Reasoning
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +20,20 @@ class Readied:
     table: RuleTable
     others: RuleFile
     """The file without the table's rules. clingo applies what is left."""
+    weights: dict[int, tuple[float, int]]
+    """The confidence and support of what is left, by line."""
     inapplicable: int
     """Path rules that name a label which the data lacks."""
 
 
-def read_rules(file: RuleFile, vocabulary: Vocabulary) -> Readied:
+def read_rules(file: RuleFile, evidence: Facts) -> Readied:
+    vocabulary = evidence.vocabulary
     entities, relations = (_Numbers(labels.tolist()) for labels in vocabulary.axes[:2])
     lines, rows, weights, inapplicable = file.text.split("\n"), [], [], 0
-    for rule in weighted_lines(file.text, file.shown_path):
+    found = recounted(weighted_lines(file.text, file.shown_path), evidence, Reasoning(min_confidence=0))
+    for rule in found:
         try:
-            if not rule.distinct or (row := _as_path(rule, entities, relations)) is None:
+            if (rule.body and not rule.distinct) or (row := _as_path(rule, entities, relations)) is None:
                 continue
             rows.append(row + [0] * (WIDTH - len(row)))
             weights.append((rule.confidence, rule.support))
@@ -38,7 +43,12 @@ def read_rules(file: RuleFile, vocabulary: Vocabulary) -> Readied:
     confidence, support = np.array(weights).reshape(-1, 2).T
     rules = np.array(rows, dtype=np.int64).reshape(-1, WIDTH)
     table = RuleTable(vocabulary, rules, confidence, support.astype(np.int64), np.zeros(len(rules), dtype=bool))
-    return Readied(table, RuleFile(file.name, file.path, "file", "\n".join(lines)), inapplicable)
+    others = RuleFile(file.name, file.path, "file", "\n".join(lines))
+    if is_weighted(file.text):
+        left = {rule.place.line: (rule.confidence, rule.support) for rule in found if lines[rule.place.line - 1]}
+    else:
+        left = commented_weights(others.text, file.shown_path)
+    return Readied(table, others, left, inapplicable)
 
 
 class _Numbers(dict[str, int]):

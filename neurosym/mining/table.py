@@ -11,7 +11,7 @@ from neurosym.data.facts import Ids, Mask, Scores, Vocabulary
 from neurosym.logic.confidence import confidence
 from neurosym.logic.rules import fact
 from neurosym.logic.terms import is_integer, quoted, to_term
-from neurosym.logic.weighted import with_weight
+from neurosym.logic.weighted import UNSTATED, with_weight
 from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, NONE, OPEN, SELF, STEPS
 
 SMOOTHING = 5  # failures added to every rule's cases, so that 2 of 2 counts for less than 90 of 100
@@ -23,8 +23,8 @@ _HEADER = """\
 
 
 def trust(rate: Scores, support: Ids) -> Scores:
-    """The confidence with a few failures added."""
-    return np.asarray(rate * support / np.maximum(support + SMOOTHING * rate, 1e-9))
+    """The confidence with a few failures added. Without a support, it stands as it is."""
+    return np.where(support == UNSTATED, rate, rate * support / np.maximum(support + SMOOTHING * rate, 1e-9))
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,9 +33,8 @@ def reasoned(given: GivenRules, split: Split, patterns: Callable[[], pd.DataFram
     how, vocabulary = given.reasoning, split.train.vocabulary
 
     def by(rules: GivenRules, detected: str | None = None, *notes: str) -> Reasoned:
-        bound = logic_bound(
-            rules.theory(vocabulary), split.evidence(how.sees), split.test.triples, is_ranked(split), how
-        )
+        evidence = split.evidence(how.sees)
+        bound = logic_bound(rules.theory(vocabulary, evidence), evidence, split.test.triples, is_ranked(split), how)
         return Reasoned(bound, detected, (*notes, *bound.theory.notes, *bound.notes))
 
     def by_patterns(chosen: pd.DataFrame, *notes: str) -> Reasoned:

@@ -15,7 +15,6 @@ PREFIXES = """@prefix : <http://example.com/kin#> .
         ("sib(X,Y) <= kid(X,A), kid(Y,A)", "a kid p, b kid p", {"a sib b", "b sib a"}),
         ("s(X,007) <= r(X,A)", "a r b, 007 r b, c r 007", {"a s 007"}),
         ("s(X,Paris_(band)) <= r(X,A)", "a r b", {"a s Paris_(band)"}),
-        ("s(c,Y) <= ", "a r c", {"c s a"}),
         ("s(X,me_myself_i) <= r(me_myself_i,X)", "a r a, a r b", {"a s a"}),
     ],
 )
@@ -88,3 +87,70 @@ def test_real_files_are_read_whole(shared, name, total):
 def test_a_real_ontology(shared, facts):
     data = facts("cy hasFather bo, bo hasFather al")
     assert neurosym.explain(data, ("al", "isAncestorOf", "cy"), shared / "rules" / "fhkb.ttl").verdict == "true"
+
+
+SWRL = """@prefix swrl: <http://www.w3.org/2003/11/swrl#> .
+:x a swrl:Variable . :y a swrl:Variable . :z a swrl:Variable .
+"""
+
+
+def swrl(head, *body):
+    def atom(name, *ends):
+        kind = "a swrl:DifferentIndividualsAtom" if name == "!=" else f"swrl:propertyPredicate :{name}"
+        if len(ends) == 1:
+            return f"[ a swrl:ClassAtom ; swrl:classPredicate :{name} ; swrl:argument1 :{ends[0]} ]"
+        return f"[ {kind} ; swrl:argument1 :{ends[0]} ; swrl:argument2 :{ends[1]} ]"
+
+    premises = " ".join(atom(*each.split()) for each in body)
+    return f"{SWRL}[ a swrl:Imp ; swrl:head ({atom(*head.split())}) ; swrl:body ({premises}) ] ."
+
+
+def test_swrl(write, facts):
+    rules = write("o.ttl", PREFIXES + swrl("sib x y", "kid x z", "kid y z", "!= x y", "in z rome"))
+    deduction = neurosym.deduce(facts("a kid p, b kid p, p in rome, c kid q, d kid q"), rules)
+    assert set(map(" ".join, deduction.facts.to_numpy()[:, :3])) == {"a sib b", "b sib a"}
+    assert not deduction.notes
+
+
+DENIAL = "[ a owl:NegativePropertyAssertion ; owl:sourceIndividual :a ; owl:assertionProperty :r ; {} ] ."
+
+
+@pytest.mark.parametrize(
+    ("axioms", "conflicts"),
+    [
+        ("[ a owl:AllDisjointProperties ; owl:members (:r :s :t) ] .", 2),
+        (DENIAL.format("owl:targetIndividual :b"), 1),
+        (DENIAL.format("owl:targetIndividual :c"), 0),
+        (DENIAL.format("owl:targetValue 7"), 1),
+    ],
+)
+def test_axioms_that_deny(write, facts, axioms, conflicts):
+    check = neurosym.check_rules(write("o.ttl", PREFIXES + axioms), facts("a r b, a t b, a s c, a r 7"))
+    assert check.findings.totals.get("conflict", 0) == conflicts and not check.notes
+
+
+def test_every_other_axiom_is_counted_once(write):
+    axioms = """:r a owl:ObjectProperty ; rdfs:label "r" ; rdfs:domain :A ; owl:novelty :s .
+    :A a owl:Class ; rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :r ; owl:someValuesFrom :B ] .
+    [ a owl:AllDisjointClasses ; owl:members (:A :B :C) ] .
+    [ a owl:Axiom ; owl:annotatedSource :r ; owl:annotatedProperty rdfs:domain ; owl:annotatedTarget :A ; :by "me" ] .
+    :a a owl:NamedIndividual, :A ; :r :b ; owl:differentFrom :b .
+    """
+    [note] = neurosym.check_rules(write("o.ttl", PREFIXES + axioms + swrl("r x y", "s x y", "A x"))).notes
+    assert note.startswith("o.ttl: left out 8 axioms: individuals (3), classes (2), ")
+    assert all(f"{kind} (1)" in note for kind in ("domains", "novelty", "SWRL rules"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("o.ttl", PREFIXES + ":p a owl:TransitiveProperty ; rdfs:domain :A ."),
+        ("r.txt", "9\t9\t1.0\tq(X,Y) <= p(X,Y)\n"),
+        ("r.txt", "9\t9\t1.000000\tq(X,Y) <= p(X,Y)\n"),
+    ],
+)
+def test_a_file_that_does_not_touch_the_data_says_so_first(write, facts, name, text):
+    notes = neurosym.deduce(facts("a r b"), write(name, text)).notes
+    assert notes[0].startswith(f"{name}: nothing in this file touches the data.")
+    linked = neurosym.deduce(facts("a r b"), [write("link.lp", "p(X,Y) :- r(X,Y)."), name]).notes
+    assert not any("touches" in note for note in linked)

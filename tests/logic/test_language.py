@@ -83,6 +83,7 @@ def test_many_rules_of_one_shape_keep_their_own_entities(deduced):
         ("g(X,Y) :- h(X,Y).\nh(X,Y) :- father(X,Y), not mothr(X,Y), fathr(X,Y).", "rules.lp:2: unknown relation"),
         ("\nsymmetric(fathr).", 'rules.lp:2: unknown relation "fathr"'),
         ("fact(X,R,Z) :- fact(X,R,Y), mother(Y,Z). g(X,Y) :- fathr(X,Y).", 'unknown relation "fathr"'),
+        ("irreflexive(fathr).", '^rules.lp: nothing in this file touches the data.*\n.*unknown relation "fathr"'),
         ("closed_relation(fathr).", 'unknown relation "fathr"'),
         ("functional(mothr).", 'unknown relation "mothr"'),
         ("symetric(father).", 'Did you mean "symmetric/1"'),
@@ -141,10 +142,12 @@ def test_numbers_that_clingo_would_take_for_text_are_refused(deduced, rules, val
         deduced(rules, f"a h {value}, b h 7")
 
 
-def test_shipped_rules_that_do_not_apply_are_counted(facts):
+def test_shipped_rules_that_do_not_apply_say_so(facts):
     deduction = neurosym.deduce(facts("a r b"), "family-worlds")
     assert deduction.facts.empty
-    assert all("skipped" in note for note in deduction.notes) and len(deduction.notes) == 2
+    assert (
+        all("touches the data" in note and "skipped" in note for note in deduction.notes) and len(deduction.notes) == 2
+    )
 
 
 ENDLESS = "n(0). n(X+1) :- n(X)."
@@ -179,3 +182,23 @@ def test_the_worker_ends_with_its_parent(write, stop):
         assert b"Traceback" not in parent.stderr.read()
     _, alive = psutil.wait_procs(workers, timeout=3)
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+
+
+@pytest.mark.parametrize(
+    "definitions",
+    ["#const top = 10.", "#const top = ten. #const ten = 10.", "#const top = 1. #const top = 10. [override]"],
+)
+def test_a_constant_holds_in_every_file(write, facts, definitions):
+    files = [write("a.lp", "low(X,X) :- size(X,N), N < top."), write("b.lp", definitions)]
+    assert neurosym.deduce(facts("a size 9, b size 10"), files).facts["subject"].tolist() == ["a"]
+
+
+def test_a_constant_has_one_value(write):
+    with pytest.raises(UserError, match=r"b\.lp:1: a\.lp:1 gives top another value"):
+        neurosym.check_rules([write("a.lp", "#const top = 1."), write("b.lp", "#const top = 2.")])
+
+
+def test_a_relation_that_the_data_lacks_can_be_denied(deduced, facts):
+    rules = "-s(X,Y) :- r(X,Y). t(Y,X) :- -s(X,Y)."
+    assert deduced(rules, "a r b", false=True) == {"a s b -1", "b t a"}
+    assert neurosym.explain(facts("a r b"), ("a", "s", "b"), "rules.lp").verdict == "false"
