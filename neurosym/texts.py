@@ -1,14 +1,25 @@
 """The one way in for text files."""
 
+import codecs
 import gzip
-import math
 import zlib
 from pathlib import Path
+
+import webencodings
 
 from neurosym.errors import Place, UserError
 
 MOST_BYTES, LONGEST_LINE = 2 * 2**30, 4_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8. The five that Windows-1252 lacks become NUL, which no text holds."""
+    assert isinstance(error, UnicodeDecodeError)
+    return codecs.charmap_decode(error.object[error.start : error.end], "strict", _WINDOWS_1252)[0], error.end
+
+
+_WINDOWS_1252 = bytes(range(256)).decode("cp1252", "replace").replace("\ufffd", "\0")
+codecs.register_error("neurosym.windows-1252", _as_windows_1252)
 
 
 def check_size(path: Path, size: int) -> None:
@@ -38,18 +49,16 @@ def _bounded(path: Path, in_lines: bool) -> bytes:
 
 def read_text(path: Path, in_lines: bool = True) -> str:
     """The text of a file, gzipped or not, with `\\n` line ends."""
-    from charset_normalizer import from_bytes
-
     try:
         raw = _bounded(path, in_lines)
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.") from error
-    # Labels are not prose, so the library's judgement of how natural a reading looks is switched off.
-    readings = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if decoded is None or "\0" in str(decoded):
-        raise UserError(f"{path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
-    return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    text: str = webencodings.decode(raw, "utf-8", "neurosym.windows-1252")[0]  # it heeds a byte order mark
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if (position := text.find("\0")) >= 0:
+        place = Place(str(path), 1 + text.count("\n", 0, position))
+        raise UserError("this is not text in UTF-8, UTF-16 or Windows-1252. Save the file as UTF-8 text.", place)
+    return text
 
 
 def plain_suffix(path: Path) -> str:

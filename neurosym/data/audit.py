@@ -10,9 +10,9 @@ LEAST_PAIRS = 5
 
 
 def inverse_leakage(train: Facts, test: Facts) -> pd.DataFrame:
-    """Pairs of relations such that `inverse(b,a)` in train nearly always comes with `relation(a,b)` in train.
+    """Pairs of relations such that, in train, nearly every fact of one of them has its reverse in the other.
 
-    `share` is how often it does, and `test facts` is how many true ones can be read off train that way.
+    `share` is the larger of the two shares, and `test facts` is how many true ones can be read off train that way.
     """
     size, names = len(train.vocabulary.entities), train.vocabulary.relations
 
@@ -24,7 +24,8 @@ def inverse_leakage(train: Facts, test: Facts) -> pd.DataFrame:
     backwards, both = pairs(train, "inverse", turned=True).drop(columns="fact"), ["relation", "inverse"]
     found = pairs(train, "relation").merge(backwards).groupby(both).size().reset_index(name="share")
     found = found[found["share"] >= LEAST_PAIRS].copy()
-    found["share"] /= found["inverse"].map(backwards["inverse"].value_counts())
+    sizes = backwards["inverse"].value_counts()
+    found["share"] /= np.minimum(found["inverse"].map(sizes), found["relation"].map(sizes))
     leaked = pairs(test, "relation").merge(backwards).merge(found[found["share"] >= LEAKY_SHARE])
     # A test fact that several relations give away is counted for the most reliable.
     leaked = leaked.sort_values(["share", "inverse"], ascending=False).drop_duplicates("fact")

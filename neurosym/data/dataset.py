@@ -96,10 +96,13 @@ class Dataset:
                 else "has no fact in train"
             )
             note = f'relation "{name}" {cause}, so a model can only guess there.'
-            notes.append(
-                self.first_seen[name].annotate(note) if name in self.first_seen else note[0].upper() + note[1:]
-            )
-        return notes + [f"So it is with {count(len(names) - MOST_NAMED, 'more relation')}."] * (len(names) > MOST_NAMED)
+            if place := self.first_seen.get(name):
+                notes.append(Place(Path(place.file).name, place.line).annotate(note))
+            else:
+                notes.append(note[0].upper() + note[1:])
+        if len(names) > MOST_NAMED:
+            notes.append(f"So it is with {count(len(names) - MOST_NAMED, 'more relation')}.")
+        return notes
 
     def share_in_train(self, how: Splitting | None) -> float:
         """Of any relation's facts, where a random split makes that known; otherwise 1."""
@@ -146,7 +149,8 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
                 facts = without(facts, differs, f"Left out of {part}, because {earlier} has the opposite label")
                 facts = without(facts, again[~differs], f"Left out of {part}, because also in {earlier}")
         parts[part] = facts
-    return Dataset(name, {part: parts[part] for part in frames}, contradicted, tuple(notes), first_seen=first_seen)
+    distinct = tuple(dict.fromkeys(notes))
+    return Dataset(name, {part: parts[part] for part in frames}, contradicted, distinct, first_seen=first_seen)
 
 
 def _first_seen(frame: pd.DataFrame, facts: Facts) -> dict[str, Place]:

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from neurosym.data.columns import header_row
 from neurosym.data.facts import COLUMNS
+from neurosym.data.headers import header_row
 from neurosym.data.sheet import SAMPLE_ROWS, Sheet
 from neurosym.errors import Place, UserError
 from neurosym.files import write_text

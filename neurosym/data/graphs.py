@@ -13,11 +13,14 @@ from neurosym.texts import plain_suffix, read_text
 RDF_SUFFIXES = (".nt", ".ttl")
 _RELATION_ATTRIBUTES = ("predicate", "type", "property", "rel", "edge_type", "relation_label")
 _TRUTH_ATTRIBUTES = ("label", "truth", "is_true", "sign")
+_BASE = "relative:/base/"  # not the file's address, which would differ between train and test
+_BACKSLASHED = re.compile(r'<[^<>"\s\\]*+\\[^<>"\s]*+>')  # even the lenient parser stops at such an IRI
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _UNNAMED = re.compile(r"[0-9a-f]{24,32}")  # the parser makes up a random name for a node written as []
 
 
 def read_rdf(path: Path, label: bool = True) -> pd.DataFrame:
-    """IRIs stay whole. A statement about a literal is no fact, and is counted in `attrs["notes"]`."""
+    """IRIs stay as written, even relative or invalid ones. A statement about a literal is no fact."""
     try:
         import pyoxigraph as rdf
     except ImportError:
@@ -26,15 +29,17 @@ def read_rdf(path: Path, label: bool = True) -> pd.DataFrame:
 
     def name(node: Any) -> str:
         if type(node) is rdf.NamedNode:
-            return str(node.value)
+            return str(node.value).removeprefix(_BASE).removeprefix("relative:") or path.name  # <> is the file
         made_up = _UNNAMED.fullmatch(node.value) and node.value not in named
         return blanks.setdefault(node.value, f"_:{path.name}#{len(blanks) + 1}") if made_up else f"_:{node.value}"
 
     named, is_turtle = set(re.findall(r"_:([0-9a-f]{24,32})", text)), plain_suffix(path) == ".ttl"
+    syntax = rdf.RdfFormat.TURTLE if is_turtle else rdf.RdfFormat.N_TRIPLES
+    escaped = _BACKSLASHED.sub(lambda iri: re.sub(r"\\(?![uU][0-9A-Fa-f]{4})", r"\\u005C", iri[0]), text)
     try:
-        for statement in rdf.parse(text, rdf.RdfFormat.TURTLE if is_turtle else rdf.RdfFormat.N_TRIPLES):
+        for statement in rdf.parse(escaped, syntax, base_iri=_BASE, lenient=True):
             if type(object_ := statement.object) in (rdf.NamedNode, rdf.BlankNode):
-                rows.append((name(statement.subject), statement.predicate.value, name(object_)))
+                rows.append((name(statement.subject), name(statement.predicate), name(object_)))
             else:
                 skipped += 1
     except SyntaxError as error:
@@ -42,10 +47,22 @@ def read_rdf(path: Path, label: bool = True) -> pd.DataFrame:
         message = f"not valid {'Turtle' if is_turtle else 'N-Triples'}: {error.msg.partition(': ')[2] or error.msg}."
         raise UserError(message, Place(str(path), line, text.split("\n", line)[line - 1])) from error
     facts = pd.DataFrame(rows, columns=COLUMNS, dtype=str).assign(label=label)
-    facts.attrs["notes"] = [f"{path.name}: skipped {count(skipped, 'statement')} whose object is a literal."] * bool(
-        skipped
-    )
+    facts.attrs["notes"] = notes = []
+    if skipped:
+        notes.append(f"{path.name}: skipped {count(skipped, 'statement')} whose object is a literal.")
+    if invalid := [label for label in pd.unique(facts[COLUMNS].to_numpy().ravel()) if not _is_valid(label)]:
+        notes.append(f"{path.name}: kept {count(len(invalid), 'invalid IRI')} as written, such as <{invalid[0]}>.")
     return facts
+
+
+def _is_valid(label: str) -> bool:
+    from pyoxigraph import NamedNode
+
+    try:
+        NamedNode(label if _SCHEME.match(label) else f"file:///{label}")
+    except ValueError:
+        return label.startswith("_:")
+    return True
 
 
 def edge_frame(graph: Any) -> pd.DataFrame:

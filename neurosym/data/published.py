@@ -17,12 +17,12 @@ _ARGUMENT = r'\s*(?:"([^"]+)"|([^\s,()"](?:[^,()]*[^\s,()])?))\s*'
 _ATOM = re.compile(rf"(!?)\s*([^\s(),!]+)\s*\({_ARGUMENT},{_ARGUMENT}\)\s*\.?\s*(?://.*)?")
 
 
-def read_atoms(path: Path) -> pd.DataFrame:
+def read_atoms(path: Path, label: bool = True) -> pd.DataFrame:
     """One fact a line: `mother(a,b)`, or `!mother(a,b)` for a false one."""
     rows = []
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), start=1):
         if match := _ATOM.fullmatch(line):
-            rows.append((match[3] or match[4], match[2], match[5] or match[6], not match[1]))
+            rows.append((match[3] or match[4], match[2], match[5] or match[6], label and not match[1]))
         elif line and not line.startswith(("//", "#")):
             message = "expected relation(subject,object), with ! before a false fact."
             raise UserError(message, Place(str(path), number, line))

@@ -27,9 +27,10 @@ class Sheet:
     fault_at: Callable[[int, str], UserError]
     """The error for a line."""
     names: Sequence[str] | None = None
-    """Where the format keeps the header apart from the rows."""
+    """The header, where it is apart from the rows."""
     between: str = ""
     """What separates the cells of a text file."""
+    header_line: int = -1
 
     @classmethod
     def of_rows(cls, rows: pa.Array, fault_at: Callable[[int, str], UserError], between: str = "") -> Self:
@@ -46,8 +47,8 @@ class Sheet:
             return UserError(f"{source}: {message}" if line < 0 else f"row {frame.index[line]} of {source}: {message}")
 
         (size, width), rows = frame.shape, np.arange(len(frame))
-        texts = (column.astype(str).mask(column.isna(), "") for _, column in frame.items())
-        columns = pa.chunked_array([as_text(column) for column in texts], pa.large_string()).combine_chunks()
+        texts = [as_text(_column_text(column).mask(column.isna(), "")) for _, column in frame.items()]
+        columns = pa.chunked_array(texts, pa.large_string()).combine_chunks()
         cells = columns.take(np.arange(size * width).reshape(width, size).T.ravel())
         names = None if frame.columns.equals(pd.RangeIndex(width)) else [str(name).strip() for name in frame.columns]
         return cls(cells, rows * width, np.full(size, width), rows, fault_at, names)
@@ -77,6 +78,22 @@ class Sheet:
 
     def fault(self, row: int, message: str) -> UserError:
         return self.fault_at(int(self.lines[row]), message)
+
+
+def cell_text(cell: object) -> str:
+    """A workbook stores 7 as 7.0, and so does a frame's column that once had a missing value."""
+    return str(int(cell) if isinstance(cell, float | np.floating) and cell.is_integer() else cell)
+
+
+def _column_text(column: pd.Series) -> pd.Series:
+    if pd.api.types.is_float_dtype(column):
+        numbers = column.to_numpy(dtype=float, na_value=np.nan)
+        is_whole = (np.trunc(numbers) == numbers) & (np.abs(numbers) < 2.0**63)
+        wholes = pd.Series(np.where(is_whole, numbers, 0).astype(np.int64), column.index)
+        return wholes.astype(str).where(is_whole, column.astype(str).array)
+    if pd.api.types.infer_dtype(column) in ("floating", "mixed", "mixed-integer", "mixed-integer-float", "categorical"):
+        return column.astype(object).map(cell_text).astype(str)
+    return column.astype(str)
 
 
 def is_filled(cells: pa.Array) -> Mask:

@@ -1,7 +1,7 @@
 """From a file, a folder or a frame to a data set."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,11 @@ import pandas as pd
 
 from neurosym.data.columns import Columns
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
+from neurosym.data.facts import COLUMNS
+from neurosym.data.folders import Source, sources_in, unread_notes
 from neurosym.data.graphs import RDF_SUFFIXES, read_rdf
+from neurosym.data.headers import check_first_rows
+from neurosym.data.openke import OPENKE_FILE, read_openke
 from neurosym.data.properties import declare, published_combination
 from neurosym.data.published import read_atoms, read_matrix
 from neurosym.data.sheet import Sheet
@@ -18,101 +22,93 @@ from neurosym.errors import UserError
 from neurosym.texts import plain_suffix, read_text
 
 DECLARATIONS_FILE = "declarations.lp"
-
-_SUFFIX = r"(\.(txt|tsv|csv|db|parquet|xlsx|nt|ttl))?(\.gz)?"
-_OTHER_FORMATS = (".parquet", ".xlsx", *RDF_SUFFIXES)
-_PART_FILE = re.compile(rf"(train|valid|validation|val|dev|test)(_negatives)?{_SUFFIX}", re.IGNORECASE)
-_FACTS_FILE = re.compile(rf"facts{_SUFFIX}|.+\.(db|mat)", re.IGNORECASE)
 FAMILY_FILE = re.compile(r"family_\d+_(4main|13other)\.db")
 
 
 def read_path(path: Path, columns: Columns = None) -> Dataset:
     if not path.is_dir():
         return read_files(str(path), [path], columns)
-    files = sorted((file for file in path.iterdir() if file.is_file() and file.name[0] != "."), key=_natural_order)
-    texts = {
-        file.name.lower().partition(".")[0]
-        for file in files
-        if plain_suffix(file) in ("", ".txt", ".tsv", ".csv", ".db")
-    }
-    twins = [f for f in files if plain_suffix(f) in _OTHER_FORMATS and f.name.lower().partition(".")[0] in texts]
-    dataset = _read_folder(path, [file for file in files if file not in twins], columns)
-    notes = (f"{twin.name} is not read, since a text file has the same name." for twin in twins)
-    return replace(dataset, notes=(*dataset.notes, *notes))
+    dataset = _read_sources(str(path), sources_in(path), columns)
+    if (declarations := path / DECLARATIONS_FILE).is_file():
+        dataset = replace(dataset, files=(*dataset.files, declarations)).with_properties(read_text(declarations))
+    return replace(dataset, notes=(*dataset.notes, *unread_notes(path, dataset.files)))
 
 
-def _read_folder(path: Path, files: Sequence[Path], columns: Columns) -> Dataset:
-    if part_files := [file for file in files if _PART_FILE.fullmatch(file.name)]:
-        dataset = replace(assemble(str(path), _read_parts(part_files, columns)), files=tuple(part_files))
-    elif fact_files := [file for file in files if _FACTS_FILE.fullmatch(file.name)]:
-        dataset = read_files(str(path), fact_files, columns)
-    else:
-        raise UserError(f"{path}: found no train, valid and test files, no facts.tsv, and no .db or .mat files.")
-    if (path / DECLARATIONS_FILE).is_file():
-        dataset = replace(dataset, files=(*dataset.files, path / DECLARATIONS_FILE))
-        return dataset.with_properties(read_text(path / DECLARATIONS_FILE))
-    return dataset
+def read_files(name: str, files: Sequence[Path], columns: Columns = None) -> Dataset:
+    return _read_sources(name, [Source(file, "facts") for file in files], columns)
 
 
 def read_frame(frame: pd.DataFrame, columns: Columns = None) -> Dataset:
     if frame.empty:
         raise UserError("the frame holds no facts.")
-    return assemble("frame", {UNSPLIT: sheet_facts(Sheet.of_frame(frame, "the frame"), columns)})
+    facts = sheet_facts(Sheet.of_frame(frame, "the frame"), columns)
+    check_first_rows([facts])
+    return assemble("frame", {UNSPLIT: facts})
 
 
-def _read_file(path: Path, columns: Columns, default_label: bool = True) -> pd.DataFrame:
-    if plain_suffix(path) in RDF_SUFFIXES:
-        return read_rdf(path, default_label)
-    if reader := {".db": read_atoms, ".mat": read_matrix}.get(plain_suffix(path)):
-        return reader(path)
-    facts = read_table(path, columns, default_label)
-    facts.attrs["file"] = str(path)
-    return facts
-
-
-def _concatenated(frames: Sequence[pd.DataFrame], source: object) -> pd.DataFrame:
-    frame, notes = (
-        pd.concat(frames, ignore_index=True),
-        [note for each in frames for note in each.attrs.get("notes", ())],
-    )
-    if frame.empty:
-        raise UserError(" ".join([f"{source}: holds no facts.", *notes]))
-    frame.attrs["notes"] = notes
-    return frame
-
-
-def read_files(name: str, files: Sequence[Path], columns: Columns = None) -> Dataset:
-    dataset = assemble(name, {UNSPLIT: _concatenated([_read_file(file, columns) for file in files], name)})
-    dataset = replace(dataset, files=tuple(files))
+def _read_sources(name: str, sources: Sequence[Source], columns: Columns) -> Dataset:
+    frames = {source: _read_file(source.file, columns, source.label) for source in sources}
+    check_first_rows(list(frames.values()))
+    files = [source.file for source in sources]
+    maps = dict.fromkeys(file for frame in frames.values() for file in frame.attrs.get("maps", ()))
+    if any(source.part != "facts" for source in sources):
+        return replace(_split_dataset(name, frames), files=(*files, *maps))
+    dataset = replace(assemble(name, {UNSPLIT: _concatenated(list(frames.values()), name)}), files=(*files, *maps))
     if all(FAMILY_FILE.fullmatch(file.name) for file in files):
         return replace(dataset, rules=("family-worlds",))
     matrices = {f.stem: found for f in files if f.suffix == ".mat" and (found := published_combination(f.stem))}
     return dataset.with_properties(declare(matrices)) if matrices else dataset
 
 
-def _read_parts(files: Sequence[Path], columns: Columns) -> dict[str, pd.DataFrame]:
-    """Each part's facts. The rows of a file such as `valid_negatives.txt` are false."""
-    found: dict[str, dict[bool, Path]] = {"train": {}, "valid": {}, "test": {}}
-    for file in files:
-        stem = file.name.lower()
-        part, label = (
-            next((p for p in ("train", "test") if stem.startswith(p)), "valid"),
-            "_negatives" not in stem,
-        )
-        if twin := found[part].get(label):
-            raise UserError(f"{file.parent}: {twin.name} and {file.name} both hold {part} facts. Keep one.")
-        found[part][label] = file
-    if not found["train"]:
-        raise UserError(f"{files[0].parent}: found {files[0].name} but no train file.")
-    return {
-        part: _concatenated(
-            [_read_file(file, columns, label) for label, file in by_label.items()], min(by_label.values())
-        )
-        for part, by_label in found.items()
-        if by_label
+def _read_file(path: Path, columns: Columns, default_label: bool) -> pd.DataFrame:
+    if plain_suffix(path) in RDF_SUFFIXES:
+        return read_rdf(path, default_label)
+    if plain_suffix(path) == ".db":
+        return read_atoms(path, default_label)
+    if plain_suffix(path) == ".mat":
+        return read_matrix(path)
+    if OPENKE_FILE.fullmatch(path.name) and not columns:
+        return read_openke(path)
+    facts = read_table(path, columns, default_label)
+    facts.attrs["file"] = str(path)
+    return facts
+
+
+def _split_dataset(name: str, frames: Mapping[Source, pd.DataFrame]) -> Dataset:
+    """Neural LP and its heirs keep most training facts in `facts.txt`. Others keep all their facts there."""
+    by_part: dict[str, list[Source]] = {"train": [], "valid": [], "test": [], "facts": []}
+    for source in frames:
+        by_part[source.part].append(source)
+    notes = []
+    for source in by_part.pop("facts"):
+        held_out = (each for each in frames if each.part in ("valid", "test"))
+        if leaked := next((each for each in held_out if _holds_most(frames[source], frames[each])), None):
+            notes.append(f"{source.file.name} is not used, since it holds the {leaked.part} facts too.")
+        else:
+            by_part["train"].append(source)
+            notes.append(f"{source.file.name} is read as training data.")
+    if not by_part["train"]:
+        raise UserError(" ".join([f"{name}: found {next(iter(frames)).file.name} but no train file.", *notes]))
+    parts = {
+        part: _concatenated([frames[source] for source in sources], sources[0].file)
+        for part, sources in by_part.items()
+        if sources
     }
+    dataset = assemble(name, parts)
+    return replace(dataset, notes=(*notes, *dataset.notes))
 
 
-def _natural_order(path: Path) -> str:
-    """Puts family_10 after family_9, since the family split holds out the last one."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name)
+def _holds_most(facts: pd.DataFrame, others: pd.DataFrame) -> bool:
+    """Of the true ones among `others`, or of the false ones. A few shared facts are ordinary overlap."""
+    found = others[[*COLUMNS, "label"]].merge(facts[COLUMNS].drop_duplicates(), how="left", indicator=True)
+    return bool(((found["_merge"] == "both").groupby(found["label"]).mean() > 0.5).any())
+
+
+def _concatenated(frames: Sequence[pd.DataFrame], source: object) -> pd.DataFrame:
+    notes = [note for frame in frames for note in frame.attrs.get("notes", ())]
+    filled = [frame for frame in frames if len(frame)]
+    if not filled:
+        raise UserError(" ".join([f"{source}: holds no facts.", *notes]))
+    joined = pd.concat(filled, ignore_index=True)
+    joined.attrs["notes"] = notes
+    return joined

@@ -91,6 +91,37 @@ def test_rdf(write):
     assert rows(unnamed) == rows(unnamed)
 
 
+def test_relative_iris_are_the_same_in_every_file(write):
+    write("d/train.ttl", "@prefix : <#> .\n:a :r <b> .")
+    write("d/test.ttl", "<b> <#r> <#a> .")
+    assert rows("d") == [("#a", "#r", "b", True), ("b", "#r", "#a", True)]
+    assert neurosym.load_data("d").notes == ()
+
+
+def test_invalid_iris_are_kept_and_counted(write):
+    iris = ["http://x.org/a b", "http://x.org/{c}", "http://x.org/AC\\DC", "http://x.org/fine"]
+    file = write("f.nt", "".join(f"<{iri}> <x:r> <x:\\u00e9> .\n" for iri in iris))
+    assert rows(file) == [(iri, "x:r", "x:é", True) for iri in iris]
+    assert neurosym.load_data(file).notes == ("f.nt: kept 3 invalid IRIs as written, such as <http://x.org/a b>.",)
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "Float64", "category", object])
+def test_a_whole_float_is_its_integer(kind):
+    frame = pd.DataFrame({"subject": [1, 2, 3, 4], "relation": "r", "object": [2, None, 1, 2.5]}).dropna()
+    frame.astype({"object": kind}).to_parquet("f.parquet")
+    for data in (frame.astype({"object": kind}).set_axis([0, 0, 1]), "f.parquet"):
+        assert rows(data) == [("1", "r", "2", True), ("3", "r", "1", True), ("4", "r", "2.5", True)]
+
+
+def test_typed_formats_get_the_column_checks_of_text():
+    table = [["source", "head", "relation", "tail", "label"], ["wiki", "a", "r", "b", 1]]
+    frame = pd.DataFrame(table[1:], columns=table[0])
+    frame.to_parquet("f.parquet")
+    for data in (frame, "f.parquet", workbook("f.xlsx", table)):
+        with pytest.raises(UserError, match="which column holds the subject"):
+            rows(data)
+
+
 def test_networkx():
     keyed, named, plain = nx.MultiDiGraph(), nx.DiGraph(), nx.Graph()
     keyed.add_edges_from([(1, "b", "r", {}), (1, "b", "s", {"label": False})])

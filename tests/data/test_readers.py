@@ -39,6 +39,12 @@ def test_files_as_people_save_them(write, content):
     assert rows(write("facts.csv", content)) == CLEAN
 
 
+@pytest.mark.parametrize("stray", [b"Ren\xe9e", b"it\x92s", b"Zo\xeb"])
+def test_a_stray_byte_leaves_the_other_labels_alone(write, stray):
+    content = "José\tr\t東京\n".encode() + stray + "\tr\tJosé\n".encode()
+    assert rows(write("f.tsv", content)) == [("José", "r", "東京", True), (stray.decode("cp1252"), "r", "José", True)]
+
+
 def test_gzip(write):
     assert rows(write("facts.tsv.gz", gzip.compress(TABBED.encode()))) == CLEAN
 
@@ -67,6 +73,7 @@ def test_labels_survive_writing(tmp_path):
         ("f.csv", "source,head,relation,tail,label\nw,a,r,b,1\n", "which column holds the subject"),
         ("f.tsv", "\n\n", "holds no facts"),
         ("f.tsv", b"\x00\x01\x02\x81", "not text"),
+        ("f.tsv", b"a\tr\tb\nc\x81\tr\tb\n", "f.tsv:2: this is not text"),
         ("f.tsv.gz", "plain", "cannot be read"),
         ("f.db", "r(a,b)\nr(a)\n", "f.db:2: expected relation"),
         ("f.mat", "plain", "not a MATLAB file"),
@@ -122,7 +129,17 @@ def test_published_counts(published, shared):
 def test_inverse_leakage(write):
     write("d/train.txt", "".join(f"a{i} above b{i}\nb{i} below a{i}\n" for i in range(9)) + "x above y\np near q\n")
     write("d/test.txt", "y below x\nq near p\n")
-    assert neurosym.data_info("d").leakage.to_numpy().tolist() == [["below", "above", 0.9, 1]]
+    assert neurosym.data_info("d").leakage.to_numpy().tolist() == [["below", "above", 1.0, 1]]
+
+
+def test_leakage_counts_a_pair_in_both_directions(write):
+    parents = "".join(f"a{i} parent b{i}\n" for i in range(20))
+    write("d/train.txt", parents + "".join(f"b{i} child a{i}\n" for i in range(9)) + "x child y\n")
+    write("d/test.txt", "b18 child a18\nb19 child a19\ny parent x\n")
+    assert neurosym.data_info("d").leakage.to_numpy().tolist() == [
+        ["child", "parent", 0.9, 2],
+        ["parent", "child", 0.9, 1],
+    ]
 
 
 @pytest.mark.parametrize(
