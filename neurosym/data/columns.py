@@ -122,7 +122,8 @@ def _chosen(sheet: Sheet, columns: str | Sequence[str], value: Value) -> Layout:
     """By number, by the names in its header or, for a file without one, by the role of each column."""
     wanted = [str(name).strip().lower() for name in (columns.split(",") if isinstance(columns, str) else columns)]
     is_listed = len(wanted) in (3, 4) and len(set(wanted)) == len(wanted)
-    is_numbered = all(name.isdecimal() for name in wanted)
+    is_from_pandas = "0" in wanted and sheet.row(0)[:3] == ["0", "1", "2"]  # there, numbers are the names
+    is_numbered = all(name.isdecimal() for name in wanted) and not is_from_pandas
     named = (n for n, cells in enumerate(sheet.sample) if not is_numbered and set(wanted) <= set(map(str.lower, cells)))
     rows, notes = _headed(sheet, next(named, header_row(sheet.sample)))
     names, roles = [name.lower() for name in rows.names or ()], role_positions(wanted)

@@ -75,7 +75,11 @@ def check_first_rows(frames: Sequence[pd.DataFrame]) -> None:
 
 
 def _may_be_header(row: list[str], frames: Sequence[pd.DataFrame]) -> bool:
-    """It shares no label with another row, and either that is rare or a cell reads like the name of a column."""
+    """No later row has its relation, and it either reads like names of columns or is unusually unlike the rest."""
+    if sum(int((frame["relation"].iloc[1:] == row[1]).sum()) for frame in frames):
+        return False
+    if row[1].lower() in ("relation", "predicate") or sorted(row) == ["0", "1", "2"]:  # pandas numbers its columns
+        return True
     facts = pd.concat([frame[COLUMNS] for frame in frames], ignore_index=True)
     shared = facts.isin(row)
     is_copy = shared.all(axis=1) & (facts["relation"] == row[1]) & (facts["subject"] == row[0])  # one for each file

@@ -70,6 +70,15 @@ def test_the_advice_for_a_lone_fact_keeps_it(write, form, columns):
     assert rows(file, re.search(r"If it is a fact, give --columns (\S+)\.", str(caught.value))[1]) == facts
 
 
+@pytest.mark.parametrize("header", ["0,1,2", "drug,relation,disease"])
+def test_a_header_whose_names_are_also_entities(write, header):
+    facts = [("0", "is", "drug", True), ("2", "is", "disease", True)]
+    file = write("f.csv", f"{header}\n{lines(facts)}")
+    with pytest.raises(UserError, match="a header or a fact"):
+        rows(file)
+    assert rows(file, header) == facts
+
+
 def test_another_file_settles_a_first_row(write):
     write("d/train.txt", lines([*CHAIN, ("y", "rare", "z")]))
     write("d/test.txt", lines([("x", "rare", "y"), *((o, r, s) for s, r, o, _ in CHAIN)]))
