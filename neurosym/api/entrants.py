@@ -79,8 +79,8 @@ def _resolved(choice: object, split: Split, device: Device) -> tuple[str, Entran
         return model_name(choice), model_name(choice)
     if isinstance(choice, str | os.PathLike) and Path(choice, "trained_model.pkl").exists():
         raise UserError(
-            f"{choice} is PyKEEN's, and a pickle can run code. If you trust it, load it in Python for "
-            "neurosym.PyKEENModel."
+            f"{choice} is PyKEEN's, and a pickle can run code. If you trust it, give the folder to "
+            "neurosym.PyKEENModel in Python."
         )
     if isinstance(choice, str | os.PathLike | TrainedModel):
         trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, device)
@@ -161,11 +161,16 @@ def _listed(source: PathLike | pd.DataFrame, split: Split) -> Entrant:
         subject, relation, object_ = listed.unmatched[COLUMNS].iloc[0]
         unmatched = count(len(listed.unmatched), "row")
         notes.append(f"has {unmatched} with a label that the data lacks, such as {relation}({subject}, {object_}).")
-    has_rivals = listed.lists_more_than(split.facts)
+    has_rivals = listed.lists_rivals(test[test.labels], split.facts)
+    if listed.is_ordered and has_rivals and is_ranked(split):
+        fall, rise = listed.tie_effects(test[test.labels], split.facts[split.facts.labels])
+        if fall or rise:
+            notes.append(
+                "is ranked in the order of its lists. Another order among equal scores could lower its MRR "
+                f"on all facts by up to {fall:.3f}, or raise it by up to {rise:.3f}."
+            )
     record = {"from": name, "coverage": covered / len(test)}
-    return Entrant(
-        listed, record, tuple(notes), tuple(_flattering(listed, split, has_rivals)), has_rivals or not test.has_false
-    )
+    return Entrant(listed, record, tuple(notes), tuple(_flattering(listed, split, has_rivals)), has_rivals)
 
 
 def _flattering(listed: ListedScores, split: Split, has_rivals: bool) -> Iterator[str]:
@@ -176,8 +181,10 @@ def _flattering(listed: ListedScores, split: Split, has_rivals: bool) -> Iterato
     if not is_ranked(split):
         return
     if not has_rivals:
-        effect = "it gets no ranks" if test.has_false else "each ranks first whatever its score"
-        yield f"lists only facts of the data, so {effect}. List rivals too, such as the best 100 of each query."
+        yield (
+            "lists only facts of the data for the test queries, so it gets no ranks. "
+            "List rivals too, such as the best 100 of each query."
+        )
         return
     heads, tails = (listed.candidates_per_query(test[test.labels], side) for side in SIDES)
     if min(heads, tails) < max(heads, tails) / 2:

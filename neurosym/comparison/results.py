@@ -93,7 +93,8 @@ class Results(RunFolder):
             .drop_duplicates()
         )
         views = [("mrr", "deducible")] * self.is_mostly_right + [("mrr", "all"), ("ap", "all")]
-        return [view for view in views if view in set(present.itertuples(index=False))] or views[-1:]
+        fallback = ("ap" if (self.metrics["metric"] == "ap").any() else "mrr", "all")
+        return [view for view in views if view in set(present.itertuples(index=False))] or [fallback]
 
     @property
     def is_mostly_right(self) -> bool:
@@ -156,6 +157,9 @@ class Results(RunFolder):
         for metric in ("ap", "mrr", "accuracy"):
             if rows.loc[rows["metric"] == metric, "value"].count() == 1 + len(self.models):
                 return self.gaps(metric, "deducible").iloc[-1].rename(metric)
+        ranked = rows[rows["metric"] == "mrr"].set_index("predictor")["value"].dropna().index
+        if len(ranked) and (unranked := [name for name in self.models if name not in ranked]):
+            raise UserError(f"{unranked[0]} has no ranks, so it has no gap to measure. List rivals in its scores too.")
         raise UserError("no gap is defined on the deducible test facts. Give valid both true and false facts.")
 
     @property

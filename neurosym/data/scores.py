@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,9 +20,14 @@ from neurosym.texts import LONGEST_LINE, read_text
 
 _RANKING_LINE = re.compile(r"^(Heads|Tails):", re.MULTILINE)
 
+_Candidates = list[tuple[str, float]]
+
 
 def read_scores(path: Path) -> pd.DataFrame:
-    """Triples with a `score` and, from a ranking file, the `side` that it was given for."""
+    """Triples with a `score` and, from a ranking file, the `side` that it was given for.
+
+    The rows of one query of a ranking file come in the order of their ranking.
+    """
     text = read_text(path) if is_text(path) else None
     if text and _RANKING_LINE.search(text, 0, 2 * LONGEST_LINE):
         return _some(pd.DataFrame(_ranked(text, path), columns=[*COLUMNS, "score", "side"]), path)
@@ -60,6 +66,38 @@ def _listed(sheet: Sheet) -> pd.DataFrame:
 
 
 def _ranked(text: str, path: Path) -> Iterator[tuple[str, str, str, float, str]]:
+    by_query: dict[tuple[str, str, str], dict[str, _Candidates]] = defaultdict(dict)
+    for (subject, relation, object_), side, candidates in _lists(text, path):
+        anchor, answer = (object_, subject) if side == "head" else (subject, object_)
+        by_query[anchor, relation, side][answer] = candidates
+    for (anchor, relation, side), by_answer in by_query.items():
+        for candidate, score in _merged(by_answer):
+            subject, object_ = (candidate, anchor) if side == "head" else (anchor, candidate)
+            yield subject, relation, object_, score, side
+
+
+def _merged(by_answer: dict[str, _Candidates]) -> _Candidates:
+    """One list for a query that has a list for each test answer, from which the other answers may be filtered out.
+
+    Each answer stays behind as many rivals as in its own list.
+    """
+    rivals: dict[str, float] = {}
+    answers = []
+    for answer, candidates in by_answer.items():
+        ahead = 0
+        for candidate, score in candidates:
+            if candidate == answer:
+                answers.append((ahead, candidate, score))
+            elif candidate not in by_answer:
+                rivals.setdefault(candidate, score)
+                ahead += 1
+    merged = list(rivals.items())
+    for ahead, answer, score in sorted(answers, key=lambda each: (-each[0], each[2])):
+        merged.insert(ahead, (answer, score))
+    return merged
+
+
+def _lists(text: str, path: Path) -> Iterator[tuple[list[str], str, _Candidates]]:
     """A test triple, then a line each of `Heads:` and `Tails:`, with candidates and scores in turn."""
     triple: list[str] = []
     for number, line in enumerate(text.split("\n"), start=1):
@@ -74,9 +112,4 @@ def _ranked(text: str, path: Path) -> Iterator[tuple[str, str, str, float, str]]
         scores = list(map(_number, cells[1::2]))
         if not triple or len(cells) % 2 or any(map(math.isnan, scores)):
             raise UserError("expected candidates and finite scores in turn, below a test triple.", place)
-        subject, relation, object_ = triple
-        for candidate, score in zip(cells[::2], scores, strict=True):
-            if start[1] == "Heads":
-                yield candidate, relation, object_, score, "head"
-            else:
-                yield subject, relation, candidate, score, "tail"
+        yield triple, "head" if start[1] == "Heads" else "tail", list(zip(cells[::2], scores, strict=True))
