@@ -1,6 +1,7 @@
 """PyKEEN as an oracle, and as the source of a model to audit."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import torch
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import ComplEx
 from pykeen.nn import modules
+from pykeen.pipeline import pipeline
 from pykeen.triples import TriplesFactory
 
 import neurosym
@@ -78,3 +80,50 @@ def test_an_adapted_model_gets_the_ranks_that_pykeen_gives_it(graph, inverses):
     assert not any("other facts" in note for note in run.record["notes"])
     with pytest.raises(neurosym.UserError, match="trained or tuned on 50 facts of the test set"):
         neurosym.compare("graph", models=neurosym.PyKEENModel(model, test))
+
+
+def saved_by_pykeen(write, labels, inverses=False):
+    """The folder `saved`, of a model trained on the folder `graph`, and PyKEEN's own MRR."""
+    rows = [(s, r, o) for s in labels for r in ("01", "1") for o in labels]
+    rows = np.random.default_rng(0).permutation(rows)
+    parts = dict(zip(("test", "valid", "train"), np.split(rows[:70], [10, 20]), strict=True))
+    for name, part in parts.items():
+        write(f"graph/{name}.txt", "".join("\t".join(row) + "\n" for row in part))
+    train = TriplesFactory.from_labeled_triples(parts["train"], create_inverse_triples=inverses)
+    ids = {"entity_to_id": train.entity_to_id, "relation_to_id": train.relation_to_id}
+    valid, test = (TriplesFactory.from_labeled_triples(parts[name], **ids) for name in ("valid", "test"))
+    result = pipeline(
+        training=train, validation=valid, testing=test, model="ComplEx", epochs=1, random_seed=0, device="cpu",
+        evaluation_kwargs={"batch_size": 16}, use_tqdm=False,
+    )  # fmt: skip
+    result.save_to_directory("saved")
+    return result.get_metric("both.realistic.mrr")
+
+
+@pytest.mark.parametrize(
+    ("labels", "inverses"),
+    [
+        ([f"0026088{digit}" for digit in range(7)] + ["260881", "1e3"], False),
+        (["NA", "None", "null", "nan", "N/A", "José", "5'11\"", "a b", "x"], True),
+    ],
+)
+def test_a_saved_folder_gets_pykeens_own_mrr_and_a_damaged_map_is_refused(write, labels, inverses):
+    expected = saved_by_pykeen(write, labels, inverses)
+    model = neurosym.PyKEENModel("saved")
+    assert set(model.vocabulary.entities) == set(labels)
+    run = neurosym.compare("graph", models=model)
+    assert run.table("mrr", "all")["pykeen-complex"].iloc[-1] == pytest.approx(expected, abs=1e-6)
+
+    damaged = TriplesFactory.from_path_binary("saved/training_triples")
+    with pytest.raises(neurosym.UserError, match="map is damaged"):
+        neurosym.PyKEENModel(model.model, damaged)
+    damaged.to_path_binary("saved/training_triples")
+    with pytest.raises(neurosym.UserError, match="map is damaged"):
+        neurosym.PyKEENModel(Path("saved"))
+
+
+def test_a_folder_that_pykeen_did_not_save(write):
+    with pytest.raises(neurosym.UserError, match=r"trained_model\.pkl is missing"):
+        neurosym.PyKEENModel("nowhere")
+    with pytest.raises(neurosym.UserError, match="cannot be read"):
+        neurosym.PyKEENModel(write("cut/trained_model.pkl", "PK").parent)
