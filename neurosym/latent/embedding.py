@@ -1,19 +1,16 @@
 """A model with values for its tables."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import psutil
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from neurosym.data.facts import Ids, Scores, Triples, Vocabulary
-from neurosym.errors import UserError
 from neurosym.evaluation.labels import ByLabel
 from neurosym.latent.model import Axis, Model, Rows, Tables
 
@@ -25,8 +22,6 @@ _SPARE_PAIR_ROWS = 1024  # never trained: unseen pairs are hashed onto these ran
 _NUMBERS_PER_CHUNK = 2**22
 _NUMBERS_PER_TILE = 2**19
 _NUMBERS_ON_A_DEVICE = 2**26
-MEMORY_SHARE = 0.8
-_COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +69,6 @@ class Embedding(ByLabel):
 
     def initialised(self, replicas: int, deviation: float, seed: int) -> Self:
         """Gaussian weights. Every replica starts alike, so its result does not depend on the others."""
-        check_memory(
-            _COPIES_IN_TRAINING * replicas * sum(map(math.prod, self.shapes.values())), f"training at rank {self.rank}"
-        )
         generator = torch.Generator().manual_seed(seed)
         weights = {}
         for name, shape in self.shapes.items():
@@ -219,10 +211,3 @@ def select_rows(values: Tensor, index: Tensor | None) -> Tensor:
     firsts = torch.arange(len(values), device=values.device)[:, None] * values.shape[1]
     found = values.flatten(0, 1).index_select(0, (firsts + index.flatten()).flatten())
     return found.view(len(values), *index.shape, *values.shape[2:])
-
-
-def check_memory(numbers: int, what: str) -> None:
-    needed, present = 4 * numbers, psutil.virtual_memory().total
-    if needed > MEMORY_SHARE * present:
-        sizes = f"about {needed / 2**30:,.0f} GB, and this machine has {present / 2**30:.0f} GB"
-        raise UserError(f"{what} needs {sizes}. Lower --rank, or any batch or negatives that you set.")

@@ -16,12 +16,15 @@ from neurosym.latent import recipes
 from neurosym.latent.batches import CELLS_PER_BLOCK, blocks
 from neurosym.latent.contrastive import Contrastive
 from neurosym.latent.descent import Descent, Regime, Trial
-from neurosym.latent.embedding import Embedding, check_memory
+from neurosym.latent.embedding import Embedding
 from neurosym.latent.logistic import Logistic
+from neurosym.latent.memory import check_memory
 from neurosym.latent.model import Model
 from neurosym.latent.recipes import Recipe
 from neurosym.progress import Advance
 from neurosym.settings import Device, Training
+
+_COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
 
 
 @dataclass(eq=False)
@@ -79,8 +82,11 @@ def blanks(model: Model, train: Facts, valid: Facts, how: Training) -> list[Embe
 def prepared(model: Model, train: Facts, valid: Facts, how: Training, seed: int) -> tuple[Regime, Embedding]:
     """The regime that suits the data, and the weights that it starts from."""
     recipe, blank = _plan(model, train, valid, how)
-    check_memory(_numbers_in_a_step(blank, recipe, len(train)), f"a step of training at rank {blank.rank}")
-    start = blank.initialised(len(recipe.penalties), recipe.deviation, seed).to(device_for(how.device))
+    device, weights = device_for(how.device), len(recipe.penalties) * sum(map(math.prod, blank.shapes.values()))
+    check_memory(_numbers_in_a_step(blank, recipe, len(train)), f"a step of training at rank {blank.rank}", device)
+    check_memory(_COPIES_IN_TRAINING * weights, f"training at rank {blank.rank}", device)
+    check_memory(2 * weights, f"drawing the first weights at rank {blank.rank}", torch.device("cpu"))
+    start = blank.initialised(len(recipe.penalties), recipe.deviation, seed).to(device)
     validation = Validation(train, valid, recipe.validated)
     if blank.reciprocal:
         return Contrastive(train, validation, recipe), start

@@ -190,7 +190,7 @@ def test_input_past_the_limits_is_refused(write, monkeypatch, graph):
         ("complex", Training(negatives=10**10)),
         ("paths", Training(batch=10**9)),
     ]:
-        with pytest.raises(UserError, match=r"needs about [\d,]+ GB"):
+        with pytest.raises(UserError, match=r"needs about [\d,.]+ GB"):
             neurosym.train(graph(), model, training=how)
     monkeypatch.setattr("neurosym.texts.MOST_BYTES", 10_000)
     with pytest.raises(UserError, match="the most for one file"):

@@ -11,7 +11,7 @@ import torch
 from neurosym.data.facts import Facts, Triples
 from neurosym.errors import UserError
 from neurosym.evaluation.fitted import DIVERGED, Fitted, Validation
-from neurosym.latent.embedding import check_memory
+from neurosym.latent.memory import check_memory
 from neurosym.latent.paths.hiding import Hiding
 from neurosym.latent.paths.network import Network
 from neurosym.latent.paths.predictor import PathModel
@@ -56,10 +56,11 @@ def fit_paths(train: Facts, valid: Facts, how: Training, seed: int, advance: Adv
     sources = how.batch or _sources_per_step(hiding.true, depth)
     steps = _steps(math.ceil((entities if labelled else len(hiding.examples)) / sources), labelled, how.epochs)
     messages = sources * min(MOST_MESSAGES, len(hiding.examples))
-    check_memory(8 * depth * width * (3 * width + messages + entities), f"paths at rank {width}")
+    device = device_for(how.device)
+    check_memory(8 * depth * width * (3 * width + messages + entities), f"paths at rank {width}", device)
     with _SEEDING, torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device_for(how.device))
+        network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device)
     average, pace = copy.deepcopy(network).requires_grad_(False), min(AVERAGED_SPANS / steps, 1)
     optimiser = torch.optim.AdamW(
         network.parameters(), weight_decay=DECAY if how.penalty is None else how.penalty, fused=True
