@@ -25,7 +25,7 @@ MOST_SUBJECTS = 400  # of a relation, on which its path rules compete
 
 
 @compiled
-def _edge(edges: Edges, source: int, relation: int, target: int) -> int:
+def edge_between(edges: Edges, source: int, relation: int, target: int) -> int:
     """Its position, or -1."""
     low, high = run_of(edges, source, relation)
     while low < high:
@@ -54,8 +54,8 @@ def _count(true: Edges, false: Edges, rules: Ids, effort: int, trail: Trail, hel
             count[2], count[3] = holders(true, rule, trail, held), 1
             for source in held[: int(count[2])]:
                 target = source if rule[CONSTANT] == SELF else rule[CONSTANT]
-                count[0] += _edge(true, source, rule[HEAD], target) >= 0
-                count[1] += _edge(false, source, rule[HEAD], target) >= 0
+                count[0] += edge_between(true, source, rule[HEAD], target) >= 0
+                count[1] += edge_between(false, source, rule[HEAD], target) >= 0
             continue
         sources = true.sources[true.first_source[rule[STEPS]] : true.first_source[rule[STEPS] + 1]]
         trail.counters[1], visited = 0, 0
@@ -90,7 +90,7 @@ def _cover(edges: Edges, rules: Ids, confidence: Scores, trail: Trail, doubt: Sc
             if rule[CONSTANT] != NONE:
                 target = source if rule[CONSTANT] == SELF else rule[CONSTANT]
                 subject, object_ = (source, target) if rule[HEAD] < edges.relations else (target, source)
-                first = _edge(edges, subject, rule[HEAD] % edges.relations, object_)
+                first = edge_between(edges, subject, rule[HEAD] % edges.relations, object_)
                 last = first + (first >= 0)
             derived = -1  # not until a fact is in need of it
             for edge in range(first, last):

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
+from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples, Vocabulary
 from neurosym.errors import UserError, count
 from neurosym.evaluation.fitted import Fitted, Validation, never_asked
 from neurosym.evaluation.labels import ByLabel
@@ -42,6 +42,8 @@ from neurosym.settings import Training
 RULES_FILE = "rules.lp"
 FADINGS = (0.5, 0.2, 0.8)
 MOST_REASONS = 3
+_PRIOR = "% prior: "  # a comment to every reader but this model
+_ABOUT_PRIORS = "\n% These do not beat the popularity of their constant. They help to rank, and deduce nothing.\n"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +55,12 @@ class RuleModel(ByLabel):
     source: RuleFile | None = None
     """The file that its rules were read from."""
     notes: tuple[str, ...] = ()
+    is_prior: Mask | None = None
+    """Of rules that were just mined."""
 
     @classmethod
     def read(cls, file: RuleFile, evidence: Facts, fading: float, constants: bool = True) -> Self:
-        ready = read_rules(file, evidence)
+        ready = read_rules(replace(file, text=file.text.replace(f"\n{_PRIOR}", "\n")), evidence)
         applied, idle = apply_once(ready.others, ready.weights, evidence, constants)
         table, skipped = ready.table, ready.inapplicable + idle
         table = table if constants else table[(table.rules[:, CONSTANT] < 0) & (table.rules[:, END] == OPEN)]
@@ -74,7 +78,15 @@ class RuleModel(ByLabel):
 
     @cached_property
     def file(self) -> RuleFile:
-        return self.source or RuleFile(RULES_FILE, Path(RULES_FILE), "file", self.grounded.table.text())
+        if self.source:
+            return self.source
+        assert self.is_prior is not None
+        table = self.grounded.table
+        text = table[~self.is_prior].text()
+        if self.is_prior.any():
+            lines = table[self.is_prior].text().split("\n")
+            text += _ABOUT_PRIORS + "".join(f"{_PRIOR}{line}\n" for line in lines if line and not line.startswith("%"))
+        return RuleFile(RULES_FILE, Path(RULES_FILE), "file", text)
 
     def given(self, evidence: Facts, same_entities: bool) -> Self:
         known = evidence.vocabulary.including(relations=self.vocabulary.relations)
@@ -130,8 +142,9 @@ def fit_rules(
     """Mine rules from train, or take those of a file. Valid chooses how fast further rules fade."""
     (train, valid), start, cut_short = facts, time.monotonic(), False
     if file is None:
-        mined = mine(train, never_asked(valid), how.max_length, how.time_budget, seed, advance)
-        model, cut_short = RuleModel(Grounded(mined.table, train), FADINGS[0]), mined.cut_short
+        mined = mine(train, never_asked(valid), how.max_length, how.time_budget, seed, advance, with_priors=True)
+        model = RuleModel(Grounded(mined.table, train), FADINGS[0], is_prior=mined.is_prior)
+        cut_short = mined.cut_short
     elif not (model := RuleModel.read(file, train, FADINGS[0])).size:
         raise UserError(f"{file.shown_path}: holds no rule with a confidence that fits the labels of the data.")
     validation = Validation(train, valid)

@@ -13,6 +13,7 @@ from neurosym.data.groups import members
 from neurosym.logic.confidence import confidence, labelled_relations, tried
 from neurosym.mining.candidates import path_rules
 from neurosym.mining.counting import count, needed
+from neurosym.mining.popularity import expected_support
 from neurosym.mining.table import RuleTable
 from neurosym.mining.traits import Traits
 from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, SELF, STEPS, Edges, edges_of, in_threads, rule_rows
@@ -30,10 +31,15 @@ SHARE_FOR_PRUNING = 0.2  # of a time budget
 @dataclass(frozen=True, eq=False)
 class Mined:
     table: RuleTable
+    is_prior: Mask
+    """Which have a constant and do not beat its popularity. They help to rank answers, but are no ground to deduce."""
     cut_short: bool
 
 
-def mine(facts: Facts, evidence: Mask, longest: int | None, budget: float | None, seed: int, advance: Advance) -> Mined:
+def mine(
+    facts: Facts, evidence: Mask, longest: int | None, budget: float | None, seed: int, advance: Advance,
+    *, with_priors: bool = False,
+) -> Mined:  # fmt: skip
     """Short rules come first, so that a budget costs only the longest.
 
     `evidence` marks the relations that are always given. Rules that rest on those alone are preferred.
@@ -50,7 +56,11 @@ def mine(facts: Facts, evidence: Mask, longest: int | None, budget: float | None
         return jobs[number]() if time.monotonic() < deadline else None
 
     done = [first, *(table for table in in_threads(in_time, range(1, len(jobs))) if table is not None)]
-    return Mined(search.pruned(RuleTable.join(done)), len(done) < len(jobs))
+    table = RuleTable.join(done)
+    if not with_priors:
+        table = table[~search.is_prior(table.rules)]
+    table = search.pruned(table)
+    return Mined(table, search.is_prior(table.rules), len(done) < len(jobs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +96,10 @@ class _Search:
         every, true = (np.bincount(self.facts.relations, w, len(self.evidence)) for w in (None, self.facts.labels))
         return np.asarray(true / np.where(self.labelled, every, len(np.unique(self.facts.ids[:, ::2])) ** 2))
 
+    @cached_property
+    def traits(self) -> Traits:
+        return Traits(self.true)
+
     def paths(self, length: int) -> list["partial[RuleTable]"]:
         steps = self.facts[self.facts.labels & (self.facts.subjects != self.facts.objects)]
         steps = steps[np.random.default_rng([self.seed, length]).permutation(len(steps))]
@@ -104,7 +118,7 @@ class _Search:
     def constants(self) -> list["partial[RuleTable]"]:
         if not self.facts.labels.any():
             return []
-        traits = Traits(self.true)
+        traits = self.traits
 
         def job(heads: Ids) -> RuleTable:
             return self.counted(traits.rules(heads), 0, len(traits.sizes))
@@ -116,13 +130,26 @@ class _Search:
         support, denied, derived, share, cost = count(self.true, self.false, rules, effort)
         relation = rules[:, HEAD] % len(self.evidence)
         cases = tried(support, denied, derived, self.labelled[relation])
-        luck = bdtrc(np.maximum(support - 1, 0), cases.astype(np.int64), self.base_rates[relation].clip(max=1))
+        luck = _luck(support, cases, self.base_rates[relation])
         rate = np.nan_to_num(confidence(support, cases))
         searched_for = np.where(rules[:, CONSTANT] == SELF, 2 * len(self.evidence), searched)
         good = (support > 1) & (rate >= LEAST_CONFIDENCE) & (luck < SIGNIFICANCE / searched_for)
         good &= (cost <= MOST_EDGES) | (rules[:, LENGTH] < 3)
         whole = np.rint(support[good] / share[good]).astype(np.int64)
         return RuleTable(self.facts.vocabulary, rules[good], rate[good].round(4), whole, share[good] < 1)
+
+    def is_prior(self, rules: Ids) -> Mask:
+        """Those that fail to beat their constant's popularity, allowing for every pair of a head and a body."""
+        is_prior = rules[:, CONSTANT] >= 0
+        if is_prior.any():
+            rules = rules[is_prior]
+            support, denied, derived, _, _ = count(self.true, self.false, rules, 0)
+            cases = tried(support, denied, derived, self.labelled[rules[:, HEAD] % len(self.evidence)])
+            luck = _luck(support, cases, expected_support(self.true, self.false, rules, self.labelled) / cases)
+            is_prior[np.flatnonzero(is_prior)] = luck >= SIGNIFICANCE / (
+                len(self.traits.heads) * len(self.traits.sizes)
+            )
+        return is_prior
 
     def pruned(self, table: RuleTable) -> RuleTable:
         """Rules without a constant compete first, since only they serve new entities."""
@@ -138,3 +165,8 @@ class _Search:
 
         in_threads(prune, pieces)
         return table[kept]
+
+
+def _luck(support: Scores, cases: Scores, rate: Scores) -> Scores:
+    """The chance of at least this support, if each case were right at this rate."""
+    return np.asarray(bdtrc(np.maximum(support - 1, 0), cases.astype(np.int64), rate.clip(max=1)))

@@ -8,6 +8,7 @@ A rule is a row of numbers. Relation r + relations is r read backwards, so that 
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
@@ -29,7 +30,12 @@ Result = TypeVar("Result")
 
 def compiled(function: Function) -> Function:
     # These allocate nothing, and counting references to their arrays would cost more than their work.
-    return cast(Function, numba.njit(cache=True, nogil=True, _nrt=False)(function))
+    # _nrt is private, so pyproject.toml admits only the releases of Numba that are known to have it.
+    jit = partial(numba.njit, function, nogil=True, _nrt=False)
+    try:
+        return cast(Function, jit(cache=True))
+    except RuntimeError:  # Numba can write its cache nowhere, so each process compiles anew
+        return cast(Function, jit())
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -1,4 +1,9 @@
 import math
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -36,7 +41,7 @@ def test_clingo_counts_what_mining_counts(false):
     mined = neurosym.mine_rules(towns(false), whole=True, max_length=3 - false, out="mined.lp")
     checked = neurosym.check_rules("mined.lp", towns(false), reasoning=EVERY_RULE).table
     stated = pd.Series(mined.text.split("\n"))[checked["line"] - 1].str.extract(r"confidence (\S+), support (\d+)$")
-    assert len(checked) == len(mined.rules) > 50
+    assert len(checked) == len(mined.rules) > 20
     assert checked["support"].tolist() == stated[1].astype(int).tolist()
     assert checked["confidence"].to_numpy() == pytest.approx(stated[0].astype(float).to_numpy(), abs=1e-4)
     assert 'fact(X,"Citizen of",Y) :- lives(X,A), fact(A,"/is/in",Y), #count{X;A;Y} = 3.' in set(mined.rules["rule"])
@@ -85,6 +90,57 @@ def test_shuffled_facts_score_at_chance():
     model = neurosym.train(shuffled, "mined-rules")
     assert model.record["test"]["mrr"] < 1.3 * math.log(len(entities)) / len(entities)
     assert "near chance" in model.record["notes"][0]
+
+
+def shop(seed, users, items, most, false=False):
+    """Each user picks items by their popularity alone."""
+    random, weights = np.random.default_rng(seed), 1 / np.arange(1, items + 1) ** 1.3
+    rows = []
+    for user in range(users):
+        picked = random.choice(items, random.integers(2, most), replace=False, p=weights / weights.sum())
+        for item in picked:
+            rows.append((f"u{user}", "likes", f"i{item}", not false or random.random() < 0.97 / (1 + item / 8)))
+        rows.append((f"u{user}", "lives", f"town{random.integers(20)}", True))
+    return pd.DataFrame(rows, columns=["subject", "relation", "object", "label"])
+
+
+@pytest.mark.parametrize(
+    "sizes", [(1500, 200, 14), (1000, 3000, 12), (300, 40, 30), (2000, 30, 5), (1500, 100, 14, True)]
+)
+def test_popularity_is_no_rule(sizes):
+    rules = neurosym.mine_rules(shop(0, *sizes), max_length=1).rules
+    assert rules["rule"].tolist() == []
+
+
+def test_a_true_link_between_items_is_found_among_the_popular():
+    facts = shop(0, 1500, 200, 14)
+    also = facts[facts["object"] == "i20"].assign(object="i9")
+    rules = neurosym.mine_rules(pd.concat([facts, also]), whole=True, max_length=1).rules
+    assert rules.query("confidence >= 0.9")["rule"].tolist() == [
+        'likes(X,"i9") :- likes(X,"i20"), #count{X;"i20";"i9"} = 3.'
+    ]
+
+
+def test_the_model_ranks_by_popularity_but_its_file_deduces_nothing_from_it():
+    facts = shop(0, 300, 100, 14)
+    model = neurosym.train(facts, "mined-rules", training=Training(max_length=1), out="model")
+    assert model.record["test"]["mrr"] > 0.1  # guessing gets 0.02
+    assert np.array_equal(neurosym.load_model("model").score(model.split.test), model.score(model.split.test))
+    assert all(line.startswith("%") for line in Path("model/rules.lp").read_text().splitlines() if line)
+
+
+def test_code_compiles_where_no_cache_can_be_written(write):
+    """A file in the place of each folder stops even root."""
+    shutil.copytree(Path(neurosym.__file__).parent, "install/neurosym", ignore=shutil.ignore_patterns("__pycache__"))
+    write("install/neurosym/mining/__pycache__", "")
+    home = str(write("home", "").resolve())
+    environment = os.environ | {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": "", "PYTHONPATH": "install"}
+    code = (
+        "import neurosym, pandas; from neurosym.mining import search, walks; assert 'install' in walks.__file__;"
+        "facts = neurosym.load_data(pandas.DataFrame([('a', 'r', 'b'), ('a', 'r', 'c')])).facts;"
+        "assert walks.run_of(walks.edges_of(facts), 0, 0) == (0, 2)"
+    )
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
 
 
 RULE_FILES = {
