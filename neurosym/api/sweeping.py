@@ -26,7 +26,7 @@ from neurosym.settings import HYBRID, LOGIC, MINED_RULES, PATHS, Reasoning, Trai
 from neurosym.sweep.grid import GIVEN, TRAINING_KEYS, Grid, Setting, read_grid
 from neurosym.sweep.running import estimated_seconds, missing, run_trials
 from neurosym.sweep.trials import Problem, Trial
-from neurosym.sweep.workers import cluster_workers, local_cores, local_workers
+from neurosym.sweep.workers import cluster_workers, default_workers, local_workers
 
 
 def run_sweep(
@@ -39,7 +39,8 @@ def run_sweep(
     overwrite: bool = False,
 ) -> SweepRun:
     """Run the trials of a sweep file that `out` does not hold yet, and write its tables and its report."""
-    folder, number = Path(out), _cores(workers, scheduler)
+    _check_workers(workers, scheduler)
+    folder = Path(out)
     if (is_resumed := (folder / RECORD_FILE).is_file()) and not overwrite:
         read_record(folder / RECORD_FILE, "sweep", FORMAT)
     for place in (folder, folder / TRIALS_FOLDER):
@@ -57,6 +58,7 @@ def run_sweep(
         "versions": versions(),
         "trials": plan,
     }
+    number = workers or default_workers(waiting)
     with cluster_workers(scheduler) if scheduler and waiting else local_workers(number) as pool:
         write_record(folder / RECORD_FILE, record, compact=True)
         for name in (REPORT_FILE, RUN_FILE, "table.csv", "trials.parquet", "metrics.parquet"):  # of what was here
@@ -88,17 +90,18 @@ def estimate_sweep(
     file: PathLike, out: PathLike | None = None, *, variants: Sequence[str] = (), workers: int | None = None
 ) -> Estimate:
     """Count the trials, and estimate the time for those that `out` lacks. Nothing is written."""
-    number, folder, (_, trials, _) = _cores(workers, None), None if out is None else Path(out), _planned(file, variants)
+    _check_workers(workers, None)
+    folder, (_, trials, _) = None if out is None else Path(out), _planned(file, variants)
     waiting, splits = missing(trials, folder), len({trial.problem.key for trial in trials})
+    number = workers or default_workers(waiting)
     seconds = estimated_seconds(waiting, trials, folder) / max(min(number, len(waiting)), 1)
     return Estimate(len({trial.key for trial in trials}) - splits, splits, len(waiting), seconds, number)
 
 
-def _cores(workers: int | None, scheduler: str | None) -> int:
+def _check_workers(workers: int | None, scheduler: str | None) -> None:
     if workers is not None and scheduler:
         raise UserError("--workers counts local processes. With --scheduler, start workers by `dask worker`.")
     check_range("--workers", 1 if workers is None else workers, 1, 1024)
-    return workers or local_cores()
 
 
 def _planned(file: PathLike, variants: Sequence[str]) -> tuple[Grid, list[Trial], list[str]]:

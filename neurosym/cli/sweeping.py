@@ -20,7 +20,9 @@ def sweep(
         list[str] | None, Option(metavar="NAME", help="Apply the file's variants.NAME. Repeatable.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count the trials and estimate their time.")] = False,
-    workers: Annotated[int | None, Option(metavar="N", help="Local processes. Default: one for each core.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Local processes. Default: one for each core, or one for a GPU.")
+    ] = None,
     scheduler: Annotated[str | None, Option(metavar="tcp://HOST:PORT", help="Run on a Dask cluster.")] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:

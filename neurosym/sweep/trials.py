@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -69,12 +69,18 @@ class Trial:
         texts = [self.lesson.weighted and self.lesson.weighted.text, *(source_of(model) for _, model in self.added)]
         return _digest(self.problem.key, self.labels["model"], self.lesson.seed, settings, texts)
 
+    @property
+    def takes_gpu(self) -> bool:
+        """Only on request: left to choose, the workers of a machine would all crowd onto its one GPU."""
+        return self.lesson is not None and self.lesson.how.device == "cuda"
+
     def fitter(self, advance: Advance) -> Fitter:
         assert self.lesson
         for name, model in self.added:
             register_model(name, model)
         split = self.problem.split
-        return Fitter(split.train, split.valid, self.lesson, progress=lambda name: nullcontext(advance))
+        lesson = replace(self.lesson, how=replace(self.lesson.how, device="cuda" if self.takes_gpu else "cpu"))
+        return Fitter(split.train, split.valid, lesson, progress=lambda name: nullcontext(advance))
 
 
 def run_trial(trial: Trial, verdicts: str | None) -> Outcome:

@@ -52,10 +52,11 @@ class Workers:
                     yield job[0], {"error": f"its worker died {ATTEMPTS} times, perhaps for lack of memory ({cause})."}
 
 
-def local_cores() -> int:
+def default_workers(trials: Iterable[Trial]) -> int:
+    """One for each core, but a single one for the GPU, since a trial may need all of its memory."""
     from loky import cpu_count
 
-    return int(cpu_count())
+    return 1 if any(trial.takes_gpu for trial in trials) else int(cpu_count())
 
 
 def _end_with(parent: int) -> None:

@@ -1,5 +1,7 @@
+import asyncio
 import json
 import random
+import re
 import subprocess
 import sys
 import time
@@ -9,12 +11,15 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+from click.testing import CliRunner
+from distributed.cli import dask_worker
 
 import neurosym
 from neurosym import Splitting, SweepRun, Training, UserError
 from neurosym.api.sweeping import _planned
 from neurosym.data.splits import fold_of
 from neurosym.sweep.grid import read_grid
+from neurosym.sweep.workers import default_workers
 
 GRID = """
 data = "properties/symmetric"
@@ -206,3 +211,26 @@ def test_a_cap_counts_only_where_it_can_change_the_rules(write, graph):
 
     assert key("logic_timeout = 1") != key("logic_timeout = 2")
     assert key('rules = "family"\nlogic_timeout = 1') == key('rules = "family"\nlogic_timeout = 2')
+
+
+@pytest.mark.parametrize(("device", "trains_on", "workers"), [("auto", "cpu", 8), ("cuda", "cuda", 1)])
+def test_workers_do_not_crowd_onto_the_gpu(write, monkeypatch, device, trains_on, workers):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("loky.cpu_count", lambda: 8)
+    _, trials, _ = _planned(write("grid.toml", f'{GRID}device = "{device}"'), ())
+    assert default_workers(trials) == workers
+    assert trials[-1].fitter(lambda share, status: None).lesson.how.device == trains_on
+
+
+def test_the_documented_dask_command_gives_each_core_a_worker_of_one_thread(monkeypatch):
+    started = []
+
+    def nanny(*arguments, nthreads, **options):
+        started.append(nthreads)
+        return asyncio.sleep(0)
+
+    monkeypatch.setattr(dask_worker, "Nanny", nanny)
+    monkeypatch.setattr(dask_worker, "CPU_COUNT", 16)
+    [command] = re.findall(r"^dask worker (.*)", (PAPER.parents[1] / "docs/sweeps.md").read_text("utf-8"), re.MULTILINE)
+    CliRunner().invoke(dask_worker.main, command.replace("HOST", "127.0.0.1").split())
+    assert started == [1] * 16
