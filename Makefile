@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint wheel
+.PHONY: demo test lint wheel lowest
 
 demo: .venv/product
 	$(BIN)/neurosym compare families
@@ -18,6 +18,9 @@ lint: .venv/tools
 
 wheel: .venv/tools
 	$(BIN)/python .ci/check_wheel.py
+
+lowest: .venv/tools
+	$(BIN)/python .ci/check_wheel.py --lowest
 
 .venv/product: constraints.txt pyproject.toml
 	$(PYTHON) -m venv .venv
