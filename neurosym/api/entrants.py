@@ -86,6 +86,7 @@ def _resolved(choice: object, split: Split, device: Device) -> tuple[str, Entran
         trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, device)
         return trained.name, reused(trained, trained.name if trained is choice else str(choice), split)
     if isinstance(choice, PyKEENModel):
+        choice.check_labels(split.test.vocabulary)
         notes = _checked(choice.name, choice.trained_on, choice.trained_on, split, "the split")
         return choice.name, Entrant(choice, {"from": "PyKEEN"}, notes)
     if isinstance(choice, Predictor) and not isinstance(choice, type):

@@ -71,7 +71,7 @@ class ListedScores:
             rivals = np.flatnonzero(~keys.isin(known.asking_for(side).keys))
             starts, ends = (listing.keys[rivals].searchsorted((asked // size + step) * size) for step in (0, 1))
             for own, start, end in zip(keys.get_indexer(pd.Index(asked)), starts, ends, strict=True):
-                yield listing, own, rivals[start:end]
+                yield listing, int(own), rivals[start:end]
 
     def lists_rivals(self, facts: Triples, known: Triples) -> bool:
         return any(len(rivals) for _, _, rivals in self._rivals(facts, known))

@@ -18,6 +18,10 @@ from neurosym.evaluation.labels import ByLabel
 
 _TRIPLES_AT_ONCE = 2**12
 _SCORES_AT_ONCE = 2**19  # PyKEEN holds a vector for each
+_REMEDY = (
+    "PyKEEN's from_path_binary does that to labels such as 007 and NA. "
+    'Give PyKEENModel the folder that the training run itself saved, as in PyKEENModel("DIR").'
+)
 
 
 class PyKEENModel(ByLabel):
@@ -37,13 +41,23 @@ class PyKEENModel(ByLabel):
                 "give a PyKEEN pipeline's result, the folder that it saved, "
                 "or a model and its labelled training TriplesFactory."
             )
-        self.model: Any = model if isinstance(model, torch.nn.Module) else model.model
+        self.model: Any = getattr(model, "model", model)
         self.name = f"pykeen-{type(self.model).__name__.lower()}"
         self.vocabulary = Vocabulary(
             _labels(training.entity_to_id, self.model.num_entities, "entity"),
             _labels(training.relation_to_id, self.model.num_real_relations, "relation"),
         )
         self.trained_on = Triples(self.vocabulary, training.mapped_triples.cpu().numpy())
+
+    def check_labels(self, data: Vocabulary) -> None:
+        """A map that was saved again after its labels had become numbers shows its damage only beside the data."""
+        for own, given in ((self.vocabulary.entities, data.entities), (self.vocabulary.relations, data.relations)):
+            lacking, spare = _by_number(given.difference(own)), _by_number(own.difference(given))
+            for number in sorted(lacking.keys() & spare.keys()):
+                raise UserError(
+                    f'{self.name} has a damaged id map: "{spare[number]}" stands where the data has '
+                    f'"{lacking[number]}". {_REMEDY}'
+                )
 
     # Unlike its score methods, PyKEEN's predict methods renumber the relations of a model with inverses.
     @torch.inference_mode()
@@ -96,7 +110,10 @@ def _labels(ids: Mapping[Any, int], size: int, kind: str) -> pd.Index:
         problem = f"it has {count(len(ids), 'label')} for the model's ids 0 to {size - 1}"
     else:
         return pd.Index([str(label) for label in sorted(ids, key=ids.__getitem__)], dtype=object)
-    raise UserError(
-        f"this model's {kind} map is damaged: {problem}. PyKEEN's from_path_binary does that to labels such as "
-        '007 and NA. Give PyKEENModel the folder that the training run itself saved, as in PyKEENModel("DIR").'
-    )
+    raise UserError(f"this model's {kind} map is damaged: {problem}. {_REMEDY}")
+
+
+def _by_number(labels: pd.Index) -> dict[float, str]:
+    """Those that pandas would read as a number."""
+    numbers = pd.to_numeric(labels.to_series().astype(object), errors="coerce").dropna()
+    return dict(zip(numbers, numbers.index, strict=True))

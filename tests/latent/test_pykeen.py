@@ -122,6 +122,14 @@ def test_a_saved_folder_gets_pykeens_own_mrr_and_a_damaged_map_is_refused(write,
         neurosym.PyKEENModel(Path("saved"))
 
 
+def test_a_map_that_was_saved_without_its_leading_zeros_is_refused(write):
+    saved_by_pykeen(write, ["01", "02", "03", "14", "15", "16", "17"])
+    path = "saved/training_triples/entity_to_id.tsv.gz"
+    pd.read_csv(path, sep="\t").to_csv(path, sep="\t", index=False)
+    with pytest.raises(neurosym.UserError, match='"1" stands where the data has "01"'):
+        neurosym.compare("graph", models=neurosym.PyKEENModel("saved"))
+
+
 def test_a_folder_that_pykeen_did_not_save(write):
     with pytest.raises(neurosym.UserError, match=r"trained_model\.pkl is missing"):
         neurosym.PyKEENModel("nowhere")
