@@ -1,13 +1,12 @@
 """What neurosym stores: written so that no failure damages it, and never over something else unasked."""
 
 import gzip
-import itertools
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +55,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing_together(folder: Path, outdated: Sequence[str] = ()) -> Iterator[Path]:
+def replacing_together(folder: Path, outdated: Collection[Path] = ()) -> Iterator[Path]:
     """A scratch folder whose files all take their places in `folder`, or none does.
 
     One rename commits them. Should the process die while they are moved up, `current` finds those that are left.
@@ -70,8 +69,7 @@ def replacing_together(folder: Path, outdated: Sequence[str] = ()) -> Iterator[P
             for file in filter(Path.is_file, staged.rglob("*")):
                 _flush(file)
             staged.rename(folder / _COMMITTED)
-        for name in outdated:
-            (folder / name).unlink(missing_ok=True)
+        remove_files(folder, [file for file in outdated if current(file) == file])
         _move_up(folder)
     except OSError as error:
         raise UserError(f"{folder}: cannot be written: {error.strerror or error}.") from error
@@ -95,10 +93,23 @@ def current(path: Path) -> Path:
     return next(filter(Path.is_file, pending), path)
 
 
+def is_scratch(path: Path) -> bool:
+    return path.name.startswith(_SCRATCH_PREFIX)
+
+
 def remove_scratch(folder: Path) -> None:
     """Clear away what a killed process was writing."""
     for scratch in folder.glob(f"{_SCRATCH_PREFIX}*"):
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_files(folder: Path, files: Collection[Path]) -> None:
+    """And the folders within `folder` that this leaves empty."""
+    for file in files:
+        file.unlink(missing_ok=True)
+    for parent in sorted({parent for file in files for parent in file.relative_to(folder).parents[:-1]}, reverse=True):
+        with suppress(OSError):
+            (folder / parent).rmdir()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -109,27 +120,3 @@ def write_text(path: Path, text: str) -> None:
 
 def write_record(path: Path, record: dict[str, Any], compact: bool = False) -> None:
     write_text(path, json.dumps(record, indent=None if compact else 1, ensure_ascii=False) + "\n")
-
-
-def still_free(folder: Path, overwrite: bool) -> Path:
-    """The folder or, if something else was written there during the work, a new one beside it."""
-    spares = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(2))
-    return folder if overwrite or not _is_taken(folder) else next(spare for spare in spares if not spare.exists())
-
-
-def _is_taken(path: Path) -> bool:
-    return any(not each.name.startswith(_SCRATCH_PREFIX) for each in path.iterdir()) if path.is_dir() else path.exists()
-
-
-def check_free(path: Path, *, overwrite: bool, folder: bool) -> None:
-    """Fail before the work starts if its output could not be written, or would replace something unasked."""
-    try:
-        if path.exists() and not (path.is_dir() if folder else path.is_file()):
-            raise UserError(f"{path} is not a {'folder' if folder else 'plain file'}. Choose another --out.")
-        if not overwrite and _is_taken(path):
-            raise UserError(f"{path} already exists. Choose another --out, or add --overwrite.")
-        whole = path.absolute()
-        nearest = next(place for place in (whole if folder else whole.parent, *whole.parents) if place.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise UserError(f"{path}: cannot be written: {error.strerror}. Choose another --out.") from error

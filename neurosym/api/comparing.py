@@ -4,7 +4,6 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,20 +12,23 @@ from neurosym.api.data import Data, load_data
 from neurosym.api.entrants import Entrant, Models, ScoreLists, entrants_for
 from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import data_record, leak_cautions, split_record, versions
-from neurosym.api.reporting import Names, keep, names_table
+from neurosym.api.reporting import Names, files_among, model_files, names_table, write_report
 from neurosym.api.runs import Run
 from neurosym.api.training import for_dataset, model_record, trained_model
 from neurosym.comparison.diagnosis import diagnose
 from neurosym.comparison.intervals import differences
 from neurosym.comparison.metrics import measure
-from neurosym.comparison.results import FORMAT
+from neurosym.comparison.results import DETECTED_FILE, FORMAT
 from neurosym.comparison.scoring import Examination, Scored
-from neurosym.files import PathLike, check_free
+from neurosym.files import PathLike
 from neurosym.latent.attention import attention_shares
 from neurosym.latent.embedding import Embedding
+from neurosym.manifests import MODELS_FOLDER, written_files
 from neurosym.mining.patterns import describe, detect
+from neurosym.outputs import OutputFolder, output_folder
 from neurosym.predictors.fitting import Fitter, Lesson
 from neurosym.predictors.logic import reasoned
+from neurosym.predictors.storage import TrainedModel
 from neurosym.progress import progress
 from neurosym.settings import LOGIC, MINED_RULES, Reasoning, Splitting, Training, check_settings
 
@@ -47,19 +49,41 @@ def compare(
 ) -> Run:
     """Compare what the models learn with what follows from the rules. With `out`, also write the run folder."""
     check_settings(seed, split=split, reasoning=reasoning, training=training)
-    if out is not None:
-        check_free(Path(out), overwrite=overwrite, folder=True)
+    with output_folder(out) as output:
+        if output:
+            output.check_free(overwrite)
+        return _compared(data, rules, models, scores, names, split, seed, reasoning, training, output)
+
+
+def _compared(
+    data: Data,
+    rules: Rules,
+    models: Models,
+    scores: ScoreLists | None,
+    names: Names | None,
+    split: Splitting | None,
+    seed: int,
+    reasoning: Reasoning,
+    training: Training,
+    output: OutputFolder | None,
+) -> Run:
     log = _Log()
     with log.timed("data"):
         dataset = load_data(data)
         parts, training = dataset.split(split, seed), for_dataset(training, dataset)
         entrants = entrants_for(models, {} if scores is None else scores, parts, training)
         given = given_rules(dataset, rules, reasoning)
-        to_train = any(isinstance(entrant, str) for entrant in entrants.values())
-        fitter = Fitter(parts.train, parts.valid, Lesson.of(training, seed, given)) if to_train else None
+        is_training = any(isinstance(entrant, str) for entrant in entrants.values())
+        fitter = Fitter(parts.train, parts.valid, Lesson.of(training, seed, given)) if is_training else None
         log.caveats += leak_cautions(dataset, [*given.files, fitter.lesson.weighted if fitter else None])
         readable = names_table(names, [*dataset.vocabulary.entities, *dataset.vocabulary.relations])
         log.notes += [*dataset.notes, *dataset.untrained(parts), *_warnings(entrants.values(), training)]
+    to_train = list(dict.fromkeys(entrant for entrant in entrants.values() if isinstance(entrant, str)))
+    if output:
+        inputs = [*dataset.files, *given.paths, *model_files(models)]
+        inputs += files_among(names, training.rule_file, *(scores or {}).values())
+        written = [f"{MODELS_FOLDER}/{name}/{file}" for name in to_train for file in TrainedModel.file_names(name)]
+        output.protect([*Run.file_names(), *written, *([] if given.files else [DETECTED_FILE])], inputs)
     with log.timed("patterns"):
         patterns = detect(parts.train, reasoning, dataset.share_in_train(split))
     with log.timed(LOGIC):
@@ -67,6 +91,12 @@ def compare(
         bound, log.detected, log.notes = logic.bound, logic.detected, [*log.notes, *logic.notes]
         examination = Examination(parts, bound.verdicts)
         scored, findings = [examination.of(LOGIC, bound.predictor)], bound.findings
+    trained = []
+    for name in to_train:
+        assert fitter
+        trained.append(trained_model(model_record(name, dataset, parts, split, seed, fitter.lesson), parts, fitter))
+        if output:
+            trained[-1].save(output.models / name)
     scored += [_examined(name, entrant, examination, fitter, log) for name, entrant in entrants.items()]
     with log.timed("proofs"):
         facts = pd.concat([each.facts for each in scored], ignore_index=True)
@@ -90,10 +120,13 @@ def compare(
         "notes": log.notes + found.notes,
     }
     run = Run(record, metrics, facts, compared, patterns, found.proofs, found.rivals, found.contradictions, readable)
-    if out is not None:
-        trained = dict.fromkeys(entrant for entrant in entrants.values() if isinstance(entrant, str))
-        records = (model_record(name, dataset, parts, split, seed, fitter.lesson) for name in trained if fitter)
-        keep(run, Path(out), overwrite, [trained_model(record, parts, fitter) for record in records if fitter])
+    if output:
+        output.earlier |= set(written_files(output.path)) & set(output.models.glob("*/*"))
+        with output.replacing() as scratch:
+            run.write(scratch)
+            for model in trained:
+                model.write(scratch / MODELS_FOLDER / model.name)
+        write_report(run, output.path)
     return run
 
 

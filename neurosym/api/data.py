@@ -11,7 +11,6 @@ import pandas as pd
 from neurosym.data.audit import inverse_leakage
 from neurosym.data.columns import Columns
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
-from neurosym.data.delimited import write_delimited
 from neurosym.data.downloads import DOWNLOADS, downloaded, published_matrices
 from neurosym.data.graphs import edge_frame
 from neurosym.data.groups import entity_groups
@@ -19,11 +18,14 @@ from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare
 from neurosym.data.published import write_atoms
 from neurosym.data.sources import DECLARATIONS_FILE, FAMILY_FILE, read_frame, read_path
 from neurosym.data.splits import MAIN_RELATIONS
+from neurosym.data.writing import write_facts
 from neurosym.errors import UserError, unknown
-from neurosym.files import PathLike, check_free, write_text
+from neurosym.files import PathLike, write_text
+from neurosym.outputs import output_folder
 from neurosym.settings import Splitting, check_settings
 from neurosym.synthetic.families import FamilyShape, generate_families
 from neurosym.synthetic.properties import ENTITIES, generate_relation
+from neurosym.texts import read_text
 
 if TYPE_CHECKING:
     from networkx import Graph
@@ -84,7 +86,11 @@ def load_data(data: Data, columns: Columns = None) -> Dataset:
 
 def _relations(name: str, entities: int, seed: int) -> tuple[pd.DataFrame, str]:
     facts = pd.concat([generate_relation(combination, entities, seed) for combination in _PROPERTIES[name]])
-    return facts, declare({"_".join(combination): combination for combination in _PROPERTIES[name]})
+    return facts, _declarations(name)
+
+
+def _declarations(name: str) -> str:
+    return declare({"_".join(combination): combination for combination in _PROPERTIES[name]})
 
 
 def generate_data(
@@ -103,23 +109,36 @@ def generate_data(
         raise UserError(unknown("generator", name, ["families", *_PROPERTIES]))
     if entities is not None if name == "families" else shape is not None:
         raise UserError("--families, --generations and --children shape families; --entities sizes properties.")
-    check_free(folder, overwrite=overwrite, folder=True)
-    written = set()
-    if name == "families":
-        for number, family in enumerate(generate_families(shape or FamilyShape(), seed), start=1):
-            main = family["relation"].isin(MAIN_RELATIONS)
-            for kind, facts in (("4main", family[main]), ("13other", family[~main])):
-                written.add(path := folder / f"family_{number}_{kind}.db")
-                write_atoms(facts, path)
-    else:
-        facts, declarations = _relations(name, ENTITIES if entities is None else entities, seed)
-        write_delimited(facts, folder / "facts.tsv")
-        write_text(folder / DECLARATIONS_FILE, declarations)
-        written = {folder / "facts.tsv", folder / DECLARATIONS_FILE}
-    for path in set(folder.iterdir()) - written:  # what an earlier generation left would be read with this one
-        if FAMILY_FILE.fullmatch(path.name) or path.name in ("facts.tsv", DECLARATIONS_FILE):
-            path.unlink()
-    return read_path(folder)
+    with output_folder(folder) as output:
+        assert output
+        output.check_free(overwrite)
+        output.earlier = _generated_files(folder)
+        with output.replacing() as scratch:
+            if name == "families":
+                _write_families(shape or FamilyShape(), seed, scratch)
+            else:
+                facts, declarations = _relations(name, ENTITIES if entities is None else entities, seed)
+                write_facts(facts, scratch / "facts.tsv")
+                write_text(scratch / DECLARATIONS_FILE, declarations)
+            output.protect([file.name for file in scratch.iterdir()], inputs=())
+            dataset = read_path(scratch)
+    return replace(dataset, name=str(folder), files=tuple(sorted(output.earlier)), first_seen={})
+
+
+def _write_families(shape: FamilyShape, seed: int, folder: Path) -> None:
+    for number, family in enumerate(generate_families(shape, seed), start=1):
+        main = family["relation"].isin(MAIN_RELATIONS)
+        write_atoms(family[main], folder / f"family_{number}_4main.db")
+        write_atoms(family[~main], folder / f"family_{number}_13other.db")
+
+
+def _generated_files(folder: Path) -> set[Path]:
+    """What an earlier generation left, which would be read together with a new one."""
+    files = {path for path in folder.iterdir() if FAMILY_FILE.fullmatch(path.name)}
+    declarations = folder / DECLARATIONS_FILE
+    if declarations.is_file() and read_text(declarations) in map(_declarations, _PROPERTIES):
+        files |= {declarations, folder / "facts.tsv"}
+    return files
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,15 @@ from neurosym.api.data import Data, load_data
 from neurosym.api.records import whole_mark
 from neurosym.data.dataset import Dataset
 from neurosym.data.facts import Facts
+from neurosym.data.writing import TABLE_SUFFIXES, check_suffix, write_table
 from neurosym.evaluation.fitted import never_asked
-from neurosym.files import PathLike, check_free, write_text
+from neurosym.files import PathLike, write_text
 from neurosym.logic.confidence import labelled_relations
 from neurosym.mining.patterns import detect, global_rules
+from neurosym.outputs import OutputFile, output_file
 from neurosym.progress import progress
 from neurosym.settings import Reasoning, Splitting, Training, check_settings
+from neurosym.texts import plain_suffix
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +45,30 @@ def detect_patterns(
     The patterns come from the facts that `compare` would train on or, with `whole`, from all.
     """
     check_settings(seed, split=split, reasoning=reasoning)
-    if out is not None:
-        check_free(Path(out), overwrite=overwrite, folder=False)
-    dataset = load_data(data)
-    facts, share, notes = _searched(dataset, whole, split, seed, reasoning)
-    with progress("patterns", measured=False):
-        patterns = detect(facts, reasoning, share)
-    detection = Detection(patterns, (whole_mark(dataset) if whole else "") + global_rules(patterns), notes)
-    if out is not None:
-        write_text(Path(out), detection.rules)
+    with output_file(out, overwrite) as output:
+        dataset = _opened(data, output)
+        facts, share, notes = _searched(dataset, whole, split, seed, reasoning)
+        with progress("patterns", measured=False):
+            patterns = detect(facts, reasoning, share)
+        detection = Detection(patterns, (whole_mark(dataset) if whole else "") + global_rules(patterns), notes)
+        if output:
+            _write(detection.rules, patterns[patterns["scope"] == "global"].drop(columns="entities"), output.path)
     return detection
+
+
+def _opened(data: Data, output: OutputFile | None) -> Dataset:
+    dataset = load_data(data)
+    if output:
+        check_suffix(output.path, ".lp")
+        output.protect(dataset.files)
+    return dataset
+
+
+def _write(rule_file: str, table: pd.DataFrame, path: Path) -> None:
+    if plain_suffix(path) in TABLE_SUFFIXES:
+        write_table(table, path)
+    else:
+        write_text(path, rule_file)
 
 
 def _searched(
@@ -91,16 +108,15 @@ def mine_rules(
     from neurosym.mining.search import mine  # numba takes a while to load
 
     check_settings(seed, split=split, training=Training(max_length=max_length, time_budget=time_budget))
-    if out is not None:
-        check_free(Path(out), overwrite=overwrite, folder=False)
-    dataset = load_data(data)
-    facts, share, notes = _searched(dataset, whole, split, seed, Reasoning())
-    evidence = never_asked(facts if whole else dataset.split(split, seed).valid)
-    with progress("mining") as advance:
-        mined = mine(facts, evidence, max_length, time_budget, seed, advance)
-    late = ("--time-budget left no time for the longest rules, so a rerun may find others.",) * mined.cut_short
-    table = mined.table.allowing_for(np.where(labelled_relations(facts), 1, share))
-    mining = Mining(table.frame(), (whole_mark(dataset) if whole else "") + table.text(), (*notes, *late))
-    if out is not None:
-        write_text(Path(out), mining.text)
+    with output_file(out, overwrite) as output:
+        dataset = _opened(data, output)
+        facts, share, notes = _searched(dataset, whole, split, seed, Reasoning())
+        evidence = never_asked(facts if whole else dataset.split(split, seed).valid)
+        with progress("mining") as advance:
+            mined = mine(facts, evidence, max_length, time_budget, seed, advance)
+        late = ("--time-budget left no time for the longest rules, so a rerun may find others.",) * mined.cut_short
+        table = mined.table.allowing_for(np.where(labelled_relations(facts), 1, share))
+        mining = Mining(table.frame(), (whole_mark(dataset) if whole else "") + table.text(), (*notes, *late))
+        if output:
+            _write(mining.text, mining.rules, output.path)
     return mining

@@ -9,11 +9,11 @@ import pandas as pd
 
 from neurosym.api.data import Data, load_data
 from neurosym.data.dataset import Dataset
-from neurosym.data.delimited import write_delimited
 from neurosym.data.facts import COLUMNS, Facts, Triples
 from neurosym.data.sources import DECLARATIONS_FILE
+from neurosym.data.writing import check_suffix, write_facts
 from neurosym.errors import UserError, unknown
-from neurosym.files import PathLike, check_free
+from neurosym.files import PathLike
 from neurosym.logic.deduction import decide, derive, new_facts
 from neurosym.logic.explanation import Explanation, explain_fact
 from neurosym.logic.findings import Findings
@@ -22,6 +22,7 @@ from neurosym.logic.library import RuleFile, find_rules, find_shipped
 from neurosym.logic.solver import CapExceeded
 from neurosym.logic.statistics import rule_statistics
 from neurosym.logic.theory import Theory, build_theory
+from neurosym.outputs import output_file
 from neurosym.progress import progress
 from neurosym.settings import Reasoning, Splitting, check_settings
 
@@ -74,15 +75,18 @@ def deduce(
     overwrite: bool = False,
 ) -> Deduction:
     """The true facts that follow and are not observed; with `false`, the false ones too."""
-    if out is not None:
-        check_free(Path(out), overwrite=overwrite, folder=False)
-    theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
-    with progress("logic", measured=False):
-        consequences = derive(theory, evidence, reasoning, "all" if false else "asked")
-        findings = consequences.findings
-    facts = new_facts(consequences, theory, evidence, false).frame()
-    if out is not None:
-        write_delimited(facts, Path(out))
+    with output_file(out, overwrite) as output:
+        dataset = load_data(data)
+        if output:
+            check_suffix(output.path)
+            output.protect([*dataset.files, *given_rules(dataset, rules, reasoning).paths])
+        theory, evidence, notes = _setting(dataset, rules, split, seed, reasoning)
+        with progress("logic", measured=False):
+            consequences = derive(theory, evidence, reasoning, "all" if false else "asked")
+            findings = consequences.findings
+        facts = new_facts(consequences, theory, evidence, false).frame()
+        if output:
+            write_facts(facts, output.path)
     return Deduction(facts, findings, notes)
 
 

@@ -1,10 +1,11 @@
 """Reports and charts, written from runs."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -13,24 +14,30 @@ from neurosym.comparison.pooling import pool
 from neurosym.comparison.results import FORMAT, RECORD_FILE, REPORT_FILE
 from neurosym.comparison.sweeps import RECORD_FILE as SWEEP_FILE
 from neurosym.data.names import read_names
+from neurosym.data.writing import TABLE_SUFFIXES, inert_csv, write_table
 from neurosym.errors import UserError, unknown
 from neurosym.files import (
     PathLike,
-    check_free,
     read_record,
-    remove_scratch,
     replacing,
-    replacing_together,
-    still_free,
     write_text,
 )
+from neurosym.manifests import written_files
+from neurosym.outputs import output_file
 from neurosym.report import exports
+from neurosym.report.privacy import short_names, without_paths
 from neurosym.settings import ChartFormat, ReportFormat, check_choice
+from neurosym.texts import plain_suffix
 
-if TYPE_CHECKING:
-    from neurosym.predictors.storage import TrainedModel
+_FORMAT_OF_SUFFIX: dict[str, ReportFormat] = {
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".json": "json",
+    **dict.fromkeys(TABLE_SUFFIXES, "csv"),
+}
 
-MODELS_FOLDER = "models"
 Names = PathLike | Mapping[str, str]
 
 
@@ -42,17 +49,17 @@ def names_table(names: Names | None, labels: Collection[str]) -> pd.DataFrame:
     return pd.DataFrame({"label": list(found), "name": list(found.values())}, dtype=str)
 
 
-def keep(run: Run | TransferRun, out: Path, overwrite: bool, models: Sequence["TrainedModel"] = ()) -> None:
-    """The results and the models are safe before the report is begun."""
-    folder = still_free(out, overwrite)
-    remove_scratch(folder)
-    with replacing_together(folder, outdated=[REPORT_FILE, SWEEP_FILE]) as scratch:
-        run.write(scratch)
-        for model in models:
-            model.write(scratch / MODELS_FOLDER / model.name)
-    write_report(run, folder)
-    if folder != out:
-        raise UserError(f"something else was written to {out} in the meantime, so the results are in {folder}.")
+def files_among(*sources: object) -> list[Path]:
+    """Those that are paths, where an argument may also be a frame, a dictionary or None."""
+    return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+
+
+def model_files(models: object) -> list[Path]:
+    """The files of the saved models among these."""
+    chosen = (
+        models.values() if isinstance(models, Mapping) else models if isinstance(models, list | tuple) else [models]
+    )
+    return [file for folder in files_among(*chosen) for file in written_files(folder)]
 
 
 def write_report(run: AnyRun, folder: Path) -> None:
@@ -65,28 +72,57 @@ def write_report(run: AnyRun, folder: Path) -> None:
 
 def make_report(
     runs: Runs,
-    format: ReportFormat = "html",
+    format: ReportFormat | None = None,
     *,
     names: Names | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> str:
-    """The report's text, also written to `out` if that is given. Several runs are set side by side."""
-    check_choice("format", format, ReportFormat)
-    if out is not None:
-        check_free(Path(out), overwrite=overwrite, folder=False)
-    report = _opened(runs, names)
-    if format == "html":
-        from neurosym.report import page
+    """The report's text, also written to `out` if that is given. Several runs are set side by side.
 
-        text = page.html(report.document())
-    elif format in ("csv", "json"):
-        text = exports.inert_csv(report.table()) if format == "csv" else exports.as_json(report.whole())
-    else:
-        text = (exports.markdown if format == "markdown" else exports.latex)(report.document())
-    if out is not None:
-        write_text(Path(out), text)
+    The format is by default that of the suffix of `out`, or else HTML.
+    """
+    format = _format(format, out)
+    with output_file(out, overwrite) as output:
+        if output:
+            output.protect(_inputs(runs, names))
+        report = _opened(runs, names)
+        if format == "html":
+            from neurosym.report import page
+
+            text = page.html(report.document())
+        elif format in ("csv", "json"):
+            text = inert_csv(report.table()) if format == "csv" else exports.as_json(report.whole())
+        else:
+            text = (exports.markdown if format == "markdown" else exports.latex)(report.document())
+        if output and plain_suffix(output.path) in (".tsv", ".xlsx", ".parquet"):
+            write_table(report.table(), output.path)
+        elif output:
+            write_text(output.path, text)
     return text
+
+
+def _format(format: ReportFormat | None, out: PathLike | None) -> ReportFormat:
+    if format is not None:
+        check_choice("format", format, ReportFormat)
+    if out is None:
+        return format or "html"
+    suffix = plain_suffix(Path(out))
+    if suffix in (".pdf", ".png") or (format and _FORMAT_OF_SUFFIX.get(suffix, format) != format):
+        raise UserError(f"{out}: its suffix does not match the format {format or 'html'}.")
+    if chosen := format or _FORMAT_OF_SUFFIX.get(suffix):
+        return chosen
+    raise UserError(f"{out}: no format has this suffix. Use {', '.join(_FORMAT_OF_SUFFIX)}, .pdf or .png, or --format.")
+
+
+def _listed(runs: Runs) -> Sequence[AnyRun | PathLike]:
+    return [runs] if isinstance(runs, AnyRun | str | os.PathLike) else runs
+
+
+def _inputs(runs: Runs, names: Names | None) -> Iterator[Path]:
+    yield from files_among(names)
+    for folder in files_among(*_listed(runs)):
+        yield from (file for file in written_files(folder) if file.name not in (REPORT_FILE, "table.csv"))
 
 
 def save_charts(
@@ -113,16 +149,19 @@ def save_charts(
         raise UserError(unknown("chart", chart, charts))
     chosen = [chart] if chart else list(charts)
     paths = {chosen[0]: out} if is_file else {name: out / f"{name}.{kind}" for name in chosen}
-    for path in paths.values():
-        check_free(path, overwrite=overwrite, folder=False)
-    for name, path in paths.items():
-        with replacing(path) as scratch:
-            scratch.write_bytes(rendered(charts[name], kind))
+    with ExitStack() as outputs:
+        for path in paths.values():
+            output = outputs.enter_context(output_file(path, overwrite))
+            assert output
+            output.protect(files_among(names))
+        for name, path in paths.items():
+            with replacing(path) as scratch:
+                scratch.write_bytes(rendered(charts[name], kind))
     return list(paths.values())
 
 
 def _loaded(folder: Path) -> AnyRun:
-    if (folder / SWEEP_FILE).is_file():
+    if folder / SWEEP_FILE in written_files(folder):
         return SweepRun.load(folder)
     is_transfer = read_record(folder / RECORD_FILE, "run", FORMAT).get("kind") == "transfer"
     return TransferRun.load(folder) if is_transfer else Run.load(folder)
@@ -130,14 +169,17 @@ def _loaded(folder: Path) -> AnyRun:
 
 def _opened(runs: Runs, names: Names | None) -> Report:
     opened: dict[str, Any] = {}
-    for number, given in enumerate([runs] if isinstance(runs, AnyRun | str | os.PathLike) else runs, start=1):
+    short = short_names(str(run) for run in _listed(runs) if not isinstance(run, AnyRun))
+    for number, given in enumerate(_listed(runs), start=1):
         run = given if isinstance(given, AnyRun) else _loaded(Path(given))
         if names is not None and not isinstance(run, SweepRun):
             labels = [*run.record["data"]["relations"], *run.facts["subject"], *run.facts["object"]]
             run = replace(run, names=names_table(names, labels))
-        opened[f"run {number}" if isinstance(given, AnyRun) else str(given)] = run
+        opened[f"run {number}" if isinstance(given, AnyRun) else short.get(str(given), str(given))] = run
     if not opened:
         raise UserError("give at least one run.")
     if len(opened) > 1 and (alone := [name for name, run in opened.items() if not isinstance(run, Run)]):
         raise UserError(f"{alone[0]} is a sweep or a transfer, which is reported by itself.")
-    return report_of(pool(opened) if len(opened) > 1 else next(iter(opened.values())))
+    if len(opened) == 1:
+        return report_of(*opened.values())
+    return report_of(pool({name: without_paths(run, run.paths) for name, run in opened.items()}))

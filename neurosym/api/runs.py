@@ -13,6 +13,7 @@ from neurosym.comparison.sweeps import SweepResults
 from neurosym.comparison.transfers import TransferResults
 from neurosym.report import exports
 from neurosym.report.document import Document
+from neurosym.report.privacy import without_paths
 from neurosym.report.several import pool_document
 from neurosym.report.single import run_document
 from neurosym.report.sweeps import sweep_document
@@ -58,15 +59,16 @@ class Report:
 
 def report_of(results: object) -> Report:
     if isinstance(results, Pool):
-        runs = {name: run.record for name, run in results.runs.items()}
-        whole = {"runs": runs, "metrics": results.metrics, "summary": results.summary}
-        return Report(partial(pool_document, results), lambda: results.summary, lambda: whole)
+        runs, summary = {name: run.record for name, run in results.runs.items()}, results.summary
+        whole = {"runs": runs, "metrics": results.metrics, "summary": summary}
+        return Report(partial(pool_document, results), lambda: summary, lambda: whole)
+    assert isinstance(results, Results | TransferResults | SweepResults)
+    results = without_paths(results, results.paths)
     if isinstance(results, SweepResults):
         tables = {"trials": results.trials, "table": results.table()}
         return Report(partial(sweep_document, results), results.table, lambda: results.record | tables)
     if isinstance(results, TransferResults):
         tables = {"metrics": results.metrics, "curve": results.curve()}
         return Report(partial(transfer_document, results), lambda: results.metrics, lambda: results.record | tables)
-    assert isinstance(results, Results)
     table = partial(exports.with_gaps, results)
     return Report(partial(run_document, results), table, lambda: results.record | {"metrics": table()})

@@ -11,17 +11,17 @@ from neurosym.api.records import versions
 from neurosym.api.reporting import write_report
 from neurosym.api.runs import SweepRun
 from neurosym.api.training import for_dataset
-from neurosym.comparison.results import RECORD_FILE as RUN_FILE
 from neurosym.comparison.results import REPORT_FILE
 from neurosym.comparison.sweeps import FORMAT, RECORD_FILE, TRIALS_FOLDER
 from neurosym.data.dataset import Dataset
 from neurosym.data.splits import fold_of
+from neurosym.data.writing import inert_csv
 from neurosym.errors import UserError
-from neurosym.files import PathLike, check_free, read_record, remove_scratch, replacing, write_record, write_text
+from neurosym.files import PathLike, read_record, remove_scratch, replacing, write_record, write_text
 from neurosym.logic.given import GivenRules
+from neurosym.outputs import OutputFolder, output_folder
 from neurosym.predictors.fitting import Lesson
 from neurosym.predictors.names import added_models, model_name
-from neurosym.report.exports import inert_csv
 from neurosym.settings import HYBRID, LOGIC, MINED_RULES, PATHS, Reasoning, Training, check_range
 from neurosym.sweep.grid import GIVEN, TRAINING_KEYS, Grid, Setting, read_grid
 from neurosym.sweep.running import estimated_seconds, missing, run_trials
@@ -40,13 +40,21 @@ def run_sweep(
 ) -> SweepRun:
     """Run the trials of a sweep file that `out` does not hold yet, and write its tables and its report."""
     _check_workers(workers, scheduler)
-    folder = Path(out)
-    if (is_resumed := (folder / RECORD_FILE).is_file()) and not overwrite:
+    with output_folder(out) as output:
+        assert output
+        return _swept(file, variants, workers, scheduler, output, overwrite)
+
+
+def _swept(
+    file: PathLike, variants: Sequence[str], workers: int | None, scheduler: str | None, output: OutputFolder, overwrite: bool
+) -> SweepRun:
+    folder = output.path
+    if (is_resumed := folder / RECORD_FILE in output.earlier) and not overwrite:
         read_record(folder / RECORD_FILE, "sweep", FORMAT)
-    for place in (folder, folder / TRIALS_FOLDER):
-        remove_scratch(place)
-    check_free(folder, overwrite=overwrite or is_resumed, folder=True)
-    grid, trials, notes = _planned(file, variants)
+    remove_scratch(folder / TRIALS_FOLDER)
+    output.check_free(overwrite or is_resumed)
+    grid, trials, notes, inputs = _planned(file, variants)
+    output.protect([RECORD_FILE, REPORT_FILE, "table.csv", "trials.parquet", "metrics.parquet"], inputs)
     waiting = missing(trials, folder)
     rules = list(dict.fromkeys(file.name for trial in trials for file in trial.problem.given.files))
     plan = [{"key": trial.key, **trial.labels} for trial in trials]
@@ -60,9 +68,9 @@ def run_sweep(
     }
     number = workers or default_workers(waiting)
     with cluster_workers(scheduler) if scheduler and waiting else local_workers(number) as pool:
-        write_record(folder / RECORD_FILE, record, compact=True)
-        for name in (REPORT_FILE, RUN_FILE, "table.csv", "trials.parquet", "metrics.parquet"):  # of what was here
-            (folder / name).unlink(missing_ok=True)
+        output.earlier -= set(folder.glob(f"{TRIALS_FOLDER}/*"))
+        with output.replacing() as scratch:
+            write_record(scratch / RECORD_FILE, record, compact=True)
         run_trials(waiting, folder, pool)
     results = SweepRun.load(folder)
     write_text(folder / "table.csv", inert_csv(results.table()))
@@ -91,7 +99,7 @@ def estimate_sweep(
 ) -> Estimate:
     """Count the trials, and estimate the time for those that `out` lacks. Nothing is written."""
     _check_workers(workers, None)
-    folder, (_, trials, _) = None if out is None else Path(out), _planned(file, variants)
+    folder, (_, trials, _, _) = None if out is None else Path(out), _planned(file, variants)
     waiting, splits = missing(trials, folder), len({trial.problem.key for trial in trials})
     number = workers or default_workers(waiting)
     seconds = estimated_seconds(waiting, trials, folder) / max(min(number, len(waiting)), 1)
@@ -104,7 +112,7 @@ def _check_workers(workers: int | None, scheduler: str | None) -> None:
     check_range("--workers", 1 if workers is None else workers, 1, 1024)
 
 
-def _planned(file: PathLike, variants: Sequence[str]) -> tuple[Grid, list[Trial], list[str]]:
+def _planned(file: PathLike, variants: Sequence[str]) -> tuple[Grid, list[Trial], list[str], list[Path]]:
     grid = read_grid(Path(file), [variants] if isinstance(variants, str) else variants)
     try:
         datasets = {
@@ -113,7 +121,11 @@ def _planned(file: PathLike, variants: Sequence[str]) -> tuple[Grid, list[Trial]
         trials = list({(trial.key, *trial.labels.values()): trial for trial in _trials(grid, datasets)}.values())
     except UserError as error:
         raise UserError(f"{file}: {error}") from error
-    return grid, trials, [f"{name}: {note}" for name, dataset in datasets.items() for note in dataset.notes]
+    notes = [f"{name}: {note}" for name, dataset in datasets.items() for note in dataset.notes]
+    inputs = {Path(file), *(path for dataset in datasets.values() for path in dataset.files)}
+    inputs |= {path for trial in trials for path in trial.problem.given.paths}
+    inputs |= {Path(how.rule_file) for *_, how in grid.combinations if how.rule_file}
+    return grid, trials, notes, list(inputs)
 
 
 def _trials(grid: Grid, datasets: dict[str, Dataset]) -> Iterator[Trial]:

@@ -1,5 +1,6 @@
 """Train a model into a folder, and open one."""
 
+import hashlib
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,16 +11,18 @@ import numpy as np
 from neurosym.api.data import Data, load_data
 from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import data_record, leak_cautions, split_record, versions
+from neurosym.api.reporting import files_among
 from neurosym.comparison.metrics import measure
 from neurosym.comparison.scoring import Examination
 from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
 from neurosym.errors import UserError
 from neurosym.evaluation.fitted import is_labelled
-from neurosym.files import PathLike, check_free, read_record, remove_scratch
+from neurosym.files import PathLike, read_record
 from neurosym.latent.checkpoints import Checkpoint
+from neurosym.outputs import OutputFolder, output_folder
 from neurosym.predictors.fitting import Fitter, Lesson
-from neurosym.predictors.names import model_name
+from neurosym.predictors.names import added_models, model_name, source_of
 from neurosym.predictors.storage import CHECKPOINT_FILE, FORMAT, RECORD_FILE, TrainedModel
 from neurosym.progress import progress
 from neurosym.settings import HYBRID, Device, Reasoning, Splitting, Training, check_settings
@@ -54,15 +57,18 @@ def train(
     given = given_rules(dataset, rules, reasoning)
     fitter = Fitter(parts.train, parts.valid, Lesson.of(training, seed, given))
     record = model_record(name, dataset, parts, split, seed, fitter.lesson)
-    trained = (
-        trained_model(record, parts, fitter) if out is None else _saved(record, parts, fitter, Path(out), overwrite)
-    )
-    with progress("test", measured=False):
-        facts = Examination(parts, np.full(len(parts.test), "unknown")).of(name, trained).facts
-    overall = measure(facts).query("relation.isna() and subset == 'all'").dropna(subset="value")
-    trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
-    if out is not None:
-        trained.save_record(Path(out))
+    with output_folder(out) as output:
+        if output:
+            output.protect(
+                TrainedModel.file_names(name), [*dataset.files, *given.paths, *files_among(training.rule_file)]
+            )
+        trained = _saved(record, parts, fitter, output, overwrite) if output else trained_model(record, parts, fitter)
+        with progress("test", measured=False):
+            facts = Examination(parts, np.full(len(parts.test), "unknown")).of(name, trained).facts
+        overall = measure(facts).query("relation.isna() and subset == 'all'").dropna(subset="value")
+        trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
+        if output:
+            trained.save_record(output.path)
     return trained
 
 
@@ -78,41 +84,56 @@ def model_record(
         "seed": seed,
         "training": asdict(lesson.how),
         "rules": lesson.given.record() if name == HYBRID else None,
+        "sources": _digest(lesson.weighted.text if lesson.weighted else None, added_models(name, lesson.how.base.lower())),
         "reciprocal": not is_labelled(parts.train, parts.valid),
         "versions": versions(),
     }
 
 
-def _job(record: dict[str, Any]) -> str:
-    """What has to stay the same for training to be resumed. The device and the time budget may change."""
-    settings = {name: value for name, value in record["training"].items() if name not in ("device", "time_budget")}
-    inputs = [record["data"]["sha256"], record["rules"], record["versions"]["neurosym"]]
-    return json.dumps([record["model"], record["seed"], settings, *inputs])
+def _digest(rule_file: str | None, plug_ins: tuple[tuple[str, Any], ...]) -> str:
+    return hashlib.sha256(json.dumps([rule_file, [source_of(model) for _, model in plug_ins]]).encode()).hexdigest()
 
 
-def _saved(record: dict[str, Any], parts: Split, fitter: Fitter, folder: Path, overwrite: bool) -> TrainedModel:
+def _job(record: dict[str, Any]) -> dict[str, Any]:
+    """What has to stay the same for training to be resumed."""
+    job = {name: record[name] for name in ("model", "seed", "rules", "sources")}
+    return {
+        **record["training"],
+        **job,
+        "training seed": record["training"]["seed"],
+        "data": record["data"]["sha256"],
+        "version": record["versions"]["neurosym"],
+    }
+
+
+def _saved(record: dict[str, Any], parts: Split, fitter: Fitter, output: OutputFolder, overwrite: bool) -> TrainedModel:
     """A model that is being overwritten stays whole until the new one is finished."""
-    checkpoint = Checkpoint(folder / CHECKPOINT_FILE, _job(record))
-    remove_scratch(folder)
+    folder = output.path
+    checkpoint = Checkpoint(folder / CHECKPOINT_FILE, _job(record), () if overwrite else ("device", "time_budget"))
     if not checkpoint.is_resumable():
-        if _awaits_evaluation(folder, checkpoint.job):
+        if _awaits_evaluation(folder, checkpoint):
             return TrainedModel.load(folder, fitter.lesson.how.device)
         if checkpoint.path.exists() and not overwrite:
             raise UserError(
                 f"{folder} holds unfinished training with other data or settings. "
                 "Repeat that command to resume it, choose another --out, or add --overwrite."
             )
-        check_free(folder, overwrite=overwrite, folder=True)
+        output.check_free(overwrite)
     trained = trained_model(record, parts, replace(fitter, checkpoint=checkpoint))
-    trained.save(folder)
-    checkpoint.path.unlink(missing_ok=True)
+    output.earlier.add(checkpoint.path)
+    with output.replacing() as scratch:
+        trained.write(scratch)
     return trained
 
 
-def _awaits_evaluation(folder: Path, job: str) -> bool:
+def _awaits_evaluation(folder: Path, checkpoint: Checkpoint) -> bool:
     try:
         stored = read_record(folder / RECORD_FILE, "model", FORMAT)
-        return "test" not in stored and _job(stored) == job
+        return (
+            "test" not in stored
+            and checkpoint.is_job(_job(stored))
+            and _job(stored)["time_budget"] == checkpoint.job["time_budget"]
+        )
     except (UserError, KeyError):
         return False
 

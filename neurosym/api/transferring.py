@@ -11,7 +11,7 @@ from neurosym.api.data import Data, load_data
 from neurosym.api.entrants import Models, listed_models, on_other_facts, reused
 from neurosym.api.reasoning import Rules, given_rules
 from neurosym.api.records import versions
-from neurosym.api.reporting import Names, keep, names_table
+from neurosym.api.reporting import Names, files_among, model_files, names_table, write_report
 from neurosym.api.runs import TransferRun
 from neurosym.api.training import for_dataset
 from neurosym.comparison.results import FORMAT
@@ -22,7 +22,8 @@ from neurosym.data.names import read_names
 from neurosym.data.splits import MAIN_RELATIONS, Split, check_evidence
 from neurosym.errors import UserError
 from neurosym.evaluation.fitted import Fitted, is_ranked
-from neurosym.files import PathLike, check_free
+from neurosym.files import PathLike
+from neurosym.outputs import output_folder
 from neurosym.predictors.fitting import Lesson
 from neurosym.predictors.names import model_name, model_names
 from neurosym.predictors.storage import TrainedModel
@@ -62,24 +63,31 @@ def transfer(
         raise UserError("--groups divides one graph, so it does not go with a TARGET.")
     if reasoning.sees != "train" and validate == "source":
         raise UserError("--logic-sees train+valid would show logic target labels. Add --validate target.")
-    if out is not None:
-        check_free(Path(out), overwrite=overwrite, folder=True)
-    first, second = load_data(source), None if target is None else load_data(target)
-    design = _design(first, second, evidence, fractions, seed, validate)
-    if not (groups is None or isinstance(groups, Mapping)):
-        groups = read_names(Path(groups), set(first.vocabulary.entities), "group")
-    plan = design.between(first, second) if second else design.within(first.facts, groups, folds)
-    given = given_rules(second if second and second.rules else first, rules, reasoning)
-    readable = names_table(names, [*first.vocabulary.entities, *design.relations])
-    lesson = Lesson.of(for_dataset(training, first), seed, given)
-    work = Transfer(_models(models, plan, first, second, training), lesson, validate, design.main_p)
-    for number, fold in enumerate(plan.folds, start=1):
-        work.add(number, fold)
-    facts, by_fold = (pd.concat(pieces, ignore_index=True) for pieces in (work.facts, work.metrics))
-    metrics = over_folds(by_fold[by_fold["p"] == design.main_p])
-    run = TransferRun(_record(first, second, design, plan, work), metrics, facts, by_fold, readable)
-    if out is not None:
-        keep(run, Path(out), overwrite)
+    with output_folder(out) as output:
+        if output:
+            output.check_free(overwrite)
+        first, second = load_data(source), None if target is None else load_data(target)
+        if output:
+            inputs = [*first.files, *(second.files if second else ()), *given_rules(first, rules, reasoning).paths]
+            inputs += [*model_files(models), *files_among(names, groups, training.rule_file)]
+            output.protect(TransferRun.file_names(), inputs)
+        design = _design(first, second, evidence, fractions, seed, validate)
+        if not (groups is None or isinstance(groups, Mapping)):
+            groups = read_names(Path(groups), set(first.vocabulary.entities), "group")
+        plan = design.between(first, second) if second else design.within(first.facts, groups, folds)
+        given = given_rules(second if second and second.rules else first, rules, reasoning)
+        readable = names_table(names, [*first.vocabulary.entities, *design.relations])
+        lesson = Lesson.of(for_dataset(training, first), seed, given)
+        work = Transfer(_models(models, plan, first, second, training), lesson, validate, design.main_p)
+        for number, fold in enumerate(plan.folds, start=1):
+            work.add(number, fold)
+        facts, by_fold = (pd.concat(pieces, ignore_index=True) for pieces in (work.facts, work.metrics))
+        metrics = over_folds(by_fold[by_fold["p"] == design.main_p])
+        run = TransferRun(_record(first, second, design, plan, work), metrics, facts, by_fold, readable)
+        if output:
+            with output.replacing() as scratch:
+                run.write(scratch)
+            write_report(run, output.path)
     return run
 
 

@@ -45,7 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a label need not fit the terminal's encoding
     try:
         app(arguments, prog_name="neurosym")
-    except UserError as error:
+    except (UserError, OSError) as error:  # such as a full disk
         from neurosym.cli.terminal import printable
 
         print(f"error: {printable(str(error))}", file=sys.stderr)

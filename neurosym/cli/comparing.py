@@ -1,8 +1,6 @@
 """`compare` and `report`."""
 
-import re
 import sys
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Literal, cast
 
@@ -12,20 +10,10 @@ import neurosym
 from neurosym.cli import options as shared
 from neurosym.cli.terminal import printable, say, show_run
 from neurosym.errors import UserError
+from neurosym.outputs import new_run_folder
 from neurosym.settings import ChartFormat, ReportFormat, check_range
 
 Format = Literal[ReportFormat, ChartFormat]
-
-_FORMAT_OF_SUFFIX: dict[str, Format] = {
-    ".html": "html",
-    ".htm": "html",
-    ".md": "markdown",
-    ".tex": "latex",
-    ".csv": "csv",
-    ".json": "json",
-    ".pdf": "pdf",
-    ".png": "png",
-}
 
 
 @shared.with_groups
@@ -52,20 +40,20 @@ def compare(
 ) -> None:
     """Deduce the test facts, train models, and report the gap between them."""
     check_range("--max-gap", max_gap or 0, -1, 1)
-    out = out or new_run_folder(str(getattr(data, "name", data)))
-    run = neurosym.compare(
-        data,
-        rules or (),
-        model or (),
-        scores=_named_files(scores or []),
-        names=names,
-        split=split,
-        seed=seed,
-        reasoning=reasoning,
-        training=training,
-        out=out,
-        overwrite=overwrite,
-    )
+    with new_run_folder(out, str(getattr(data, "name", data))) as out:
+        run = neurosym.compare(
+            data,
+            rules or (),
+            model or (),
+            scores=_named_files(scores or []),
+            names=names,
+            split=split,
+            seed=seed,
+            reasoning=reasoning,
+            training=training,
+            out=out,
+            overwrite=overwrite,
+        )
     show_run(run)
     say(f"\nReport: {out / 'report.html'}")
     if max_gap is not None:
@@ -84,11 +72,6 @@ def _named_files(options: list[str]) -> dict[str, str]:
     return dict(pairs)
 
 
-def new_run_folder(data: str) -> Path:
-    name = re.sub(r"\W+", "-", Path(data).stem).strip("-") or "run"
-    return next(folder for number in count(1) if not (folder := Path("runs", f"{name}-{number}")).exists())
-
-
 def report(
     runs: Annotated[
         list[Path], Argument(metavar="RUN...", help="A sweep or transfer, or runs of one test set.", show_default=False)
@@ -104,9 +87,9 @@ def report(
 ) -> None:
     """Rebuild the report of a run, set several side by side, or export tables and charts."""
     runs = [run.parent if run.name in ("report.html", "run.json", "sweep.json") else run for run in runs]
-    format = format or _FORMAT_OF_SUFFIX.get(out.suffix.lower() if out else ".html")
-    if format is None:
-        raise UserError(f"{out}: no format has this suffix. Use one of {', '.join(_FORMAT_OF_SUFFIX)}, or --format.")
+    suffix = out.suffix.lower() if out else ""
+    if format is None and (out is None or suffix in (".pdf", ".png")):
+        format = cast(Format, suffix[1:] or "html")
     if out is None and format in ("html", "pdf", "png"):
         place = Path("report.html" if format == "html" else "charts")
         out, overwrite = (runs[0] / place, True) if len(runs) == 1 else (place, overwrite)
@@ -116,7 +99,7 @@ def report(
         return
     if chart:
         raise UserError("--chart goes with the formats pdf and png.")
-    text = neurosym.make_report(runs, cast(ReportFormat, format), names=names, out=out, overwrite=overwrite)
+    text = neurosym.make_report(runs, cast(ReportFormat | None, format), names=names, out=out, overwrite=overwrite)
     if out:
         say(f"Report: {out}")
     else:

@@ -14,7 +14,9 @@ from neurosym.errors import count
 @shared.with_groups
 def deduce(
     data: shared.Data,
-    out: Annotated[Path, Option(metavar="FILE.tsv", help="Where the new facts go.", show_default=False)],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="For the new facts: .tsv, .csv, .xlsx or .parquet.", show_default=False)
+    ],
     rules: shared.Rules = None,
     false: Annotated[bool, Option("--false", help="Write the false facts that follow too.")] = False,
     overwrite: shared.Overwrite = False,

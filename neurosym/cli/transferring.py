@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.cli.comparing import new_run_folder
 from neurosym.cli.terminal import say, show_document
+from neurosym.outputs import new_run_folder
 from neurosym.settings import Validating
 
 
@@ -42,12 +42,12 @@ def transfer(
     """Measure what models carry over to new entities."""
     from neurosym.report.transfers import transfer_document
 
-    out = out or new_run_folder(source)
-    run = neurosym.transfer(
-        shared.opened(source, columns), target and shared.opened(target, columns), model or (),
-        rules or (), evidence=evidence, fractions=train_fraction or (), groups=groups,
-        folds=folds, validate=validate, names=names, seed=seed, reasoning=reasoning, training=training, out=out,
-        overwrite=overwrite,
-    )  # fmt: skip
+    with new_run_folder(out, source) as out:
+        run = neurosym.transfer(
+            shared.opened(source, columns), target and shared.opened(target, columns), model or (),
+            rules or (), evidence=evidence, fractions=train_fraction or (), groups=groups,
+            folds=folds, validate=validate, names=names, seed=seed, reasoning=reasoning, training=training, out=out,
+            overwrite=overwrite,
+        )  # fmt: skip
     show_document(transfer_document(run))
     say(f"\nReport: {out / 'report.html'}")

@@ -29,6 +29,18 @@ class RunFolder:
     REQUIRED: ClassVar[tuple[str, ...]]
     record: dict[str, Any]
 
+    @classmethod
+    def file_names(cls) -> list[str]:
+        return [RECORD_FILE, REPORT_FILE, *(f"{table.name}.parquet" for table in fields(cls)[1:])]
+
+    @property
+    def paths(self) -> list[str]:
+        """The files and folders that its record names."""
+        record = self.record
+        named = [record["data"]["name"], (record.get("target") or {}).get("name"), *record["rules"]["files"]]
+        named += [model.get(key) for model in record["models"].values() for key in ("from", "regime")]
+        return [name for name in (*named, record["training"].get("rule_file")) if name]
+
     def write(self, folder: Path) -> None:
         """Into a scratch folder."""
         write_record(folder / RECORD_FILE, self.record)

@@ -56,6 +56,12 @@ class SweepResults:
             ),
         )
 
+    @property
+    def paths(self) -> list[str]:
+        """The files and folders that it names."""
+        named = {name for _, column in self.trials.filter(["data", "rule_file"]).items() for name in column.dropna()}
+        return [*named, *self.record["rules"]]
+
     @cached_property
     def _finished(self) -> pd.DataFrame:
         """A protocol is no choice for validation to make, so each has a series of its own."""

@@ -5,15 +5,12 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from neurosym.data.facts import COLUMNS
 from neurosym.data.headers import header_row
 from neurosym.data.sheet import SAMPLE_ROWS, Sheet
 from neurosym.errors import Place, UserError
-from neurosym.files import write_text
 from neurosym.texts import LONGEST_LINE
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
@@ -91,19 +88,3 @@ def triple_separator(text: str, path: Path, is_wide: bool) -> str:
         return best[0] if best else " " if shares[" "] else max(",;|", key=lines[0].count)
     message = "cannot tell what separates the subject, the relation and the object. Put a tab or a comma between them."
     raise UserError(message, Place(str(path), text.count("\n", 0, text.index(lines[0])) + 1, lines[0]))
-
-
-def write_delimited(facts: pd.DataFrame, path: Path) -> None:
-    """Write tab-separated rows with no header, labelled 1 or -1, that are read back as they were."""
-    lines = facts["label"].map({True: "1\n", False: "-1\n"}).astype(str)
-    for name in COLUMNS[::-1]:
-        cells = facts[name].astype(str)
-        awkward = cells.str.contains(r'^["#]|[\t\n]')
-        lines = (cells.mask(awkward, cells[awkward].map(_cell)) if awkward.any() else cells) + "\t" + lines
-    write_text(path, "".join(lines.tolist()))
-
-
-def _cell(label: str) -> str:
-    if "\t" in label or "\n" in label:
-        raise UserError(f"the label {label!r} holds a tab or line break, which a tab-separated file cannot.")
-    return '"' + label.replace('"', '""') + '"' if _QUOTED.fullmatch(label) or _REMARK.match(label) else label

@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,10 +24,13 @@ PAUSE_PER_SECOND_OF_SAVING = 10  # keeps saving below a tenth of the time
 
 
 def write_arrays(path: Path, arrays: Arrays, metadata: dict[str, str] | None = None) -> None:
+    path.touch()
+    usual_mode = path.stat().st_mode  # safetensors would let only its owner read the file
     try:
         save_file({name: np.ascontiguousarray(values) for name, values in arrays.items()}, path, metadata)
     except SafetensorError as error:
         raise OSError(str(error)) from error
+    path.chmod(usual_mode)
 
 
 def read_arrays(path: Path) -> Arrays:
@@ -39,12 +43,17 @@ def read_arrays(path: Path) -> Arrays:
 
 
 class Checkpoint:
-    def __init__(self, path: Path, job: str) -> None:
-        self.path, self.job, self.due = path, job, time.monotonic() + LEAST_SECONDS_APART
+    def __init__(self, path: Path, job: dict[str, Any], may_change: Collection[str] = ()) -> None:
+        self.path, self.job, self.may_change = path, job, may_change
+        self.due = time.monotonic() + LEAST_SECONDS_APART
 
     def is_resumable(self) -> bool:
         """Whether the file is whole, and belongs to this job."""
-        return self._metadata().get("job") == self.job
+        return self.is_job(json.loads(self._metadata().get("job", "null")))
+
+    def is_job(self, other: object) -> bool:
+        kept = [name for name in self.job if name not in self.may_change]
+        return isinstance(other, dict) and all(other.get(name) == self.job[name] for name in kept)
 
     def _metadata(self) -> dict[str, str]:
         try:
@@ -69,7 +78,9 @@ class Checkpoint:
             states.append([optimiser.method, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
         with replacing(self.path) as scratch:
             arrays = {name: values.cpu().numpy() for name, values in tensors.items()}
-            write_arrays(scratch, arrays, {"job": self.job, "state": json.dumps([attempts.seconds, states])})
+            write_arrays(
+                scratch, arrays, {"job": json.dumps(self.job), "state": json.dumps([attempts.seconds, states])}
+            )
         now = time.monotonic()
         self.due = now + max(LEAST_SECONDS_APART, PAUSE_PER_SECOND_OF_SAVING * (now - start))
 

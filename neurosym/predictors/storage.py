@@ -49,6 +49,10 @@ class TrainedModel:
     def score_candidates(self, queries: Queries) -> NDArray[np.floating[Any]]:
         return self.predictor.score_candidates(queries)
 
+    @staticmethod
+    def file_names(model: str) -> list[str]:
+        return [RECORD_FILE, _WEIGHTS_FILE, _FACTS_FILE, *([_RULES_FILE] if model in (HYBRID, MINED_RULES) else [])]
+
     def save(self, folder: PathLike) -> None:
         with replacing_together(Path(folder)) as scratch:
             self.write(scratch)

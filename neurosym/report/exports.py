@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 
 import pandas as pd
-from pandas.api.types import infer_dtype
 
 from neurosym.comparison.results import Results
 from neurosym.report.document import FEW, Document, Table
@@ -63,13 +62,6 @@ def with_gaps(run: Results) -> pd.DataFrame:
     """The metrics, each with its gap to logic."""
     gaps = run.differences[run.differences["first"] == LOGIC].drop(columns="first")
     return run.metrics.merge(gaps.rename(columns={"second": "predictor", "difference": "gap"}), how="left")
-
-
-def inert_csv(table: pd.DataFrame) -> str:
-    """An apostrophe keeps a spreadsheet from running a label as a formula."""
-    texts = [name for name in table if infer_dtype(table[name]) == "string"]
-    inert = {str(name): table[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in texts}
-    return table.assign(**inert).to_csv(index=False, lineterminator="\n")
 
 
 def as_json(whole: Mapping[str, object]) -> str:

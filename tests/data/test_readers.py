@@ -7,7 +7,7 @@ from scipy.io import savemat
 
 import neurosym
 from neurosym import UserError
-from neurosym.data.delimited import write_delimited
+from neurosym.data.writing import write_facts
 
 CLEAN = [("Zoë", "likes", "New York", True), ("007", "likes", "NA", False), ("7", "knows", "Zoë", True)]
 TABBED = "Zoë\tlikes\tNew York\t1\n007\tlikes\tNA\t-1\n7\tknows\tZoë\t1\n"
@@ -56,7 +56,7 @@ def test_short_utf8_is_not_taken_for_windows_1252(write):
 def test_labels_survive_writing(tmp_path):
     labels = ['say "hi"', '"open', '"wrapped"', "x). p(y", "東京", "nan", "1e3", "#tag", "# one", "#", "a,b;c"]
     frame = pd.DataFrame({"subject": labels, "relation": "r", "object": labels[::-1], "label": True})
-    write_delimited(frame, tmp_path / "out.tsv")
+    write_facts(frame, tmp_path / "out.tsv")
     assert rows(tmp_path / "out.tsv") == list(frame.itertuples(index=False, name=None))
 
 
