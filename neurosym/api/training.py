@@ -84,7 +84,9 @@ def model_record(
         "seed": seed,
         "training": asdict(lesson.how),
         "rules": lesson.given.record() if name == HYBRID else None,
-        "sources": _digest(lesson.weighted.text if lesson.weighted else None, added_models(name, lesson.how.base.lower())),
+        "sources": _digest(
+            lesson.weighted.text if lesson.weighted else None, added_models(name, lesson.how.base.lower())
+        ),
         "reciprocal": not is_labelled(parts.train, parts.valid),
         "versions": versions(),
     }

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from neurosym.data.headers import header_row
 from neurosym.data.sheet import SAMPLE_ROWS, Sheet
 from neurosym.errors import Place, UserError
-from neurosym.texts import LONGEST_LINE
+from neurosym.texts import LONGEST_LINE, plain_suffix
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
 _REMARK = re.compile(r"#( |$)")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _BREAK = "\0"  # between cells, since no text holds it
+_KEPT_FROM_RUNNING = r"(^|\x00)'('*[=+@-])"  # the apostrophe before what a spreadsheet would take for a formula
 
 
 def delimited_sheet(text: str, separator: str, path: Path) -> Sheet:
@@ -40,6 +41,8 @@ def delimited_sheet(text: str, separator: str, path: Path) -> Sheet:
             except csv.Error as error:
                 raise fault_at(line, f"{error}.") from error
         marked = pc.replace_with_mask(marked, is_special, pa.array(split, pa.large_string()))
+    if plain_suffix(path) == ".csv" and "'" in text:
+        marked = pc.replace_substring_regex(marked, _KEPT_FROM_RUNNING, r"\1\2")
     return Sheet.of_rows(pc.split_pattern(marked, _BREAK), fault_at, SEPARATORS[separator])
 
 

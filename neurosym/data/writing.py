@@ -58,7 +58,9 @@ def _text_columns(table: pd.DataFrame) -> list[str]:
 def inert_csv(table: pd.DataFrame, quoted: bool = False) -> str:
     """An apostrophe keeps a spreadsheet from running a label as a formula."""
     inert = {name: table[name].str.replace(_FORMULA, r"'\1", regex=True) for name in _text_columns(table)}
-    return table.assign(**inert).to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL)
+    return table.assign(**inert).to_csv(
+        index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC if quoted else csv.QUOTE_MINIMAL
+    )
 
 
 def _write_workbook(table: pd.DataFrame, path: Path) -> None:

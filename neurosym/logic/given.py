@@ -24,10 +24,10 @@ class GivenRules:
         """With `evidence`, a confidence that a file lacks is counted there. Without, its rule is left out."""
         recount = None if evidence is None else partial(recounted, evidence=evidence, how=self.reasoning)
         return build_theory(self.files, vocabulary, self.reasoning, recount)
+
     @property
     def paths(self) -> list[Path]:
         return [file.path for file in self.files]
-
 
     def certain(self) -> Self:
         """Without the rules that come with a confidence."""
