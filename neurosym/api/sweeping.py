@@ -46,7 +46,12 @@ def run_sweep(
 
 
 def _swept(
-    file: PathLike, variants: Sequence[str], workers: int | None, scheduler: str | None, output: OutputFolder, overwrite: bool
+    file: PathLike,
+    variants: Sequence[str],
+    workers: int | None,
+    scheduler: str | None,
+    output: OutputFolder,
+    overwrite: bool,
 ) -> SweepRun:
     folder = output.path
     if (is_resumed := folder / RECORD_FILE in output.earlier) and not overwrite:

@@ -59,6 +59,8 @@ def specialised(rules: Sequence[Rule]) -> list[Rule]:
         for statement in statements[declaration.signature]:
             if (binding := match(declaration, statement.defines[0])) is not None:
                 instance = _bound(rest, binding)
+                if statement.confidence is not None:
+                    instance = replace(instance, confidence=statement.confidence)
                 if statement.place.file != rule.place.file or rule.origin == "user":
                     template = rule.template or rule.place
                     instance = replace(instance, place=statement.place, origin=statement.origin, template=template)

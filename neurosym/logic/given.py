@@ -1,7 +1,6 @@
 """The rules that a job is given."""
 
-import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -28,10 +27,6 @@ class GivenRules:
     @property
     def paths(self) -> list[Path]:
         return [file.path for file in self.files]
-
-    def certain(self) -> Self:
-        """Without the rules that come with a confidence."""
-        return replace(self, reasoning=replace(self.reasoning, min_confidence=math.inf))
 
     def record(self) -> dict[str, Any]:
         files = [asdict(file) | {"path": file.shown_path} for file in self.files]

@@ -111,6 +111,8 @@ class Rule:
     origin: Origin = "user"
     template: Place | None = None
     """For a declared property, the general rule that it instantiates."""
+    confidence: float | None = None
+    """None for a rule that is stated as certain."""
 
     @classmethod
     def horn(cls, head: Atom, body: list[Atom], place: Place, origin: Origin = "user") -> Self:

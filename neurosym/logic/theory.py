@@ -43,6 +43,10 @@ class Theory:
     def relations(self) -> set[str]:
         return {atom.relation for rule in self.rules for atom in rule.defines + rule.reads if atom.relation}
 
+    def certain(self) -> "Theory":
+        """Without the rules that come with a confidence."""
+        return replace(self, rules=tuple(rule for rule in self.rules if rule.confidence is None), estimate=False)
+
     def monotone(self) -> "Theory":
         """The rules whose conclusions hold in every world."""
         return replace(self, rules=tuple(rule for rule in self.rules if rule.is_monotone), closed={})

@@ -135,7 +135,9 @@ def chosen_by_comment(parsed: RuleSet, file: str, how: Reasoning) -> RuleSet:
         return parsed
     used, note = _choose(list(weights.values()), len(weights), file, how)
     is_used = dict(zip(weights, used, strict=True))
-    rules = tuple(rule for rule in parsed.rules if is_used.get(rule.place, True))
+    confidences = {place: confidence for place, (confidence, _) in weights.items()}
+    chosen = (rule for rule in parsed.rules if is_used.get(rule.place, True))
+    rules = tuple(replace(rule, confidence=confidences.get(rule.place)) for rule in chosen)
     return replace(parsed, rules=rules, notes=(note,) * (not all(used)), weighted=any(used))
 
 
@@ -165,7 +167,9 @@ def as_rule(weighted: Weighted, entities: Names, relations: Names) -> Rule:
     unbound = [end for end in ends if is_variable(end) and not any(end in each.terms for each in body)]
     rule = Rule.horn(head, body + [Atom("entity", (end,)) for end in unbound], weighted.place, "imported")
     pairs = [pair for pair in combinations(ends, 2) if weighted.distinct and any(map(is_variable, pair))]
-    rule = replace(rule, body=(*rule.body, *(Part(f"{left} != {right}") for left, right in pairs)))
+    rule = replace(
+        rule, body=(*rule.body, *(Part(f"{left} != {right}") for left, right in pairs)), confidence=weighted.confidence
+    )
     short = {end: end[1:].upper() for end in ends if re.fullmatch("V[A-Za-z][0-9]*", end)}
     return rule.with_parts(lambda part: part.bound(short))
 

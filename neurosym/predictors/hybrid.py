@@ -43,7 +43,7 @@ class Hybrid(ByLabel):
 
     @cached_property
     def theory(self) -> Theory:
-        return self.given.certain().theory(self.vocabulary)
+        return self.given.theory(self.vocabulary).certain()
 
     @cached_property
     def _bound(self) -> Bound:

@@ -164,12 +164,12 @@ def test_new_facts_have_the_format_of_their_suffix(name, write):
 
 def test_rules_and_reports_have_the_format_of_their_suffix(graph, cli):
     mined = neurosym.mine_rules(graph(), max_length=1, out="rules.xlsx")
-    assert pd.read_excel("rules.xlsx")["rule"].tolist() == mined.rules["rule"].tolist()
+    assert pd.read_excel("rules.xlsx", engine="openpyxl")["rule"].tolist() == mined.rules["rule"].tolist()
     run = neurosym.compare("graph", training=TINY, out="run")
     neurosym.make_report(run, out="report.json")
     assert json.loads(Path("report.json").read_text())["seed"] == 0
     assert cli("report", "run", "--out", "metrics.xlsx").code == 0
-    assert len(pd.read_excel("metrics.xlsx")) == len(run.metrics)
+    assert len(pd.read_excel("metrics.xlsx", engine="openpyxl")) == len(run.metrics)
     assert "does not match" in cli("report", "run", "--format", "latex", "--out", "x.html").err
     assert "not written" in cli("deduce", "properties/symmetric", "--out", "new.json").err
 
