@@ -19,11 +19,11 @@ import pandas as pd
 import torch
 
 import neurosym
-from neurosym.comparison.metrics import measure
-from neurosym.comparison.scoring import Examination
-from neurosym.files import write_record
-from neurosym.latent.models import MODELS
-from neurosym.latent.training import fit
+from neurosym.evaluation.evaluate import Examination
+from neurosym.evaluation.metrics import measure
+from neurosym.models.embeddings.formulas import MODELS
+from neurosym.models.embeddings.training import fit
+from neurosym.storage.files import write_record
 
 PAPER = Path(__file__).with_name("almp")
 METRICS = ["mrr", "hits@1", "hits@3", "hits@10"]

@@ -17,9 +17,9 @@ import neurosym
 from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.evaluation.precision import average_precision
-from neurosym.latent.models import MODELS
-from neurosym.latent.recipes import ALGORITHM_1
-from neurosym.latent.training import Attempts, fit
+from neurosym.models.embeddings.formulas import MODELS
+from neurosym.models.embeddings.recipes import ALGORITHM_1
+from neurosym.models.embeddings.training import Attempts, fit
 
 PEERS = {"complex": peer_models.ComplEx, "rescal": peer_models.RESCAL}
 BATCHES = 100

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from neurosym.predictors.names import model_names
+from neurosym.models.registry import model_names
 
 RULE_FILES = {
     "wordnet.lp": "symmetric(_derivationally_related_form; _verb_group; _similar_to; _also_see). "

@@ -23,10 +23,10 @@ import neurosym
 from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.evaluation.ranking import Answers, filtered_ranks
-from neurosym.latent.embedding import Embedding
-from neurosym.latent.models import MODELS
-from neurosym.latent.optimisers import Optimiser
-from neurosym.latent.training import prepared
+from neurosym.models.embeddings.embedding import Embedding
+from neurosym.models.embeddings.formulas import MODELS
+from neurosym.models.embeddings.optimisers import Optimiser
+from neurosym.models.embeddings.training import prepared
 
 
 def timed(work: Callable[[], object]) -> float:

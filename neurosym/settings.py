@@ -15,7 +15,7 @@ Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
 ChartFormat = Literal["pdf", "png"]
 
-LOGIC, PATHS, MINED_RULES, HYBRID = "logic", "paths", "mined-rules", "hybrid"
+LOGIC = "logic"
 VERSION = "0.2.0"
 MAX_RANK = 4096
 MAX_LENGTH = 8

@@ -24,7 +24,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
-        pytest.skip("the public data in ../shared/data is absent")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the public data in ../shared/data is absent")
     return SHARED
 
 

@@ -54,7 +54,7 @@ def test_the_examples_with_other_tools():
 
 
 def test_a_model_of_ones_own(monkeypatch, write):
-    monkeypatch.setattr("neurosym.predictors.names._added", {})
+    monkeypatch.setattr("neurosym.models.registry._added", {})
     exec(blocks("own-model.md", "python")[0], names := {"__name__": "__main__"})
     assert names["run"].table("ap", "deducible")["simple"].iloc[-1] > 0.95
     grid = write("own.toml", 'data = "graph"\nmodels = "simple"\nranks = 4\nepochs = 1')

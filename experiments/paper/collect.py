@@ -8,7 +8,7 @@ import pandas as pd
 
 from neurosym import SweepRun
 from neurosym.report.charts import curves, rendered
-from neurosym.report.sweeps import rank_panels, with_names
+from neurosym.studies.sweep.report import rank_panels, with_names
 
 # The sweep, and a pattern for the settings that make the panels.
 FIGURES = {

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from neurosym.cli import comparing, data, reasoning, rules, sweeping, training, transferring
+from neurosym.cli import compare, data, deduce, rules, sweep, train, transfer
 from neurosym.errors import UserError
 from neurosym.settings import VERSION
 
@@ -15,14 +15,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(comparing.compare)
-app.command()(comparing.report)
-app.command()(reasoning.deduce)
-app.command()(reasoning.explain)
-app.command()(training.train)
-app.command()(training.predict)
-app.command()(transferring.transfer)
-app.command()(sweeping.sweep)
+app.command()(compare.compare)
+app.command()(compare.report)
+app.command()(deduce.deduce)
+app.command()(deduce.explain)
+app.command()(train.train)
+app.command()(train.predict)
+app.command()(transfer.transfer)
+app.command()(sweep.sweep)
 app.add_typer(rules.app, name="rules")
 app.add_typer(data.app, name="data")
 
@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="neurosym")
     except (UserError, OSError) as error:  # such as a full disk
-        from neurosym.cli.terminal import printable
+        from neurosym.report.terminal import printable
 
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -7,8 +7,8 @@ from typer import Argument, Option, Typer
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.cli.terminal import say, show_frame, show_notes
 from neurosym.errors import count
+from neurosym.report.terminal import say, show_frame, show_notes
 
 app = Typer(no_args_is_help=True, help="List, inspect and generate data sets.")
 

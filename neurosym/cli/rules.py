@@ -7,8 +7,8 @@ from typer import Argument, Option, Typer
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.cli.terminal import say, show_findings, show_frame, show_grid, show_notes
 from neurosym.errors import count
+from neurosym.report.terminal import say, show_findings, show_frame, show_grid, show_notes
 from neurosym.settings import Reasoning
 
 MOST_RULES_SHOWN = 300

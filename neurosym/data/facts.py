@@ -73,6 +73,10 @@ class Vocabulary:
         return pd.DataFrame({name: labels.take(column).to_pandas() for name, labels, column in axes})
 
     @cached_property
+    def hashes(self) -> list[NDArray[np.uint64]]:
+        return [pd.util.hash_array(labels.to_numpy(), categorize=False) for labels in self.axes[:2]]
+
+    @cached_property
     def _as_text(self) -> tuple[pa.Array, pa.Array, pa.Array]:
         entities = as_text(self.entities)
         return entities, as_text(self.relations), entities
@@ -105,6 +109,14 @@ class Triples:
         """One integer per triple, ordered by relation, subject and object."""
         size = len(self.vocabulary.entities)
         return (self.relations * size + self.subjects) * size + self.objects
+
+    def hashes(self) -> NDArray[np.uint64]:
+        """Of the labels alone, so that a triple has the same one in every data set and every process."""
+        entities, relations = self.vocabulary.hashes
+        mixed = entities[self.subjects]
+        for more in (relations[self.relations], entities[self.objects]):
+            mixed = pd.util.hash_array(mixed) + more
+        return np.asarray(pd.util.hash_array(mixed))
 
     def among(self, other: "Triples") -> Mask:
         """Which of these are in `other`, which has the same vocabulary."""

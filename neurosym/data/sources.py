@@ -7,17 +7,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from neurosym.data.columns import Columns
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
 from neurosym.data.facts import COLUMNS
-from neurosym.data.folders import Source, sources_in, unread_notes
-from neurosym.data.graphs import RDF_SUFFIXES, read_rdf
-from neurosym.data.headers import check_first_rows
-from neurosym.data.openke import OPENKE_FILE, read_openke
+from neurosym.data.formats.columns import Columns
+from neurosym.data.formats.folders import Source, sources_in, unread_notes
+from neurosym.data.formats.graphs import RDF_SUFFIXES, read_rdf
+from neurosym.data.formats.headers import check_first_rows
+from neurosym.data.formats.openke import OPENKE_FILE, read_openke
+from neurosym.data.formats.published import read_atoms, read_matrix
+from neurosym.data.formats.sheet import Sheet
+from neurosym.data.formats.tabular import read_table, sheet_facts
 from neurosym.data.properties import declare, published_combination
-from neurosym.data.published import read_atoms, read_matrix
-from neurosym.data.sheet import Sheet
-from neurosym.data.tabular import read_table, sheet_facts
 from neurosym.errors import UserError
 from neurosym.texts import plain_suffix, read_text
 

@@ -17,7 +17,7 @@ VALID_FRACTION = 0.1
 
 
 class TooFew(UserError):
-    """A part of the split would be empty."""
+    """There are too few facts to split, or to learn from."""
 
 
 @dataclass(frozen=True, eq=False)

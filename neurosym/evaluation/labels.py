@@ -1,7 +1,7 @@
 """Predictors that number entities and relations in their own way. They are matched by label, never by position."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +21,6 @@ class ByLabel(ABC):
     @abstractmethod
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.floating[Any]]:
         """(anchors, entities), in the predictor's own ids."""
-
-    def for_one_query(self) -> Self:
-        """As it is, unless it saves effort in bulk that one query can afford."""
-        return self
 
     def score(self, triples: Triples) -> Scores:
         ids = triples.over(self.vocabulary).ids

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
+from neurosym.data.facts import Ids, Scores, Triples, Vocabulary
 from neurosym.errors import UserError
 
 Side = Literal["head", "tail"]  # the end that is asked for: the subject or the object
@@ -46,11 +46,10 @@ class Ranker(Protocol):
 
 
 @runtime_checkable
-class Inductive(Protocol):
-    """A predictor without an entity table, which can reason from other facts."""
+class Deducing(Protocol):
+    """A predictor that consults logic, whose work depends on what will be asked."""
 
-    def given(self, evidence: Facts, same_entities: bool) -> Self:
-        """Unless they are the `same_entities`, a label that it has met before means nothing."""
+    def asked(self, questions: Triples, ranked: bool) -> Self: ...
 
 
 @runtime_checkable

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from neurosym.data.facts import Facts, Ids, Mask
 from neurosym.data.groups import members
-from neurosym.logic.confidence import labelled_relations, tried
+from neurosym.rules.confidence import labelled_relations, tried
 
 Matrix = sparse.csr_array
 MOST_PATHS = 20_000_000  # in one product; above this, a fixed sample of the subjects stands in for all

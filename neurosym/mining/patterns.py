@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtr, bdtrc
 
 from neurosym.data.facts import Facts, Ids, Mask, Scores
-from neurosym.logic.confidence import confidence
-from neurosym.logic.terms import quoted
-from neurosym.logic.weighted import with_weight
 from neurosym.mining.graph import Graph, Relation, matrix, pairs, product
+from neurosym.rules.confidence import confidence
+from neurosym.rules.importers.weighted import with_weight
+from neurosym.rules.origin import origin_line
+from neurosym.rules.terms import quoted
 from neurosym.settings import Reasoning
 
 PATTERNS = (
@@ -197,11 +198,11 @@ def without_implied(patterns: pd.DataFrame) -> pd.DataFrame:
     ]
 
 
-def global_rules(patterns: pd.DataFrame) -> str:
-    """The global patterns as a rule file."""
+def global_rules(patterns: pd.DataFrame, facts: Facts) -> str:
+    """The global patterns of these facts as a rule file."""
     chosen = without_implied(patterns[patterns["scope"] == "global"])
     lines = map(with_weight, chosen["rule"], chosen["confidence"], chosen["support"])
-    return "% The global patterns that `neurosym rules detect` found.\n" + "".join(lines)
+    return origin_line(facts) + "".join(lines)
 
 
 def describe(patterns: pd.DataFrame) -> dict[str, str]:

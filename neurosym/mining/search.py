@@ -10,7 +10,6 @@ from scipy.special import bdtrc
 
 from neurosym.data.facts import Facts, Ids, Mask, Scores
 from neurosym.data.groups import members
-from neurosym.logic.confidence import confidence, labelled_relations, tried
 from neurosym.mining.candidates import path_rules
 from neurosym.mining.counting import count, needed
 from neurosym.mining.popularity import expected_support
@@ -18,6 +17,7 @@ from neurosym.mining.table import RuleTable
 from neurosym.mining.traits import Traits
 from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, SELF, STEPS, Edges, edges_of, in_threads, rule_rows
 from neurosym.progress import Advance
+from neurosym.rules.confidence import confidence, labelled_relations, tried
 
 DEFAULT_LENGTH = 4
 SIGNIFICANCE = 0.01

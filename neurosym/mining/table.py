@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from neurosym.data.facts import Ids, Mask, Scores, Vocabulary
-from neurosym.logic.confidence import confidence
-from neurosym.logic.rules import fact
-from neurosym.logic.terms import is_integer, quoted, to_term
-from neurosym.logic.weighted import UNSTATED, with_weight
 from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, NONE, OPEN, SELF, STEPS
+from neurosym.rules.confidence import confidence
+from neurosym.rules.importers.weighted import UNSTATED, with_weight
+from neurosym.rules.syntax import fact
+from neurosym.rules.terms import is_integer, quoted, to_term
 
 SMOOTHING = 5  # failures added to every rule's cases, so that 2 of 2 counts for less than 90 of 100
 FEWEST_TO_ALLOW = 20  # cases. With fewer, the allowance would turn luck into certainty

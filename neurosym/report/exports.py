@@ -6,9 +6,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from neurosym.comparison.results import Results
 from neurosym.report.document import FEW, Document, Table
-from neurosym.settings import LOGIC
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
@@ -56,12 +54,6 @@ def _tabular(table: Table) -> str:
     note = [rf"\multicolumn{{{len(header)}}}{{l}}{{\footnotesize {escaped(table.note)}}} \\"] if table.note else []
     lines = [f"% {escaped(table.title)}", opening, r"\toprule", " & ".join(map(escaped, header)) + r" \\", r"\midrule"]
     return "\n".join([*lines, *body, r"\bottomrule", *note, r"\end{tabular}", ""])
-
-
-def with_gaps(run: Results) -> pd.DataFrame:
-    """The metrics, each with its gap to logic."""
-    gaps = run.differences[run.differences["first"] == LOGIC].drop(columns="first")
-    return run.metrics.merge(gaps.rename(columns={"second": "predictor", "difference": "gap"}), how="left")
 
 
 def as_json(whole: Mapping[str, object]) -> str:

@@ -2,10 +2,10 @@
 
 import re
 
-from neurosym.comparison.results import Results
-from neurosym.comparison.transfers import TransferResults
-from neurosym.logic.terms import quoted
+import pandas as pd
+
 from neurosym.report.document import OVERALL
+from neurosym.rules.terms import quoted
 
 _TERM = re.compile(r'"(?:[^"\\]|\\.)*"|(?<=[(,])-?\d+(?=[,)])|(?<![\w."/])_*[a-z]\w*(?=\()')
 
@@ -13,8 +13,8 @@ _TERM = re.compile(r'"(?:[^"\\]|\\.)*"|(?<=[(,])-?\d+(?=[,)])|(?<![\w."/])_*[a-z
 class Naming:
     """Gives the readable name where the user supplied one."""
 
-    def __init__(self, run: Results | TransferResults) -> None:
-        labels, names = run.names["label"], run.names["name"]
+    def __init__(self, table: pd.DataFrame) -> None:
+        labels, names = table["label"], table["name"]
         distinct = names.mask(names.duplicated(keep=False), names + " [" + labels + "]")
         self.names: dict[str, str] = dict(zip(labels, distinct, strict=True))
         self._terms = self.names | {quoted(label): quoted(name) for label, name in self.names.items()}

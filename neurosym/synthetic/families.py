@@ -9,9 +9,9 @@ import pandas as pd
 
 from neurosym.data.facts import COLUMNS, Facts, Triples
 from neurosym.errors import UserError
-from neurosym.logic.deduction import derive
-from neurosym.logic.library import find_shipped
-from neurosym.logic.theory import build_theory
+from neurosym.reasoning.deduction import derive
+from neurosym.rules.library import find_shipped
+from neurosym.rules.theory import build_theory
 from neurosym.settings import Reasoning, check_range
 
 MOST_FACTS = 20_000_000

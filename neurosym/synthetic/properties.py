@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from neurosym.data.facts import Mask
+from neurosym.data.formats.published import matrix_facts
 from neurosym.data.properties import COMBINATIONS, Combination
-from neurosym.data.published import matrix_facts
 from neurosym.settings import check_range
 
 ENTITIES = 50  # with fewer, the diagonal alone tips a reflexive tournament by more than 1%

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from neurosym.cli import terminal
+from neurosym.report import terminal
 
 
 def test_generate_compare_and_report(cli):

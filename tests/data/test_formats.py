@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import neurosym
 from neurosym import Training, UserError
-from neurosym.data.names import read_names
-from neurosym.data.scores import read_scores
+from neurosym.data.formats.names import read_names
+from neurosym.data.formats.scores import read_scores
 
 EXACT = ["NA", "nan", "null", "None", "00260881", "260881", "1e3", "1000", '"open', "TRUE"]
 CLEAN = [(label, "r_inverse" if n % 2 else "r", EXACT[n - 1], n % 3 > 0) for n, label in enumerate(EXACT)]

@@ -7,7 +7,7 @@ from scipy.io import savemat
 
 import neurosym
 from neurosym import UserError
-from neurosym.data.writing import write_facts
+from neurosym.data.formats.writing import write_facts
 
 CLEAN = [("Zoë", "likes", "New York", True), ("007", "likes", "NA", False), ("7", "knows", "Zoë", True)]
 TABBED = "Zoë\tlikes\tNew York\t1\n007\tlikes\tNA\t-1\n7\tknows\tZoë\t1\n"

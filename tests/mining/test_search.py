@@ -13,8 +13,8 @@ import neurosym
 from neurosym import Reasoning, Splitting, Training, UserError
 from neurosym.data.facts import Facts
 from neurosym.evaluation.predictor import Queries
-from neurosym.logic.library import find_rules
-from neurosym.mining.predictor import RuleModel
+from neurosym.models.mined.predictor import RuleModel
+from neurosym.rules.library import find_rules
 
 NEW_FAMILY = Splitting("family", 0)
 EVERY_RULE = Reasoning(min_confidence=0, min_support=0)

@@ -31,7 +31,8 @@ def test_labels_stay_text_in_exports(run, labels):
 
 
 def test_labels_stay_text_on_the_terminal(run, labels, capsys):
-    from neurosym.cli.terminal import say, show_run
+    from neurosym.cli.compare import show_run
+    from neurosym.report.terminal import say
 
     show_run(neurosym.Run.load(run))
     say("\x1b[2J")

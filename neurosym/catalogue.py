@@ -1,0 +1,184 @@
+"""Data sets by name, path or frame."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.audit import inverse_leakage
+from neurosym.data.dataset import UNSPLIT, Dataset, assemble
+from neurosym.data.downloads import DOWNLOADS, downloaded, published_matrices
+from neurosym.data.formats.columns import Columns
+from neurosym.data.formats.graphs import edge_frame
+from neurosym.data.formats.published import write_atoms
+from neurosym.data.formats.writing import write_facts
+from neurosym.data.groups import entity_groups
+from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare
+from neurosym.data.sources import DECLARATIONS_FILE, FAMILY_FILE, read_frame, read_path
+from neurosym.data.splits import MAIN_RELATIONS
+from neurosym.errors import UserError, unknown
+from neurosym.settings import Splitting, check_settings
+from neurosym.storage.files import PathLike, write_text
+from neurosym.storage.outputs import output_folder
+from neurosym.synthetic.families import FamilyShape, generate_families
+from neurosym.synthetic.properties import ENTITIES, generate_relation
+from neurosym.texts import read_text
+
+if TYPE_CHECKING:
+    from networkx import Graph
+
+Data: TypeAlias = Union[PathLike, pd.DataFrame, "Graph[Any]", Dataset]
+
+_PUBLISHED = "/published"
+_RESULT_FILES = ("sweep.json", "run.json", "model.json", "checkpoint.safetensors")
+_PROPERTIES: dict[str, tuple[Combination, ...]] = {f"properties/{'-'.join(c)}": (c,) for c in COMBINATIONS}
+_PROPERTIES["properties/joint"] = JOINT
+
+
+def list_data() -> pd.DataFrame:
+    """The built-in data sets."""
+    rows = [("families", "generated", "Five families of 23, with 17 kinship relations")]
+    for name, relations in _PROPERTIES.items():
+        what = f"One {', '.join(relations[0])} relation" if len(relations) == 1 else "The first five together"
+        rows.append((name, "generated", what))
+    rows.append((f"properties/NAME{_PUBLISHED}", "downloaded", "The paper's own matrices for any name above"))
+    rows += [(name, "downloaded", f"By {download.credit}") for name, download in DOWNLOADS.items()]
+    return pd.DataFrame(rows, columns=["name", "source", "description"])
+
+
+def load_data(data: Data, columns: Columns = None) -> Dataset:
+    """A data set from a built-in name, a file, a folder, a frame or a networkx graph. A path comes before a name.
+
+    `columns` are those of the subject, the relation, the object and perhaps the label, where their names do not tell.
+    """
+    if columns and not isinstance(data, str | os.PathLike | pd.DataFrame):
+        raise UserError("columns go with a file or a frame.")
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, pd.DataFrame):
+        return read_frame(data, columns)
+    if not isinstance(data, str | os.PathLike):
+        if not hasattr(data, "is_multigraph"):
+            raise UserError(f"data is a name, a path, a frame or a networkx graph, not a {type(data).__name__}.")
+        return replace(read_frame(edge_frame(data)), name="graph")
+    name = str(data)
+    is_result = any(Path(name, file).exists() for file in _RESULT_FILES)  # as after `train umls --out umls`
+    if name and Path(name).exists() and not (is_result and name.lower() in set(list_data()["name"])):
+        return read_path(Path(name), columns)
+    if name.lower() in DOWNLOADS:
+        return downloaded(name.lower())
+    if name.endswith(_PUBLISHED) and name.removesuffix(_PUBLISHED) in _PROPERTIES:
+        return replace(published_matrices(_PROPERTIES[name.removesuffix(_PUBLISHED)]), name=name)
+    if name == "families":
+        return replace(
+            assemble(name, {UNSPLIT: pd.concat(generate_families(FamilyShape(), 0))}),
+            rules=("family-worlds",),
+        )
+    if name in _PROPERTIES:
+        facts, declarations = _relations(name, ENTITIES, 0)
+        return assemble(name, {UNSPLIT: facts}).with_properties(declarations)
+    hint = unknown("data set", name, list_data()["name"]).partition(" Choose from")[0]
+    raise UserError(f"no such file or folder, and {hint} `neurosym data list` shows the built-in ones.")
+
+
+def _relations(name: str, entities: int, seed: int) -> tuple[pd.DataFrame, str]:
+    facts = pd.concat([generate_relation(combination, entities, seed) for combination in _PROPERTIES[name]])
+    return facts, _declarations(name)
+
+
+def _declarations(name: str) -> str:
+    return declare({"_".join(combination): combination for combination in _PROPERTIES[name]})
+
+
+def generate_data(
+    name: str,
+    out: PathLike,
+    *,
+    shape: FamilyShape | None = None,
+    entities: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Dataset:
+    """Write a generated data set to a folder. `shape` is for families, and `entities` for properties."""
+    folder = Path(out)
+    check_settings(seed)
+    if name != "families" and name not in _PROPERTIES:
+        raise UserError(unknown("generator", name, ["families", *_PROPERTIES]))
+    if entities is not None if name == "families" else shape is not None:
+        raise UserError("--families, --generations and --children shape families; --entities sizes properties.")
+    with output_folder(folder) as output:
+        assert output
+        output.check_free(overwrite)
+        output.earlier = _generated_files(folder)
+        with output.replacing() as scratch:
+            if name == "families":
+                _write_families(shape or FamilyShape(), seed, scratch)
+            else:
+                facts, declarations = _relations(name, ENTITIES if entities is None else entities, seed)
+                write_facts(facts, scratch / "facts.tsv")
+                write_text(scratch / DECLARATIONS_FILE, declarations)
+            output.protect([file.name for file in scratch.iterdir()], inputs=())
+            dataset = read_path(scratch)
+    return replace(dataset, name=str(folder), files=tuple(sorted(output.earlier)), first_seen={})
+
+
+def _write_families(shape: FamilyShape, seed: int, folder: Path) -> None:
+    for number, family in enumerate(generate_families(shape, seed), start=1):
+        main = family["relation"].isin(MAIN_RELATIONS)
+        write_atoms(family[main], folder / f"family_{number}_4main.db")
+        write_atoms(family[~main], folder / f"family_{number}_13other.db")
+
+
+def _generated_files(folder: Path) -> set[Path]:
+    """What an earlier generation left, which would be read together with a new one."""
+    files = {path for path in folder.iterdir() if FAMILY_FILE.fullmatch(path.name)}
+    declarations = folder / DECLARATIONS_FILE
+    if declarations.is_file() and read_text(declarations) in map(_declarations, _PROPERTIES):
+        files |= {declarations, folder / "facts.tsv"}
+    return files
+
+
+@dataclass(frozen=True, eq=False)
+class DataInfo:
+    name: str
+    entities: int
+    groups: int
+    """Sets of entities that no fact links to each other."""
+    parts: pd.DataFrame
+    """Facts in each part: true, false, and with an entity that train lacks."""
+    relations: pd.DataFrame
+    rules: tuple[str, ...]
+    notes: tuple[str, ...]
+    """Duplicates, contradictions and overlap between the parts."""
+    leakage: pd.DataFrame | None
+    """For split data, the test facts that train gives away backwards."""
+
+
+def data_info(data: Data, *, split: Splitting | None = None, seed: int = 0) -> DataInfo:
+    """Counts for a data set as it is or, with `split`, as `compare` would split it."""
+    check_settings(seed, split=split)
+    dataset = load_data(data)
+    parts = dataset.split(split, seed).parts() if split else dataset.parts
+    facts, names = dataset.facts, dataset.vocabulary.relations
+    table = pd.DataFrame({"part": list(parts), "facts": [len(part) for part in parts.values()]})
+    table["true"] = [int(part.labels.sum()) for part in parts.values()]
+    table["false"] = table["facts"] - table["true"]
+    if "train" in parts:
+        table["unseen entity"] = [int(part.with_entity_outside(parts["train"]).sum()) for part in parts.values()]
+    by_relation = {
+        kind: np.bincount(facts.relations[facts.labels == label], minlength=len(names))
+        for kind, label in (("true", True), ("false", False))
+    }
+    return DataInfo(
+        name=dataset.name,
+        entities=len(dataset.vocabulary.entities),
+        groups=int(entity_groups(facts).max()) + 1,
+        parts=table,
+        relations=pd.DataFrame({"relation": names, **by_relation}),
+        rules=dataset.rules,
+        notes=dataset.notes,
+        leakage=inverse_leakage(parts["train"], parts["test"]) if "test" in parts else None,
+    )

@@ -1,0 +1,128 @@
+"""`compare` and `report`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal, cast
+
+from typer import Argument, Exit, Option
+
+import neurosym
+from neurosym.cli import options as shared
+from neurosym.errors import UserError
+from neurosym.report.terminal import (
+    MOST_FINDINGS_SHOWN,
+    printable,
+    say,
+    show_conclusions,
+    show_findings,
+    show_notes,
+    show_table,
+)
+from neurosym.settings import ChartFormat, ReportFormat, check_range
+from neurosym.storage.outputs import new_run_folder
+
+Format = Literal[ReportFormat, ChartFormat]
+
+
+@shared.with_groups
+def compare(
+    data: shared.Data,
+    rules: shared.Rules = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="M", help="A model's name or a trained model's folder. Repeatable.")
+    ] = None,
+    scores: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE", help="Another tool's scores or ranking file. Repeatable.")
+    ] = None,
+    names: shared.Names = None,
+    max_gap: Annotated[
+        float | None, Option(metavar="X", help="Exit with 1 if a model's gap on deducible facts exceeds X.")
+    ] = None,
+    out: shared.RunFolder = None,
+    overwrite: shared.Overwrite = False,
+    seed: shared.Seed = 0,
+    *,
+    split: shared.SplitOptions,
+    reasoning: shared.LogicOptions,
+    training: shared.TrainingOptions,
+) -> None:
+    """Deduce the test facts, train models, and report the gap between them."""
+    check_range("--max-gap", max_gap or 0, -1, 1)
+    with new_run_folder(out, str(getattr(data, "name", data))) as out:
+        run = neurosym.compare(
+            data,
+            rules or (),
+            model or (),
+            scores=_named_files(scores or []),
+            names=names,
+            split=split,
+            seed=seed,
+            reasoning=reasoning,
+            training=training,
+            out=out,
+            overwrite=overwrite,
+        )
+    show_run(run)
+    say(f"\nReport: {out / 'report.html'}")
+    if max_gap is not None:
+        gaps = run.deducible_gaps()
+        for name, gap in gaps.items():
+            outcome, style = ("exceeds", "bold red") if gap > max_gap else ("is within", "green")
+            say(f"{name}: its gap in {gaps.name} on deducible facts, {gap:.4f}, {outcome} {max_gap:g}.", style)
+        raise Exit(int((gaps > max_gap).any()))
+
+
+def show_run(run: "neurosym.Run") -> None:
+    from neurosym.studies.compare.report.single import printed_tables, run_opening
+
+    show_notes(run.record["notes"])
+    for table in printed_tables(run):
+        show_table(table)
+    show_findings(**run.record["findings"])
+    if len(run.rule_errors):
+        say("\nErrors of the rules:", "bold yellow")
+    for fact in run.rule_errors.head(MOST_FINDINGS_SHOWN).itertuples():
+        say(f"  {fact.relation}({fact.subject}, {fact.object}) is deduced {fact.verdict}, against its label")
+    show_conclusions(run_opening(run))
+
+
+def _named_files(options: list[str]) -> dict[str, str]:
+    pairs = [option.partition("=")[::2] if "=" in option else (Path(option).stem, option) for option in options]
+    for option, (name, file) in zip(options, pairs, strict=True):
+        if not name or not file or sum(other == name for other, _ in pairs) > 1:
+            raise UserError(f'--scores takes NAME=FILE, each with a name of its own, not "{option}".')
+    return dict(pairs)
+
+
+def report(
+    runs: Annotated[
+        list[Path], Argument(metavar="RUN...", help="A sweep or transfer, or runs of one test set.", show_default=False)
+    ],
+    format: Annotated[Format | None, Option(help="Default: by the suffix of --out, else html.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Default: RUN/report.html or RUN/charts, and standard output for other formats."),
+    ] = None,
+    chart: Annotated[str | None, Option(metavar="NAME", help="For pdf and png: only this chart.")] = None,
+    names: shared.Names = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Rebuild the report of a run, set several side by side, or export tables and charts."""
+    runs = [run.parent if run.name in ("report.html", "run.json", "sweep.json") else run for run in runs]
+    suffix = out.suffix.lower() if out else ""
+    if format is None and (out is None or suffix in (".pdf", ".png")):
+        format = cast(Format, suffix[1:] or "html")
+    if out is None and format in ("html", "pdf", "png"):
+        place = Path("report.html" if format == "html" else "charts")
+        out, overwrite = (runs[0] / place, True) if len(runs) == 1 else (place, overwrite)
+    if out and (format == "pdf" or format == "png"):
+        for path in neurosym.save_charts(runs, out, format, chart=chart, names=names, overwrite=overwrite):
+            say(f"Chart: {path}")
+        return
+    if chart:
+        raise UserError("--chart goes with the formats pdf and png.")
+    text = neurosym.make_report(runs, cast(ReportFormat | None, format), names=names, out=out, overwrite=overwrite)
+    if out:
+        say(f"Report: {out}")
+    else:
+        print(printable(text) if sys.stdout.isatty() else text, end="")

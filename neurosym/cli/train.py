@@ -1,0 +1,86 @@
+"""`train` and `predict`."""
+
+from pathlib import Path
+from textwrap import indent
+from typing import Annotated
+
+from typer import Argument, Option
+
+import neurosym
+from neurosym.cli import options as shared
+from neurosym.report.terminal import say, show_frame, show_notes
+
+
+@shared.with_groups
+def train(
+    data: shared.Data,
+    out: Annotated[Path, Option(metavar="DIR", help="The model folder.", show_default=False)],
+    model: Annotated[str, Option(metavar="M", help="A model's name.")] = "complex",
+    rules: Annotated[
+        list[str] | None, Option(metavar="R", help="For `hybrid` to follow. Repeatable. Default: the data's own.")
+    ] = None,
+    overwrite: shared.Overwrite = False,
+    seed: shared.Seed = 0,
+    *,
+    split: shared.SplitOptions,
+    reasoning: shared.LogicOptions,
+    training: shared.TrainingOptions,
+) -> None:
+    """Train a model and save it. The same command resumes training that was interrupted."""
+    record = neurosym.train(
+        data,
+        model,
+        rules=rules or (),
+        split=split,
+        seed=seed,
+        reasoning=reasoning,
+        training=training,
+        out=out,
+        overwrite=overwrite,
+    ).record
+    show_notes([*record["data"]["notes"], *(f"{record['model']} {note}" for note in record["notes"])])
+    chosen = {name.replace("_", " "): value for name, value in record["choices"].items() if value is not None}
+    say(
+        f"{record['model']}: "
+        + ", ".join(f"{k} {f'{v:.4g}' if isinstance(v, float) else v}" for k, v in chosen.items())
+    )
+    say(
+        "Test: " + ", ".join(f"{name} {value:.4f}" for name, value in record["test"].items() if "_" not in name), "bold"
+    )
+    say(f"Model: {out}")
+
+
+@shared.with_groups
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL_DIR", help="A folder that `train` wrote.", show_default=False)],
+    relation: Annotated[str, Option(metavar="R", show_default=False)],
+    subject: Annotated[str | None, Option(metavar="S", help="List objects for this subject.")] = None,
+    object_: Annotated[str | None, Option("--object", metavar="O", help="List subjects for this object.")] = None,
+    top: Annotated[int, Option(metavar="K", help="How many candidates to list.")] = 10,
+    new: Annotated[bool, Option("--new", help="Leave out the facts that the data already has.")] = False,
+    data: Annotated[
+        str | None, Option("--data", metavar="DATA", help="Another graph, for `paths` and `mined-rules`.")
+    ] = None,
+    columns: shared.Columns = None,
+    rules: Annotated[list[str] | None, Option(metavar="R", help="Give each candidate its verdict. Repeatable.")] = None,
+    device: shared.DeviceChoice = "auto",
+    *,
+    reasoning: shared.LogicOptions,
+) -> None:
+    """List a trained model's best candidates for one query."""
+    frame = neurosym.predict(
+        neurosym.load_model(model, device),
+        relation,
+        subject=subject,
+        object=object_,
+        top=top,
+        new=new,
+        data=data and shared.opened(data, columns),
+        rules=rules or (),
+        reasoning=reasoning,
+    )
+    show_notes(frame.attrs["notes"])
+    show_frame(frame.drop(columns="why", errors="ignore"))
+    for row in frame[frame["why"] != ""].itertuples() if "why" in frame else ():
+        say(f"\n{row.rank}. {row.relation}({row.subject}, {row.object})", "bold")
+        say(indent(str(row.why), "   "))

@@ -1,1 +1,0 @@
-"""Learned against deduced. Predictors are known here only by their protocol."""

@@ -1,0 +1,139 @@
+"""Fit, score and measure. Every command that tests a predictor does it here."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
+from neurosym.data.splits import Split
+from neurosym.evaluation.leaks import Exposure
+from neurosym.evaluation.learner import Fitted, Learner, Task
+from neurosym.evaluation.metrics import RANKS, is_deducible, measure
+from neurosym.evaluation.precision import average_precision, best_threshold, threshold_for_share
+from neurosym.evaluation.predictor import SIDES, Deducing, Predictor, checked_scores, is_near_chance
+from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, ranking
+from neurosym.evaluation.validation import is_ranked
+from neurosym.settings import LOGIC
+
+RIVALS_KEPT = 3  # for each test fact and side
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluator:
+    """The test facts of a split, as they are put to every predictor."""
+
+    split: Split
+    verdicts: np.ndarray | None = None
+    data: Facts | None = None
+    """The whole data set, if the split is only a part of it."""
+    diagnosing: bool = False
+    """Each model also gets a threshold, and its best rivals are kept."""
+    as_named: Triples | None = None
+    """The test facts under the data's own labels, if the split has changed them."""
+
+    @cached_property
+    def ranked(self) -> bool:
+        return is_ranked(self.split)
+
+    @cached_property
+    def known(self) -> Answers:
+        every = Facts.join([*self.split.parts().values(), self.split.withheld or self.split.test[:0]])
+        return Answers(every[every.labels])
+
+    def refuse_leaks(self, exposures: Iterable[Exposure]) -> None:
+        for exposure in exposures:
+            exposure.refuse(self.as_named or self.split.test.triples, self.data or self.split.facts)
+
+    def near_chance(self, facts: pd.DataFrame) -> bool:
+        """Of one predictor's rows."""
+        test, ranks = self.split.test, facts.filter(RANKS).dropna().to_numpy()
+        if ranks.size:
+            return is_near_chance(float(np.mean(1 / ranks)), chance_mrr(test[test.labels], self.known))
+        return is_near_chance(average_precision(test.labels, facts["score"].to_numpy()), test.labels.mean())
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    fitted: Fitted[Any]
+    facts: pd.DataFrame
+    """The predictor's rows of facts.parquet."""
+    rivals: pd.DataFrame
+    """Its rows of rivals.parquet, as yet without verdicts."""
+    threshold: float | None
+    seconds: float
+    """For the scoring."""
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return measure(self.facts)
+
+
+def evaluate(
+    name: str, learner: Learner, task: Task, evaluator: Evaluator, keep: Callable[[Fitted[Any]], None] | None = None
+) -> Evaluation:
+    """`keep` gets the model before anything else can go wrong."""
+    evaluator.refuse_leaks(learner.exposures)
+    fitted, split = task.fitted(learner), evaluator.split
+    if keep:
+        keep(fitted)
+    start, predictor = time.monotonic(), fitted.predictor
+    with task.progress(f"test {name}", measured=False):
+        if learner.inductive and task.train is not split.train:
+            predictor = predictor.given(split.train, same_entities=task.train.vocabulary is split.train.vocabulary)
+        if isinstance(predictor, Deducing):
+            predictor = predictor.asked(split.test.triples, evaluator.ranked)
+        facts, rivals, threshold = _scored(name, predictor, evaluator, fitted.ranks)
+    return Evaluation(fitted, facts, rivals, threshold, time.monotonic() - start)
+
+
+def _scored(
+    name: str, predictor: Predictor, evaluator: Evaluator, ranks: bool
+) -> tuple[pd.DataFrame, pd.DataFrame, float | None]:
+    split, test, diagnosed = evaluator.split, evaluator.split.test, evaluator.diagnosing and name != LOGIC
+    scores = checked_scores(name, predictor, test.triples)
+    verdicts = "unknown" if evaluator.verdicts is None else evaluator.verdicts
+    facts = test.frame().assign(verdict=verdicts, unseen=test.with_entity_outside(split.train), score=scores)
+    facts.insert(0, "predictor", name)
+    threshold = _threshold(name, predictor, split.valid, scores) if diagnosed and test.has_false else None
+    accepted = pd.Series(pd.NA if threshold is None else scores >= threshold, facts.index, dtype="boolean")
+    if name == LOGIC:
+        accepted = (facts["verdict"] == "true").astype("boolean").where(is_deducible(facts))
+    correct = accepted == facts["label"]
+    ranked = np.flatnonzero(test.labels & (evaluator.ranked and ranks))
+    found = ranking(name, predictor, test[ranked].triples, evaluator.known, RIVALS_KEPT if diagnosed else 0)
+    if evaluator.ranked:
+        facts[RANKS] = pd.DataFrame(found.ranks, ranked).reindex(facts.index).to_numpy()
+        correct[ranked] = (found.ranks == 1).all(axis=1)
+    return facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold
+
+
+def _threshold(name: str, predictor: Predictor, valid: Facts, test_scores: Scores) -> float | None:
+    """By F1 on valid. A predictor that scores all of valid alike accepts as large a share as is true there."""
+    if valid.labels.all() or not valid.labels.any():
+        return None
+    scores = checked_scores(name, predictor, valid.triples)
+    if scores.min() < scores.max():
+        return best_threshold(valid.labels, scores)
+    return threshold_for_share(test_scores, valid.labels.mean()) if test_scores.min() < test_scores.max() else None
+
+
+def _rivals(name: str, facts: Triples, found: Ranking) -> pd.DataFrame:
+    row, column, place = np.nonzero(found.rivals >= 0)
+    return facts.vocabulary.decode(facts.ids[row]).assign(
+        predictor=name,
+        side=np.array(SIDES)[column],
+        rank=place + 1,
+        rival=facts.vocabulary.entities[found.rivals[row, column, place]].astype(str),
+        score=found.rival_scores[row, column, place],
+    )[["predictor", *COLUMNS, "side", "rank", "rival", "score"]]
+
+
+def as_claims(rivals: pd.DataFrame) -> pd.DataFrame:
+    """Each row with the rival in the place of the answer."""
+    is_head, rival = rivals["side"] == "head", rivals["rival"]
+    return rivals.assign(subject=rival.where(is_head, rivals["subject"]), object=rival.mask(is_head, rivals["object"]))

@@ -1,0 +1,85 @@
+"""The difference between each two predictors, with a paired bootstrap over test facts."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from neurosym.data.facts import Ids, Mask, Scores
+from neurosym.evaluation.metrics import RANKS, agreement, by_predictor, has_accuracy, strata
+
+FEWEST = 10  # true facts; with fewer, a bootstrap says little
+MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 200
+_MOST_DRAWS, _DRAWS_AT_ONCE = 20_000_000, 2**21
+_COLUMNS = ["first", "second", "relation", "subset", "metric", "difference", "low", "high", "p"]
+
+Statistic = Callable[[np.ndarray], Scores]  # from how often each fact is drawn, (facts, resamples), to (resamples,)
+
+
+def differences(facts: pd.DataFrame) -> pd.DataFrame:
+    """The first predictor's metric minus the second's, with its 95% interval and its two-sided p-value."""
+    predictors, rows = by_predictor(facts), []
+    test = next(iter(predictors.values()))
+    labels, scores = test["label"].to_numpy(), [scored["score"].to_numpy() for scored in predictors.values()]
+    ranks = [scored.filter(RANKS).to_numpy() for scored in predictors.values()]
+    agreements = list(map(agreement, predictors.values()))
+    done: dict[bytes, list[tuple[str, Scores]]] = {}
+    for relation, subset, members in strata(test):
+        if (key := members.tobytes()) not in done:
+            done[key] = list(_samples(members, labels, scores, ranks))
+        found = done[key]
+        if has_accuracy(subset) and len(members) and not labels.all():
+            found = [*found, ("accuracy", _resampled([_mean(each[members]) for each in agreements], len(members)))]
+        for metric, samples in found:
+            size = len(members) if metric == "accuracy" else int(labels[members].sum())
+            for (first, of_first), (second, of_second) in combinations(zip(predictors, samples, strict=True), 2):
+                rows.append((first, second, relation, subset, metric, *_summary(of_first - of_second, size)))
+    return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[5:], float))
+
+
+def _samples(members: Ids, labels: Mask, scores: list[Scores], ranks: list[Scores]) -> Iterator[tuple[str, Scores]]:
+    """For each metric that is defined: (predictors, 1 + resamples). The facts themselves come first."""
+    true = members[labels[members]]
+    if 0 < len(true) < len(members):
+        yield "ap", _resampled([_precision(labels[members], each[members]) for each in scores], len(members))
+    if len(true) and ranks[0].size:
+        yield "mrr", _resampled([_mean((1 / each[true]).mean(axis=1)) for each in ranks], len(true))
+
+
+def _mean(values: Scores) -> Statistic:
+    return lambda drawn: values @ drawn / len(values)
+
+
+def _precision(labels: Mask, scores: Scores) -> Statistic:
+    """Only how many facts lie between the scores of two true ones matters."""
+    thresholds = np.unique(-scores[labels])
+    band, shape = thresholds.searchsorted(-scores), (len(thresholds) + 1, len(scores))
+    every, true = (sparse.csc_array((w, band, np.arange(len(scores) + 1)), shape) for w in (labels | True, labels))
+
+    def statistic(drawn: np.ndarray) -> Scores:
+        hits, accepted = true @ drawn, (every @ drawn).cumsum(axis=0)
+        with np.errstate(invalid="ignore"):  # a resample may hold no true fact
+            return np.asarray((hits * hits.cumsum(axis=0) / accepted.clip(min=1)).sum(axis=0) / hits.sum(axis=0))
+
+    return statistic
+
+
+def _resampled(statistics: list[Statistic], size: int) -> Scores:
+    random, resamples = np.random.default_rng(0), min(max(_MOST_DRAWS // size, FEWEST_RESAMPLES), MOST_RESAMPLES)
+    pieces, at_once = [[statistic(np.ones((size, 1))) for statistic in statistics]], max(_DRAWS_AT_ONCE // size, 1)
+    for start in range(0, resamples, at_once):
+        count = min(at_once, resamples - start)
+        cells = random.integers(size, size=(count, size)) + size * np.arange(count)[:, None]
+        drawn = np.ascontiguousarray(np.bincount(cells.ravel(), minlength=cells.size).reshape(count, size).T, float)
+        pieces.append([statistic(drawn) for statistic in statistics])
+    return np.hstack(pieces)
+
+
+def _summary(samples: Scores, size: int) -> tuple[float, float, float, float]:
+    resampled = np.sort(samples[1:][~np.isnan(samples[1:])]).round(12)
+    tail = int(0.025 * len(resampled))
+    low, high = (resampled[tail], resampled[-1 - tail]) if size > 1 and len(resampled) else (np.nan, np.nan)
+    p = min(2 * (min((resampled <= 0).sum(), (resampled >= 0).sum()) + 1) / (len(resampled) + 1), 1)
+    return samples[0], low, high, p if size >= FEWEST and len(resampled) else np.nan

@@ -1,1 +1,0 @@
-"""What follows from rules and facts, by clingo."""

@@ -1,0 +1,1 @@
+"""Every kind of model, each a `Learner`, with the registry of their names and their folder."""

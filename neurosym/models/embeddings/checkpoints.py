@@ -1,0 +1,53 @@
+"""The state of unfinished training, as a checkpoint holds it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from neurosym.models.embeddings.descent import Descent, Trial
+from neurosym.models.embeddings.embedding import Embedding, Weights
+from neurosym.models.embeddings.optimisers import Optimiser
+from neurosym.models.embeddings.training import Attempts
+from neurosym.storage.arrays import Arrays
+
+
+def packed(attempts: Attempts) -> tuple[Arrays, object]:
+    tensors: Weights = {}
+    states = []
+    for number, descent in enumerate(attempts.descents):
+        optimiser, trials = descent.optimiser, list(descent.trials.values())
+        groups = {"weights": optimiser.embedding.weights, "average": descent.average}
+        groups |= {f"trial{i}": trial.embedding.weights for i, trial in enumerate(trials)}
+        groups |= {f"moments.{name}": dict(zip("01", both, strict=False)) for name, both in optimiser.state.items()}
+        tensors |= {f"{number}/{group}/{name}": w for group, named in groups.items() for name, w in named.items()}
+        results = [(trial.penalty, trial.quality, trial.epochs) for trial in trials]
+        failures = list(descent.failures.items())
+        states.append([optimiser.method, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
+    return {name: values.cpu().numpy() for name, values in tensors.items()}, [attempts.seconds, states]
+
+
+def unpacked(arrays: Arrays, state: Any, blanks: Sequence[Embedding], device: torch.device) -> Attempts:
+    """`blanks` holds an embedding of each variant."""
+
+    def group(number: int, name: str) -> Weights:
+        prefix = f"{number}/{name}/"
+        keys = (key for key in sorted(arrays) if key.startswith(prefix))
+        return {key.removeprefix(prefix): torch.tensor(arrays[key], device=device) for key in keys}
+
+    def embedding(number: int, name: str) -> Embedding:
+        weights, blank = group(number, name), blanks[number]
+        return replace(blank, weights={table: weights[table] for table in blank.tables}).to(device)
+
+    (seconds, states), descents = state, []
+    for number, (method, rate, steps, epochs, failures, results) in enumerate(states):
+        optimiser = Optimiser(embedding(number, "weights"), method, rate)
+        optimiser.steps = steps
+        optimiser.state = {name: list(group(number, f"moments.{name}").values()) for name in optimiser.state}
+        trials = {
+            penalty: Trial(embedding(number, f"trial{i}"), penalty, (quality[0], quality[1]), at)
+            for i, (penalty, quality, at) in enumerate(results)
+        }
+        descents.append(Descent(optimiser, dict(failures), epochs, group(number, "average"), trials))
+    return Attempts(descents, seconds)

@@ -1,0 +1,1 @@
+"""What comes from outside: plug-ins, saved models, and the models and scores of other tools."""

@@ -1,0 +1,115 @@
+"""A trained model's folder: settings and labels in JSON, the model's own files, and the facts that it came from."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NotRequired, Self, TypedDict
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurosym.data.facts import Facts, Scores, Triples, Vocabulary
+from neurosym.data.splits import Split
+from neurosym.errors import UserError
+from neurosym.evaluation.learner import Learner, Saved
+from neurosym.evaluation.predictor import Queries
+from neurosym.models.mined.learner import RULES_FILE
+from neurosym.models.registry import model_names, named_learner
+from neurosym.reasoning.given import GivenRules, RulesRecord
+from neurosym.settings import Device, Training
+from neurosym.storage.arrays import read_arrays, write_arrays
+from neurosym.storage.files import PathLike, current, replacing_together
+from neurosym.storage.manifests import CHECKPOINT_FILE
+from neurosym.storage.migrations import MODEL_FILE
+from neurosym.storage.records import Choices, ExperimentRecord, read_record, write_record
+
+FACTS_FILE = "facts.safetensors"
+
+
+class ModelRecord(ExperimentRecord):
+    model: str
+    fingerprint: str
+    """Of its learner, apart from the time budget and the device."""
+    rules: RulesRecord | None
+    """Those that it follows."""
+    choices: Choices
+    files: list[str]
+    test: NotRequired[dict[str, float]]
+
+
+class _Labels(TypedDict):
+    entities: list[str]
+    relations: list[str]
+
+
+class _StoredModel(ModelRecord):
+    labels: _Labels
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """A predictor that matches entities and relations by label."""
+
+    predictor: Any
+    split: Split
+    record: ModelRecord
+    learner: Learner
+
+    @property
+    def name(self) -> str:
+        return self.record["model"]
+
+    def score(self, triples: Triples) -> Scores:
+        scores: Scores = self.predictor.score(triples)
+        return scores
+
+    def score_candidates(self, queries: Queries) -> NDArray[np.floating[Any]]:
+        return np.asarray(self.predictor.score_candidates(queries))
+
+    def save(self, folder: PathLike) -> None:
+        with replacing_together(Path(folder)) as scratch:
+            self.write(scratch)
+
+    def write(self, folder: Path) -> None:
+        """Into a scratch folder."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self.predictor.save(folder)
+        parts = {name: np.column_stack([part.ids, part.labels]) for name, part in self.split.parts().items()}
+        write_arrays(folder / FACTS_FILE, {name: ids.astype(np.int32) for name, ids in parts.items()})
+        self.record["files"] = sorted(
+            file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()
+        )
+        self.save_record(folder)
+
+    def save_record(self, folder: Path) -> None:
+        vocabulary = self.split.train.vocabulary
+        labels = {"entities": vocabulary.entities.tolist(), "relations": vocabulary.relations.tolist()}
+        write_record(folder / MODEL_FILE, {**self.record, "labels": labels})
+
+    @classmethod
+    def load(cls, folder: PathLike, device: Device = "auto") -> Self:
+        folder = Path(folder)
+        if (folder / CHECKPOINT_FILE).exists() and not current(folder / MODEL_FILE).exists():
+            raise UserError(f"{folder}: its training is unfinished. Run the same train command again to resume it.")
+        record = read_record(folder / MODEL_FILE, "model", _StoredModel)
+        if (name := record["model"]) not in model_names():
+            raise UserError(f'{folder} holds the model "{name}". Install its plug-in, or call register_model first.')
+        facts, labels = read_arrays(folder / FACTS_FILE), record.pop("labels")  # type: ignore[misc]
+        vocabulary = Vocabulary(pd.Index(labels["entities"], dtype=object), pd.Index(labels["relations"], dtype=object))
+        try:
+            parts = {name: Facts(vocabulary, ids[:, :3].astype(np.int64), ids[:, 3] > 0) for name, ids in facts.items()}
+            if {name: len(part) for name, part in parts.items()} != record["data"]["sizes"]:
+                raise ValueError("other facts")
+            split, training = Split(**parts), replace(Training(**record["training"]), device=device)
+            if training.rule_file:  # the folder has a copy
+                training = replace(training, rule_file=str(current(folder / RULES_FILE)))
+            given = GivenRules.of_record(record["rules"]) if record["rules"] else GivenRules()
+            learner = named_learner(name).configured(training, given)
+            return cls(learner.load(Saved(folder, split.train, split.valid, record["choices"])), split, record, learner)
+        except (KeyError, TypeError, ValueError, OSError) as error:
+            message = f"{folder}: its files are damaged or do not belong together. Train it again, with --overwrite."
+            raise UserError(message) from error
+
+
+def load_model(folder: PathLike, device: Device = "auto") -> TrainedModel:
+    return TrainedModel.load(folder, device)

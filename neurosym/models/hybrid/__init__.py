@@ -1,0 +1,1 @@
+"""An embedding and mined rules together."""

@@ -1,0 +1,96 @@
+"""Fit an embedding and mined rules, and then the weights between them."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+from neurosym.data.facts import Facts
+from neurosym.evaluation.leaks import Exposure
+from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
+from neurosym.evaluation.validation import Validation, is_labelled
+from neurosym.models.embeddings.learner import EmbeddingLearner
+from neurosym.models.logic import Logic
+from neurosym.models.mined.learner import RULES_FILE, MinedRules
+from neurosym.reasoning.given import GivenRules
+from neurosym.settings import Training
+from neurosym.storage.arrays import WEIGHTS_FILE, read_arrays
+
+if TYPE_CHECKING:  # Numba takes a while to load
+    from neurosym.models.hybrid.predictor import Hybrid
+
+EMBEDDING_SHARE = 0.7  # of the time budget; the rest is for mining
+_UNUSED = Note("gives no verdict by rules that carry a confidence. To have those weigh in, give them as --rule-file.")
+
+
+@dataclass(frozen=True)
+class HybridLearner(Learner):
+    embedding: EmbeddingLearner
+    mined: MinedRules = field(default_factory=MinedRules)
+    given: GivenRules = field(default_factory=GivenRules)
+
+    name = "hybrid"
+    follows_rules = True
+    files = (WEIGHTS_FILE, RULES_FILE)
+
+    @property
+    def parts(self) -> Sequence[Learner]:
+        return self.embedding, self.mined
+
+    @property
+    def settings(self) -> Collection[str]:
+        return {"base", *self.embedding.settings, *self.mined.settings}
+
+    @property
+    def exposures(self) -> Sequence[Exposure]:
+        return [*super().exposures, *self.given.origins]
+
+    def configured(self, training: Training, rules: GivenRules) -> Self:
+        from neurosym.models.registry import embedding_learner
+
+        embedding = embedding_learner(training.base).configured(training, rules)
+        return replace(self, embedding=embedding, mined=self.mined.configured(training, rules), given=rules)
+
+    def _logic(self, train: Facts, valid: Facts) -> Logic | None:
+        how, theory = self.given.reasoning, self.given.theory(train.vocabulary).certain()
+        evidence = train if how.sees == "train" else Facts.join([train, valid])
+        return Logic(theory, evidence, how, train.triples[:0], ranked=False) if theory.rules else None
+
+    def fit(self, task: Task) -> Fitted["Hybrid"]:
+        from neurosym.models.hybrid.blending import probability_weights, ranking_weights
+        from neurosym.models.hybrid.predictor import Hybrid
+        from neurosym.models.hybrid.signals import Parts
+
+        train, valid = task.train, task.valid
+        has_weights = self.given.theory(
+            train.vocabulary, train
+        ).estimate  # a faulty rule file fails before the training
+        embedding, rules = task.fitted(self.embedding, EMBEDDING_SHARE), task.fitted(self.mined, 1 - EMBEDDING_SHARE)
+        start, parts, validation = (
+            time.monotonic(),
+            Parts(embedding.predictor, rules.predictor),
+            Validation(train, valid),
+        )
+        with task.progress(self.name, measured=False):
+            ranking = None if is_labelled(train, valid) else ranking_weights(parts, train, valid)
+            calibration = probability_weights(parts, valid) if valid.has_false else None
+            value = validation.quality(Hybrid(parts, None, ranking, calibration))[0]
+        seconds = time.monotonic() - start + embedding.choices["seconds"] + rules.choices["seconds"]
+        choices = {"base": self.embedding.name, **embedding.choices, **rules.choices, "regime": "blend"}
+        hybrid = Hybrid(parts, self._logic(train, valid), ranking, calibration)
+        fitted = validation.concluded(hybrid, choices, value, seconds)
+        notes = [*fitted.notes, *(note for part in (embedding, rules) for note in part.notes if note.kind == "remark")]
+        if has_weights and self.mined.rule_file is None:
+            notes.append(_UNUSED)
+        return replace(fitted, notes=tuple(dict.fromkeys(notes)))
+
+    def load(self, saved: Saved) -> "Hybrid":
+        from neurosym.models.hybrid.predictor import Hybrid
+        from neurosym.models.hybrid.signals import Parts
+
+        parts, weights = (
+            Parts(self.embedding.load(saved), self.mined.load(saved)),
+            read_arrays(saved.folder / WEIGHTS_FILE),
+        )
+        logic = self._logic(saved.train, saved.valid)
+        return Hybrid(parts, logic, weights.get("blend.ranking"), weights.get("blend.calibration"))

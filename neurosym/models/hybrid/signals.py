@@ -1,0 +1,115 @@
+"""What the hybrid's parts say of each candidate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from neurosym.data.facts import Ids, Scores, Triples
+from neurosym.evaluation.predictor import Queries
+from neurosym.evaluation.ranking import query_batches
+from neurosym.mining.walks import CONSTANT
+from neurosym.models.embeddings.embedding import Embedding
+from neurosym.models.mined.predictor import RuleModel
+
+SIGNALS = (
+    "embedding",
+    "has the relation", "has it often", "degree",
+    "is the anchor", "is linked to the anchor",
+    "some rule", "log of all rules", "all rules",
+    "some path", "log of paths", "paths",
+)  # fmt: skip
+PARTS = {"embedding": slice(0, 1), "graph": slice(1, 6), "mined": slice(6, None)}
+_OF_ENTITY, _OF_PAIR = slice(1, 4), slice(4, None)
+_FAINTEST = 1e-3  # rules that add up to less count as this much
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    embedding: Embedding
+    rules: RuleModel
+
+    @cached_property
+    def graph(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Which entities a fact links, and how often each entity answers each directed relation."""
+        evidence = self.rules.grounded.evidence
+        (sources, relations, targets), size = evidence[evidence.labels].both_ways().T, len(evidence.vocabulary.entities)
+        ones, directed = np.ones(len(sources), np.float32), 2 * len(evidence.vocabulary.relations)
+        linked = sparse.csr_array((ones > 0, (sources, targets)), (size, size))
+        return linked, sparse.csr_array((ones, (relations, targets)), (directed, size))
+
+    @cached_property
+    def degrees(self) -> NDArray[np.float32]:
+        return np.asarray(self.graph[1].sum(axis=0))
+
+    def of_triples(self, triples: Triples) -> NDArray[np.float32]:
+        """(triples, signals)."""
+        found = np.empty((len(triples), len(SIGNALS)), dtype=np.float32)
+        for rows, _, queries, places in query_batches(triples, sides=["tail"]):
+            found[rows, 1:] = Signals(self, queries).beside_embedding(places, triples.objects[rows])
+        found[:, 0] = self.embedding.score(triples)
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """For some queries, each part as (queries, entities)."""
+
+    parts: Parts
+    queries: Queries
+
+    @property
+    def directed(self) -> int:
+        return self.queries.relation + len(self.queries.vocabulary.relations) * (self.queries.side == "head")
+
+    @cached_property
+    def embedding(self) -> NDArray[np.floating[Any]]:
+        return self.parts.embedding.score_candidates(self.queries)
+
+    @cached_property
+    def rules(self) -> list[NDArray[np.float32]]:
+        """The totals of the rules without a constant, and of those with one."""
+        grounded, fading = self.parts.rules.grounded, self.parts.rules.fading
+        query, rows = grounded.serving(self.queries.relation, self.queries.side == "head")
+        is_path = grounded.readings[0][rows, CONSTANT] < 0
+        return [grounded.totals(query, rows[chosen], self.queries.anchors, fading) for chosen in (is_path, ~is_path)]
+
+    @cached_property
+    def linked(self) -> NDArray[np.bool_]:
+        return np.asarray(self.parts.graph[0][self.queries.anchors].toarray())
+
+    @cached_property
+    def of_entities(self) -> NDArray[np.float32]:
+        answered = self.parts.graph[1][[self.directed]].toarray()[0]
+        return np.column_stack([answered > 0, np.log1p(answered), np.log1p(self.parts.degrees)]).astype(np.float32)
+
+    def _of_pairs(self, rows: Ids, entities: Ids) -> list[np.ndarray]:
+        paths, constants = (totals[rows, entities] for totals in self.rules)
+        every = np.maximum(paths, constants) + self.parts.rules.fading * np.minimum(paths, constants)
+        found = [self.queries.anchors[rows] == entities, self.linked[rows, entities]]
+        for total in (every, paths):
+            found += [total > 0, np.log(np.maximum(total / _FAINTEST, 1)), -np.expm1(-total)]
+        return found
+
+    def beside_embedding(self, rows: Ids, entities: Ids) -> NDArray[np.float32]:
+        of_pairs = np.stack(self._of_pairs(rows, entities), axis=-1, dtype=np.float32)
+        return np.concatenate([self.of_entities[entities], of_pairs], axis=-1)
+
+    def at(self, rows: Ids, entities: Ids) -> NDArray[np.float32]:
+        """(*shape, signals)."""
+        return np.concatenate([self.embedding[rows, entities, None], self.beside_embedding(rows, entities)], axis=-1)
+
+    def weighed(self, weights: Scores) -> NDArray[np.float32]:
+        """The weighted sum for every candidate. The signals of a pair are nearly all 0."""
+        narrow = weights.astype(np.float32)
+        sums = narrow[0] * self.embedding + self.of_entities @ narrow[_OF_ENTITY]
+        special = (self.rules[0] > 0) | (self.rules[1] > 0) | self.linked
+        special[np.arange(len(special)), self.queries.anchors] = True
+        rows, entities = np.divmod(np.flatnonzero(special), special.shape[1])
+        sums[rows, entities] += sum(
+            w * each for w, each in zip(narrow[_OF_PAIR], self._of_pairs(rows, entities), strict=True)
+        )
+        return np.asarray(sums)

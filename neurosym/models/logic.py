@@ -1,0 +1,186 @@
+"""Logic as a predictor: by the given rules, or else by the detected patterns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples
+from neurosym.data.groups import entity_groups
+from neurosym.data.splits import Split
+from neurosym.errors import count
+from neurosym.evaluation.learner import Fitted, Pretrained
+from neurosym.evaluation.predictor import Queries
+from neurosym.evaluation.ranking import Answers
+from neurosym.evaluation.validation import is_ranked
+from neurosym.mining.patterns import global_rules
+from neurosym.reasoning.clingo.program import Program
+from neurosym.reasoning.clingo.rewriting import sweep
+from neurosym.reasoning.clingo.solver import CapExceeded
+from neurosym.reasoning.deduction import Consequences, Verdicts, decide, derive
+from neurosym.reasoning.given import GivenRules
+from neurosym.rules.library import RuleFile
+from neurosym.rules.theory import Theory
+from neurosym.settings import Reasoning
+
+DETECTED_FILE = "detected.lp"
+MOST_WIDE_FACTS = 1_000_000
+NEARLY_GLOBAL = 0.7
+_HELD_BACK = (
+    "Rules that deny a relation for nearly every entity, as functional and irreflexive do, give verdicts "
+    "but are left out of logic's ranks, for answers and rivals alike."
+)
+
+
+def verdict_scores(verdicts: Verdicts) -> Scores:
+    return np.select([verdicts == "true", verdicts == "false"], [1.0, 0.0], 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Logic:
+    """For ranking, everything is derived without a look at the questions, so that an answer fares as its rivals do."""
+
+    declared: Theory
+    evidence: Facts
+    caps: Reasoning
+    questions: Triples
+    ranked: bool
+
+    @cached_property
+    def _groups(self) -> Ids:
+        return entity_groups(self.evidence)
+
+    def _crossing(self, triples: Triples) -> Mask:
+        """Those that link two groups which the rules declare independent."""
+        if not self.declared.independent_groups:
+            return np.zeros(len(triples), dtype=bool)
+        return np.asarray(self._groups[triples.subjects] != self._groups[triples.objects])
+
+    @cached_property
+    def theory(self) -> Theory:
+        if self.ranked and self._crossing(self.questions).any():  # the evidence has only parts of a group
+            return replace(self.declared, independent_groups=False)
+        return self.declared
+
+    @cached_property
+    def held_back(self) -> bool:
+        """Some false facts are derived only on request."""
+        entities = len(self.evidence.vocabulary.entities)
+        wide = sum(entities**power for power in map(sweep, self.theory.rules) if power)
+        return self.ranked and wide > MOST_WIDE_FACTS and not self.theory.independent_groups
+
+    @cached_property
+    def derived(self) -> Consequences:
+        """What is used for every candidate alike."""
+        return derive(self.theory, self.evidence, self.caps, false="narrow" if self.held_back else "all")
+
+    @cached_property
+    def decided(self) -> Consequences:
+        """Enough for the verdicts of the questions."""
+        if self.ranked and not self.held_back:
+            return self.derived
+        return decide(self.theory, self.evidence, self.questions, self.caps)
+
+    def solved(self) -> Self:
+        """With the work done, so that a cap is met here or not at all."""
+        _ = self.decided, self.ranked and self.derived
+        return self
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return self.decided.verdicts(self.questions)
+
+    def verdicts_of(self, triples: Triples, caps: Reasoning | None = None) -> Verdicts:
+        if len(self.questions) and triples.among(self.questions).all():
+            return self.decided.verdicts(triples)
+        crossing = self._crossing(triples) & self.theory.independent_groups
+        verdicts = np.full(len(triples), "conflict")
+        for rows, is_derived in ((~crossing, self.ranked and not self.held_back), (crossing, False)):
+            if rows.any():  # apart, so that a question across groups changes no verdict within one
+                found = (
+                    self.derived if is_derived else decide(self.theory, self.evidence, triples[rows], caps or self.caps)
+                )
+                verdicts[rows] = found.verdicts(triples[rows])
+        return verdicts
+
+    @cached_property
+    def can_deny(self) -> bool:
+        """Whether any prediction could contradict the rules that fire on this evidence."""
+        rules = Program(self.theory, self.evidence).rules
+        return any(not rule.head or not all(atom.true for atom in rule.defines) for rule in rules)
+
+    @cached_property
+    def _answers(self) -> tuple[Answers, Answers]:
+        facts = self.derived.facts.within(self.evidence.vocabulary).distinct()
+        return Answers(facts[facts.labels]), Answers(facts[~facts.labels])
+
+    def score(self, triples: Triples) -> Scores:
+        return verdict_scores(self.verdicts_of(triples))
+
+    def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
+        if not self.ranked:  # then each candidate is asked about, which also finds the denials that are held back
+            return self.score(queries.triples()).reshape(len(queries.anchors), -1).astype(np.float32)
+        scores = np.full((len(queries.anchors), len(queries.vocabulary.entities)), 0.5, dtype=np.float32)
+        for answers, change in zip(self._answers, (0.5, -0.5), strict=True):
+            for row, entities in zip(scores, answers.to(queries), strict=True):
+                row[entities] += change
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """Logic on the test facts of one split."""
+
+    logic: Logic
+    given: GivenRules
+    detected: str | None
+    """The text of the patterns that stand in for rules."""
+    notes: tuple[str, ...]
+
+    @property
+    def learner(self) -> Pretrained:
+        return Pretrained(Fitted(self.logic), self.given.origins)
+
+
+def logic_bound(given: GivenRules, split: Split, patterns: Callable[[], pd.DataFrame]) -> Bound:
+    """`patterns` gives those of train, or of a transfer's source."""
+    how, evidence = given.reasoning, split.evidence(given.reasoning.sees)
+
+    def by(rules: GivenRules, detected: str | None, *notes: str) -> Bound:
+        theory = rules.theory(evidence.vocabulary, evidence)
+        logic = Logic(theory, evidence, how, split.test.triples, is_ranked(split))
+        return Bound(
+            logic.solved(), given, detected, (*notes, *theory.notes, *([_HELD_BACK] if logic.held_back else []))
+        )
+
+    def by_patterns(chosen: pd.DataFrame, *notes: str) -> Bound:
+        file = RuleFile(DETECTED_FILE, Path(DETECTED_FILE), "file", global_rules(chosen, split.train))
+        why = "No rules were given, so logic uses the global patterns detected in train. Give your own with --rules."
+        return by(GivenRules((file,), how), file.text, why, *notes)
+
+    if given.files:
+        return by(given, None)
+    every = patterns()
+    found, hints = every[every["scope"] == "global"], _nearly_global(every, how)
+    if found.empty:
+        return by(given, None, *hints)
+    try:
+        return by_patterns(found, *hints)
+    except CapExceeded:
+        note = "Composition and transitivity derived too much for logic's caps, and were left out."
+        return by_patterns(found[~found["pattern"].isin(["composition", "transitive"])], note)
+
+
+def _nearly_global(patterns: pd.DataFrame, how: Reasoning) -> list[str]:
+    """Facts that are held out make a pattern look weaker than it is."""
+    is_near = (patterns["scope"] == "partial") & patterns["confidence"].between(NEARLY_GLOBAL, how.min_confidence)
+    number = count(int(is_near.sum()), "more pattern")
+    return [
+        f"With --min-confidence {NEARLY_GLOBAL}, logic would use {number} of train, such as {rule}"
+        for rule in patterns.loc[is_near, "rule"][:1]
+    ]

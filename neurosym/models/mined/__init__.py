@@ -1,0 +1,1 @@
+"""Rules with confidences as a model."""

@@ -1,0 +1,134 @@
+"""Rules with confidences, applied to facts: the sum of their weights for every candidate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
+from neurosym.data.groups import members
+from neurosym.mining.table import RuleTable, trust
+from neurosym.mining.walks import (
+    CONSTANT,
+    HEAD,
+    LENGTH,
+    LISTED,
+    SELF,
+    STEPS,
+    Edges,
+    Trail,
+    compiled,
+    derive,
+    edges_of,
+    holders,
+    in_threads,
+    rule_rows,
+    turned,
+)
+from neurosym.reasoning.applying import Applied
+
+_BODILESS_WEIGHT = 0.01  # AnyBURL counts such a rule only on the subjects that have the relation
+_ANCHORS_PER_THREAD = 64
+
+
+@compiled
+def _add_up(
+    edges: Edges, rules: Ids, weights: Scores, query: int, anchors: Ids, fading: float, trail: Trail, held: Ids,
+    left: Scores, totals: NDArray[np.float32],
+) -> None:  # fmt: skip
+    """Rules come best first, and `left` is the share that the next one to derive an entity counts for."""
+    for row in range(len(anchors)):
+        for entity in range(len(left)):
+            left[entity] = 1.0
+        for number in range(len(rules)):
+            rule = rules[number]
+            if rule[HEAD] == query:
+                found = trail.found[: derive(edges, rule, anchors[row], trail)]
+            elif rule[CONSTANT] == anchors[row] and rule[LENGTH]:
+                found = held[: holders(edges, rule, trail, held)]
+            else:
+                continue
+            for entity in found:
+                if left[entity] > 1e-6:
+                    totals[row, entity] += weights[number] * left[entity]
+                    left[entity] *= fading
+
+
+@dataclass(frozen=True, eq=False)
+class Grounded:
+    """Rules with the facts that they are applied to. What clingo derived from a rule is a relation of its own."""
+
+    table: RuleTable
+    evidence: Facts
+    applied: Applied | None = None
+
+    @cached_property
+    def edges(self) -> Edges:
+        true = self.evidence[self.evidence.labels].triples
+        if self.applied is None:
+            return edges_of(true)
+        derived, relations = self.applied.derived, len(true.vocabulary.relations)
+        ids = np.column_stack([derived.subjects, relations + self._listed[1], derived.objects])
+        more = Vocabulary(true.vocabulary.entities, pd.RangeIndex(relations + len(self._listed[0])))
+        return edges_of(Triples(more, np.concatenate([true.ids, ids])))
+
+    @cached_property
+    def _listed(self) -> tuple[Ids, Ids]:
+        """The distinct (rule, relation) among what clingo derived, and that of each derived fact."""
+        assert self.applied
+        kinds = np.column_stack([self.applied.numbers, self.applied.derived.relations])
+        return np.unique(kinds, axis=0, return_inverse=True)
+
+    @cached_property
+    def readings(self) -> tuple[Ids, Scores, Ids]:
+        """Each rule from either end, best first: its row, weight and number. clingo's follow the table's."""
+        table, own, relations = self.table, len(self.table.vocabulary.relations), self.edges.relations
+        rules, trusted, numbers = table.rules.copy(), trust(table.confidence, table.support), np.arange(len(table))
+        for columns in (slice(HEAD, HEAD + 1), slice(STEPS, None)):
+            rules[:, columns] += (relations - own) * (rules[:, columns] >= own)
+        if self.applied:
+            listed, heads = self._listed[0].T
+            rules = np.concatenate([rules, rule_rows(heads, own + np.arange(len(heads))[:, None], LISTED)])
+            trusted = np.append(trusted, trust(self.applied.confidence, self.applied.support)[listed])
+            numbers = np.append(numbers, len(table) + listed)
+        weights = -np.log1p(-trusted) * np.where(rules[:, LENGTH], 1, _BODILESS_WEIGHT)
+        twice = np.flatnonzero(rules[:, CONSTANT] < 0)
+        others, is_self = turned(rules[twice], relations), rules[twice, CONSTANT] == SELF
+        others[is_self, STEPS:] = rules[twice[is_self], STEPS:]
+        every = np.append(np.arange(len(rules)), twice)
+        order = np.argsort(-weights[every], kind="stable")
+        return np.concatenate([rules, others])[order], weights[every][order], numbers[every][order]
+
+    @cached_property
+    def _by_relation(self) -> list[Ids]:
+        return members(self.readings[0][:, HEAD] % self.edges.relations, self.edges.relations)
+
+    def serving(self, relation: int, for_subject: bool) -> tuple[int, Ids]:
+        """The directed relation that is asked for, and the readings that can answer."""
+        query, rows = relation + self.edges.relations * for_subject, self._by_relation[relation]
+        return query, rows[(self.readings[0][rows, HEAD] == query) | (self.readings[0][rows, CONSTANT] >= 0)]
+
+    def totals(self, query: int, rows: Ids, anchors: Ids, fading: float) -> NDArray[np.float32]:
+        """(anchors, entities): minus the log of the chance that all of these rules are wrong."""
+        size, rules, weights = len(self.evidence.vocabulary.entities), self.readings[0][rows], self.readings[1][rows]
+        totals, anchors = np.zeros((len(anchors), size), dtype=np.float32), np.ascontiguousarray(anchors)
+
+        def fill(first: int) -> None:
+            piece, memory = slice(first, first + _ANCHORS_PER_THREAD), (np.zeros(size + 1, np.int64), np.ones(size))
+            _add_up(
+                self.edges,
+                rules,
+                weights,
+                query,
+                anchors[piece],
+                fading,
+                Trail.over(self.edges),
+                *memory,
+                totals[piece],
+            )
+
+        firsts = range(0, len(anchors), _ANCHORS_PER_THREAD)
+        in_threads(fill, firsts) if len(firsts) > 1 else fill(0)
+        return totals

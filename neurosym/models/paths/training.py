@@ -1,0 +1,114 @@
+"""Train the path model."""
+
+import copy
+import math
+import threading
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from neurosym.data.facts import Facts, Triples
+from neurosym.data.splits import TooFew
+from neurosym.errors import UserError
+from neurosym.evaluation.learner import Fitted, Learner, Saved, Task
+from neurosym.evaluation.validation import DIVERGED, Validation, is_labelled
+from neurosym.models.embeddings.memory import check_memory
+from neurosym.models.embeddings.training import device_for
+from neurosym.models.paths.hiding import Hiding
+from neurosym.models.paths.network import Network
+from neurosym.models.paths.predictor import PathModel
+from neurosym.models.paths.unfolding import MOST_MESSAGES, Links, unfold
+from neurosym.progress import Advance
+from neurosym.settings import Device
+from neurosym.storage.arrays import WEIGHTS_FILE, read_arrays
+
+WIDTH, DEPTH, DEPTH_IF_SPARSE = 32, 4, 6
+RATE, DECAY = 0.01, 0.01
+EPOCHS, FEWEST_STEPS, MOST_STEPS, CHECKS = 3, 100, 3000, 6
+LABELLED_STEPS = 600
+MESSAGES_PER_STEP, FEWEST_SOURCES, MOST_SOURCES = 60_000, 16, 64
+VALIDATED = 500
+SPARSE = 2.3  # facts per entity
+AVERAGED_SPANS = 20  # the result is a running average over about this part of the steps
+_SEEDING = threading.Lock()  # torch's layers draw from one generator, which a worker's threads share
+
+
+def _sources_per_step(true: Triples, depth: int) -> int:
+    sample = true.subjects[np.random.default_rng(0).integers(len(true), size=MOST_SOURCES)]
+    messages = sum(len(layer.senders) for layer in unfold(Links(true), sample, depth).layers) / len(sample)
+    return int(np.clip(MESSAGES_PER_STEP / messages, FEWEST_SOURCES, MOST_SOURCES))
+
+
+def _steps(per_epoch: int, labelled: bool, epochs: int | None) -> int:
+    return (
+        epochs * per_epoch
+        if epochs
+        else max(LABELLED_STEPS if labelled else FEWEST_STEPS, min(EPOCHS * per_epoch, MOST_STEPS))
+    )
+
+
+@dataclass(frozen=True)
+class Paths(Learner):
+    rank: int | None = None
+    max_length: int | None = None
+    time_budget: float | None = None
+    device: Device = "auto"
+    rate: float | None = None
+    penalty: float | None = None
+    epochs: int | None = None
+    batch: int | None = None
+
+    inductive = True
+    files = (WEIGHTS_FILE,)
+
+    def fit(self, task: Task) -> Fitted[PathModel]:
+        if not task.train.labels.any():
+            raise TooFew("paths needs true facts in train, to pass its messages along.")
+        with task.progress(self.name) as advance:
+            return _trained(task.train, task.valid, self, task.seed, advance)
+
+    def load(self, saved: Saved) -> PathModel:
+        weights, conditioned = read_arrays(saved.folder / WEIGHTS_FILE), not is_labelled(saved.train, saved.valid)
+        return PathModel.of_arrays(weights, saved.train, conditioned, device_for(self.device))
+
+
+def _trained(train: Facts, valid: Facts, how: Paths, seed: int, advance: Advance) -> Fitted[PathModel]:
+    start, budget = time.monotonic(), how.time_budget or math.inf
+    validation, hiding = Validation(train, valid, VALIDATED), Hiding(train, valid, np.random.default_rng(seed))
+    labelled, entities = validation.labelled, len(train.vocabulary.entities)
+    is_sparse = not labelled and len(hiding.true) < SPARSE * len(np.unique(train.ids[:, ::2]))
+    width, depth = how.rank or WIDTH, how.max_length or (DEPTH_IF_SPARSE if is_sparse else DEPTH)
+    sources = how.batch or _sources_per_step(hiding.true, depth)
+    steps = _steps(math.ceil((entities if labelled else len(hiding.examples)) / sources), labelled, how.epochs)
+    messages = sources * min(MOST_MESSAGES, len(hiding.examples))
+    device = device_for(how.device)
+    check_memory(8 * depth * width * (3 * width + messages + entities), f"paths at rank {width}", device)
+    with _SEEDING, torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device)
+    average, pace = copy.deepcopy(network).requires_grad_(False), min(AVERAGED_SPANS / steps, 1)
+    optimiser = torch.optim.AdamW(
+        network.parameters(), weight_decay=DECAY if how.penalty is None else how.penalty, fused=True
+    )
+    best, quality, done, step, checks = None, DIVERGED, 0.0, 0, 0
+    while done < 1:
+        optimiser.param_groups[0]["lr"] = (how.rate or RATE) * min(1, 0.1 + 30 * done, 2 * (1 - done))
+        optimiser.zero_grad()
+        torch.autograd.backward((hiding.labelled_loss if labelled else hiding.ranking_loss)(network, sources))
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        for mean, latest in zip(average.parameters(), network.parameters(), strict=True):
+            mean.lerp_(latest.detach(), pace if step else 1.0)
+        step += 1
+        done = max(step / steps, (time.monotonic() - start) / budget)
+        advance(min(done, 1), "" if best is None else f"validation {validation.metric} {quality[0]:.3f}")
+        if done * CHECKS >= checks + 1:
+            checks, candidate = math.floor(done * CHECKS), PathModel.of(average, train)
+            if (found := validation.quality(candidate)) > quality:
+                best, quality = candidate, found
+    if best is None:
+        raise UserError("training diverged: the scores are not finite numbers. Try a lower rate, or another --seed.")
+    choices = {"rank": width, "layers": depth, "regime": "hidden facts", "steps": step}
+    return validation.concluded(best, choices, quality[0], time.monotonic() - start, cut_short=step < steps)

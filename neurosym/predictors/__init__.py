@@ -1,1 +1,0 @@
-"""Every kind of predictor, made by name, saved and opened: logic, embeddings, paths, mined rules and the hybrid."""

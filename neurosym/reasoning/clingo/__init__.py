@@ -1,0 +1,1 @@
+"""Program text for clingo, and the capped process that runs it."""

@@ -1,0 +1,106 @@
+"""Write a theory and its facts as clingo text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from neurosym.data.facts import Facts, Ids, Triples
+from neurosym.reasoning.clingo.numbers import check_numbers
+from neurosym.reasoning.clingo.overflow import overflow_checks
+from neurosym.reasoning.clingo.rewriting import guarded, linearised, sweep, tabulated
+from neurosym.rules.dependencies import applicable, key, relation_key
+from neurosym.rules.syntax import HOLE, Atom, Part, Rule, fact
+from neurosym.rules.terms import to_term
+from neurosym.rules.theory import Theory
+
+# Which false facts are derived: those asked about; also those that need no rule that sweeps the entities; or all.
+FalseFacts = Literal["asked", "narrow", "all"]
+
+
+class Program:
+    """The rules that can fire on some evidence, and the part of the evidence that they concern."""
+
+    def __init__(self, theory: Theory, evidence: Facts, false: FalseFacts = "asked") -> None:
+        self.theory, self.vocabulary, self.false = theory, evidence.vocabulary, false
+        relations = self.vocabulary.relations
+        kinds = np.unique(2 * evidence.relations + evidence.labels)
+        given = [relation_key(relations[kind // 2], bool(kind % 2)) for kind in kinds]
+        rules = [*theory.rules, *_closures(theory), *_helper_clashes(theory.rules)]
+        self.rules = applicable(rules, [*given, key(Atom("#observed", ("S", "R", "O")))])
+        facts = [atom for rule in self.rules for atom in rule.defines + rule.reads if atom.is_fact]
+        named = {atom.relation for atom in facts}
+        self.evidence = evidence if None in named else evidence[relations.isin(named)[evidence.relations]]
+        check_numbers(self.rules, self.evidence)
+        self._derivations, self._stepped = linearised([r for r in self.rules if r.head], set(theory.closed))
+
+    @property
+    def constraints(self) -> list[Rule]:
+        return [rule for rule in self.rules if not rule.head]
+
+    def code(self, prune: bool, extra: Sequence[Rule] = ()) -> str:
+        """The rules. With `prune`, constraints and conflicts rule out worlds; otherwise they are left out."""
+        rules = [*self._derivations, *self.constraints]
+        if self.false != "all":
+            denials = [rule for rule in rules if rule.conclusion and rule.conclusion.is_false_fact]
+            rules = guarded(rules) + [rule for rule in denials if self.false == "narrow" and not sweep(rule)]
+        rules = [rule for rule in rules if prune or rule.head]
+        text = "".join(rule.code() for rule in tabulated([*rules, *extra])) + overflow_checks([*rules, *extra])
+        arities = {len(atom.terms) for rule in extra for atom in rule.defines if atom.predicate == "#witness"}
+        shows = "".join(f"#show _witness/{arity}.\n" for arity in sorted(arities))
+        return text + ":- fact(S,R,O), _false(S,R,O).\n" * prune + "#show.\n" + shows
+
+    @cached_property
+    def _terms(self) -> tuple[np.ndarray, np.ndarray]:
+        entities, relations = (np.array([to_term(x) for x in axis], dtype=object) for axis in self.vocabulary.axes[:2])
+        return entities, relations
+
+    def _arguments(self, triples: Triples) -> Iterable[tuple[str, str, str]]:
+        entities, relations = self._terms
+        return zip(entities[triples.subjects], relations[triples.relations], entities[triples.objects], strict=True)
+
+    def atoms(self, facts: Facts) -> list[Atom]:
+        return [fact(*terms, true) for terms, true in zip(self._arguments(facts), facts.labels.tolist(), strict=True)]
+
+    def statements(self, facts: Facts) -> list[str]:
+        """Each observed fact as clingo text, without its full stop."""
+        names = [
+            "_observed" if relation in self.theory.closed else "_step" if relation in self._stepped else "fact"
+            for relation in self.vocabulary.relations
+        ]
+        predicates = np.array([*names, "_false"], dtype=object)[np.where(facts.labels, facts.relations, -1)]
+        return [f"{name}({s},{r},{o})" for name, (s, r, o) in zip(predicates, self._arguments(facts), strict=True)]
+
+    def data(self, facts: Facts, entities: Ids, questions: Triples | None = None) -> str:
+        lines = self.statements(facts)
+        if self._reads_entities:
+            inside = entities[~self.vocabulary.entities[entities].isin(self.theory.outsiders)]
+            lines += [f"is_entity({term})" for term in self._terms[0][inside]]
+        if questions is not None:
+            lines += [f"_question({s},{r},{o})" for s, r, o in self._arguments(questions)]
+        return ".\n".join([*lines, "_asked(S,R,O) :- _question(S,R,O).\n"])
+
+    @cached_property
+    def _reads_entities(self) -> bool:
+        return any(atom.signature == "entity/1" for rule in self.rules for atom in rule.reads)
+
+
+def _closures(theory: Theory) -> Iterable[Rule]:
+    """A closed relation is false wherever it is not derived, and its observed facts have to be derived."""
+    for relation, place in theory.closed.items():
+        holds = fact("X", to_term(relation), "Y")
+        underived = Part(f"not {HOLE}", (holds,))
+        pairs = (Part.of(Atom("entity", ("X",))), Part.of(Atom("entity", ("Y",))))
+        yield Rule(Part.of(replace(holds, true=False)), (*pairs, underived), place)
+        yield Rule(None, (Part.of(Atom("#observed", holds.terms)), underived), place)
+
+
+def _helper_clashes(rules: Sequence[Rule]) -> Iterable[Rule]:
+    """`p` with `-p` breaks a constraint, for predicates that are not relations."""
+    denied = {(a.predicate, len(a.terms)): rule.place for rule in rules for a in rule.defines if not a.true}
+    denied.pop(("fact", 3), None)
+    for (predicate, arity), place in denied.items():
+        terms = tuple(f"X{i}" for i in range(arity))
+        yield Rule(None, tuple(Part.of(Atom(predicate, terms, true)) for true in (True, False)), place)

@@ -1,0 +1,64 @@
+"""Why one fact has its verdict."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from neurosym.data.facts import Facts, Triples
+from neurosym.reasoning.clingo.groups import solving_groups
+from neurosym.reasoning.clingo.program import Program
+from neurosym.reasoning.deduction import decide
+from neurosym.reasoning.findings import Finding
+from neurosym.reasoning.proofs import Proof, prove
+from neurosym.reasoning.worlds import forcing_facts
+from neurosym.rules.syntax import fact
+from neurosym.rules.terms import to_term
+from neurosym.rules.theory import Theory
+from neurosym.settings import Reasoning
+
+
+@dataclass(frozen=True)
+class Explanation:
+    statement: str
+    verdict: str
+    proofs: tuple[Proof, ...] = ()
+    """One proof, or one for each side of a conflict."""
+    forced_by: tuple[str, ...] | None = None
+    """For a verdict that rests on all worlds, a minimal set of observed facts that forces it."""
+    clashes: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def __str__(self) -> str:
+        lines = [
+            f"{self.statement} is {'both true and false: a conflict' if self.verdict == 'conflict' else self.verdict}."
+        ]
+        lines += [f"\n{proof}" for proof in self.proofs]
+        if self.forced_by:
+            lines.append("\nIt is so in every world that fits the rules and these observed facts, each of them needed:")
+            lines += [f"  {statement}" for statement in self.forced_by]
+        elif self.forced_by is not None:
+            lines.append("\nIt is so in every world that fits the rules, whatever is observed.")
+        elif self.verdict == "unknown" and not self.clashes:
+            lines.append("Neither it nor its negation follows from the rules and the evidence.")
+        for clash in self.clashes:
+            lines.append(f"Clash: {clash.summary}: {', '.join(clash.witnesses)}")
+        return "\n".join(lines)
+
+
+def explain_fact(theory: Theory, evidence: Facts, question: Triples, caps: Reasoning) -> Explanation:
+    subject, relation, object_ = map(to_term, question.frame().iloc[0])
+    atom = fact(subject, relation, object_)
+    consequences = decide(theory, evidence, question, caps)
+    verdict = str(consequences.verdicts(question)[0])
+    explanation = Explanation(str(atom), verdict, notes=theory.notes)
+    if verdict == "unknown":
+        return replace(explanation, clashes=tuple(f for f in consequences.findings.listed if f.kind == "clash"))
+    goals = [replace(atom, true=side == "true") for side in ("true", "false") if verdict in (side, "conflict")]
+    proofs = prove(theory.monotone() if consequences.by_worlds else theory, evidence, goals, caps)
+    if proofs:
+        return replace(explanation, proofs=tuple(proofs.values()))
+    program = Program(theory, evidence)
+    group = next(group for group in solving_groups(program, evidence, question) if len(group.questions))
+    return replace(explanation, forced_by=tuple(forcing_facts(program, group, goals[0], caps)))

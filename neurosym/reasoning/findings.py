@@ -1,0 +1,103 @@
+"""What is wrong between rules and data. A finding is reported with its witnesses, and the run goes on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypedDict
+
+from neurosym.data.facts import Facts
+from neurosym.reasoning.clingo.answers import rows
+from neurosym.reasoning.clingo.groups import Group
+from neurosym.reasoning.clingo.program import Program
+from neurosym.reasoning.clingo.solver import CapExceeded
+from neurosym.reasoning.clingo.witnesses import Firing, firing
+from neurosym.reasoning.proofs import Proof, prove
+from neurosym.reasoning.worlds import forcing_facts
+from neurosym.rules.syntax import Atom, Rule
+from neurosym.settings import Reasoning
+
+MOST_LISTED = 100  # of each kind; all are counted
+MOST_CLASHES_TRACED = 5
+_WITNESS_SECONDS = 30
+
+Kind = Literal["conflict", "broken constraint", "clash"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    summary: str
+    witnesses: tuple[str, ...]
+    """The facts behind it; empty if finding them would pass the caps."""
+
+
+class FindingsRecord(TypedDict):
+    totals: dict[str, int]
+    listed: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    listed: tuple[Finding, ...] = ()
+    totals: dict[str, int] = field(default_factory=dict)
+    breaches: dict[Rule, int] = field(default_factory=dict)
+    """How often each constraint is broken."""
+
+    def record(self) -> FindingsRecord:
+        """As JSON holds them."""
+        listed = [{"kind": f.kind, "summary": f.summary, "witnesses": list(f.witnesses)} for f in self.listed]
+        return {"totals": self.totals, "listed": listed}
+
+
+def conflicts_and_breaches(program: Program, evidence: Facts, answer: str, caps: Reasoning) -> Findings:
+    conflicts = [Atom("fact", terms) for terms in sorted(set(map(tuple, rows(answer, "_conflict"))))]
+    breaches = distinct_breaches(program, answer)
+    listed = _conflicts(program, evidence, conflicts[:MOST_LISTED], caps) if conflicts else []
+    for fired in list(breaches.values())[:MOST_LISTED]:
+        witnesses = (*map(str, fired.premises), *fired.conditions())
+        listed.append(Finding("broken constraint", f"{fired.rule.place}  {fired.rule}", witnesses))
+    totals = {kind: len(found) for kind, found in (("conflict", conflicts), ("broken constraint", breaches)) if found}
+    return Findings(tuple(listed), totals, dict(Counter(fired.rule for fired in breaches.values())))
+
+
+def distinct_breaches(program: Program, answer: str) -> dict[object, Firing]:
+    breaches: dict[object, Firing] = {}
+    constraints = program.constraints
+    for number, *terms in sorted(rows(answer, "_witness")):
+        fired = firing(constraints[int(number)], terms)
+        breaches.setdefault((fired.rule, frozenset(fired.premises)), fired)  # X and Y swapped are one breach
+    return breaches
+
+
+def _conflicts(program: Program, evidence: Facts, conflicts: Sequence[Atom], caps: Reasoning) -> list[Finding]:
+    sides = [(atom, replace(atom, true=False)) for atom in conflicts]
+    proofs: dict[Atom, Proof] = {}
+    with suppress(CapExceeded):
+        proofs = prove(program.theory, evidence, [side for pair in sides for side in pair], _brief(caps))
+    findings = []
+    for pair in sides:
+        found = [proofs[side] for side in pair if side in proofs]
+        reasons = [f"by {proof.source}" if proof.source else "as observed" for proof in found] or ["", ""]
+        summary = " ".join(f"{pair[0]} is true {reasons[0]} and false {reasons[-1]}".split())
+        findings.append(Finding("conflict", summary, tuple(dict.fromkeys(f for p in found for f in p.observed()))))
+    return findings
+
+
+def clashes(program: Program, impossible: Sequence[Group], caps: Reasoning) -> Findings:
+    """A finding for each group whose facts leave no world."""
+    listed = []
+    for number, group in enumerate(impossible[:MOST_LISTED]):
+        scope, witnesses = "", []
+        if program.theory.independent_groups:
+            scope = f" about the group of {program.vocabulary.entities[group.entities[0]]}"
+        if number < MOST_CLASHES_TRACED:
+            with suppress(CapExceeded):
+                witnesses = forcing_facts(program, group, None, _brief(caps))
+        summary = f"no world fits the rules and the facts{scope}, so those verdicts are unknown"
+        listed.append(Finding("clash", summary, tuple(witnesses)))
+    return Findings(tuple(listed), {"clash": len(impossible)} if impossible else {})
+
+
+def _brief(caps: Reasoning) -> Reasoning:
+    return replace(caps, seconds=min(caps.seconds, _WITNESS_SECONDS))

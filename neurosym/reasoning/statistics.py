@@ -1,0 +1,148 @@
+"""How well each rule agrees with the data when it is applied once to the observed facts."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples
+from neurosym.reasoning.circularity import circular, reaching_themselves, without_own_premise
+from neurosym.reasoning.clingo.answers import numbered_facts, rows
+from neurosym.reasoning.clingo.program import Program
+from neurosym.reasoning.clingo.rewriting import is_wide
+from neurosym.reasoning.clingo.solver import CapExceeded, solve
+from neurosym.reasoning.findings import Findings
+from neurosym.rules.confidence import confidence, labelled_relations, tried
+from neurosym.rules.syntax import Atom, Part, Rule, fact
+from neurosym.rules.terms import to_term
+from neurosym.rules.theory import Theory
+from neurosym.settings import Reasoning
+
+COUNTS = ["derived", "support", "lacking", "denied"]
+
+
+def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, caps: Reasoning) -> pd.DataFrame:
+    """A row per rule. `findings` are those of the whole closure, or None if it passes the caps."""
+    rules = [rule for rule in theory.rules if rule.body or (rule.defines[:1] and rule.defines[0].is_fact)]
+    table = pd.DataFrame(
+        {
+            "file": [r.place.file for r in rules],
+            "line": [r.place.line for r in rules],
+            "rule": list(map(str, rules)),
+        }
+    )
+    table = table.join(measured(theory, rules, evidence, caps))
+    active = table[COUNTS].sum(axis=1) > 0
+    table["fires"] = active.astype("boolean").where(active)
+    # A declared property has rules for true and for false facts. The idle ones matter only if all are idle.
+    declared = pd.Series([rule.template is not None for rule in rules], dtype=bool)
+    table = table[~declared | active | ~active.groupby([table["file"], table["line"]]).transform("any")].copy()
+    if findings is not None and not theory.has_choices:
+        constraints = [number for number in table.index if not rules[number].head]
+        table.loc[constraints, "denied"] = [findings.breaches.get(rules[number], 0) for number in constraints]
+        doubtful = {number: rules[number] for number in table.index if rules[number].head and not active[number]}
+        with suppress(CapExceeded):
+            fired = _firing(theory, doubtful, evidence, caps)
+            table.loc[list(doubtful), "fires"] = [number in fired for number in doubtful]
+    return table
+
+
+def measured(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:
+    """The counts and the confidence of each of the rules, with the theory's helpers."""
+    table, observed = _counts(theory, rules, evidence, caps), _observed(evidence)
+    invented = [bool(rule.conclusion and rule.conclusion.relation not in observed) for rule in rules]
+    return table.assign(confidence=np.where(invented, np.nan, _confidences(table, rules, evidence)))
+
+
+def _observed(evidence: Facts) -> set[str | None]:
+    """The relations of the data, and None, which stands for a variable one."""
+    return {*evidence.vocabulary.relations[np.unique(evidence.relations)], None}
+
+
+def _helpers(theory: Theory, evidence: Facts) -> list[Rule]:
+    observed = _observed(evidence)
+    return [
+        rule for rule in theory.rules if (made := rule.conclusion) and not (made.is_fact and made.relation in observed)
+    ]
+
+
+def _numbered(number: int, atom: Atom) -> Atom:
+    return Atom("#numbered", (str(number), *atom.terms))
+
+
+def _confidences(table: pd.DataFrame, rules: list[Rule], evidence: Facts) -> Scores:
+    derived, support, _, denied = table[COUNTS].to_numpy(dtype=float, na_value=np.nan).T
+    heads = [rule.conclusion for rule in rules]
+    by_relation = dict(zip(evidence.vocabulary.relations, labelled_relations(evidence), strict=True))
+    labelled = np.array([by_relation.get(head and head.relation, evidence.has_false) for head in heads], dtype=bool)
+    denying = np.array([bool(head and not head.true) for head in heads], dtype=bool)
+    # Without false facts nothing can support a false head, but a true fact can deny it.
+    support = np.where(denying & ~labelled, derived - denied, support)
+    return confidence(support, tried(support, denied, derived, labelled))
+
+
+def derived_once(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: Reasoning) -> tuple[Ids, Triples]:
+    """What the rules derive, each fact with the number of its rule.
+
+    Relations of the data stay as observed, so that no rule vouches for another. The others are derived.
+    """
+    counting = []
+    for number, rule in rules.items():
+        head = rule.defines[0]
+        counted = rule.with_head(_numbered(number, head))
+        # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
+        guards = [(Part.of(replace(head, true=true)),) for true in (True, False)] if is_wide(rule) else [()]
+        counting += [replace(counted, body=(*guard, *rule.body)) for guard in guards]
+    answer = _solved(Theory((*_helpers(theory, evidence), *counting)), evidence, "#show _numbered/4.\n", caps)
+    return numbered_facts(answer, evidence.vocabulary)
+
+
+def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:
+    judged = {number: rule for number, rule in enumerate(rules) if rule.conclusion and rule.conclusion.is_fact}
+    wide = {number for number, rule in judged.items() if is_wide(rule)}
+    judged = {number: without_own_premise(rule) for number, rule in judged.items()}
+    numbers, derived = derived_once(theory, judged, evidence, caps)
+    known = evidence.over(derived.vocabulary)
+    true, false = derived.among(known[known.labels]), derived.among(known[~known.labels])
+    claims = np.array([number in judged and rule.defines[0].true for number, rule in enumerate(rules)], dtype=bool)
+    agrees, differs = np.where(claims[numbers], true, false), np.where(claims[numbers], false, true)
+    counted = np.ones(len(numbers), dtype=bool)
+    counted[agrees] = ~_circular(_helpers(theory, evidence), judged, numbers[agrees], derived[agrees], evidence, caps)
+    masks = zip(COUNTS, (counted, agrees & counted, ~(true | false), differs), strict=True)
+    counts = pd.DataFrame({name: np.bincount(numbers[mask], minlength=len(rules)) for name, mask in masks})
+    counts = counts.astype("Int64").loc[list(judged)].reindex(range(len(rules)))
+    counts.loc[list(wide), ["derived", "lacking"]] = pd.NA
+    return counts
+
+
+def _circular(
+    helpers: list[Rule], rules: dict[int, Rule], numbers: Ids, derived: Triples, evidence: Facts, caps: Reasoning
+) -> Mask:
+    """Which of these observed facts their rule derives only from themselves, by way of the helpers."""
+    suspects = reaching_themselves(rules, helpers)
+    found = np.isin(numbers, list(suspects))
+    if found.any():
+        goals = []
+        for number, labels in zip(numbers[found].tolist(), derived[found].frame().to_numpy(), strict=True):
+            subject, relation, object_ = map(to_term, labels)
+            atom = fact(subject, relation, object_, rules[number].defines[0].true)
+            goals.append((_numbered(number, atom), atom))
+        marked = [rule.with_head(_numbered(number, rule.defines[0])) for number, rule in suspects.items()]
+        found[np.flatnonzero(found)] = circular(Theory((*helpers, *marked)), evidence, goals, caps)
+    return found
+
+
+def _firing(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: Reasoning) -> set[int]:
+    """Which of the rules fire once everything is derived."""
+    if not rules:
+        return set()
+    markers = [rule.with_head(Atom("#witness", (str(number),))) for number, rule in rules.items()]
+    answer = _solved(replace(theory, rules=(*theory.rules, *markers)), evidence, "#show _witness/1.\n", caps)
+    return {int(row[0]) for row in rows(answer, "_witness")}
+
+
+def _solved(theory: Theory, evidence: Facts, shows: str, caps: Reasoning) -> str:
+    program = Program(theory, evidence)
+    data = program.data(program.evidence, np.arange(len(evidence.vocabulary.entities)))
+    return solve("cautious", program.code(prune=False) + shows, [data], caps)[0] or ""

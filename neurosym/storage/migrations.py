@@ -1,0 +1,35 @@
+"""All that is known about older folders: a record is brought up to date here, as it is read."""
+
+from dataclasses import asdict
+from typing import Any
+
+from neurosym.settings import Training
+
+RUN_FILE, MODEL_FILE, SWEEP_FILE = "run.json", "model.json", "sweep.json"
+
+_RUN_TABLES = ("metrics", "facts", "differences", "patterns", "proofs", "rivals", "contradictions", "names")
+_TRANSFER_TABLES = ("metrics", "facts", "folds", "names")
+
+
+def newest_format(file_name: str) -> int:
+    return 1
+
+
+def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
+    """What an older version did not record gets the value that it had then."""
+    if file_name in (RUN_FILE, MODEL_FILE):
+        record = {**record, "training": asdict(Training()) | record.get("training", {})}
+        record.setdefault("files", _files_of_format_1(file_name, record))
+    if file_name == MODEL_FILE:
+        record.setdefault("rules", None)
+        record.setdefault("fingerprint", "")
+    return record
+
+
+def _files_of_format_1(file_name: str, record: dict[str, Any]) -> list[str]:
+    if file_name == MODEL_FILE:
+        rules = ["rules.lp"] if record.get("model") in ("mined-rules", "hybrid") else []
+        return ["weights.safetensors", "facts.safetensors", *rules]
+    tables = _TRANSFER_TABLES if record.get("kind") == "transfer" else _RUN_TABLES
+    detected = ["detected.lp"] if record.get("detected") else []
+    return [*(f"{table}.parquet" for table in tables), *detected]

@@ -1,0 +1,1 @@
+"""The commands that train and test models, each with its results and its report."""

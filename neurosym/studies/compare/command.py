@@ -1,0 +1,206 @@
+"""The main job: deduce, train, and measure the gap."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import pandas as pd
+
+from neurosym.catalogue import Data
+from neurosym.errors import UserError
+from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
+from neurosym.evaluation.intervals import differences
+from neurosym.evaluation.learner import Fitted, Learner, Pretrained
+from neurosym.evaluation.metrics import measure
+from neurosym.evaluation.validation import is_labelled
+from neurosym.mining.patterns import describe, detect
+from neurosym.models.choices import Models, by_name, is_untrained, listed_models, model_files
+from neurosym.models.embeddings.attention import attention_shares
+from neurosym.models.external.pretrained import listed_scores, pretrained
+from neurosym.models.folder import FACTS_FILE, TrainedModel
+from neurosym.models.logic import DETECTED_FILE, logic_bound
+from neurosym.models.registry import learner_for
+from neurosym.progress import progress
+from neurosym.reasoning.given import Rules
+from neurosym.settings import LOGIC, Reasoning, Splitting, Training
+from neurosym.storage.files import PathLike, write_text
+from neurosym.storage.manifests import MODELS_FOLDER, written_files
+from neurosym.storage.migrations import MODEL_FILE, RUN_FILE, newest_format
+from neurosym.storage.outputs import OutputFolder, output_folder
+from neurosym.studies.compare.diagnosis import diagnose
+from neurosym.studies.compare.results import Run, RunRecord
+from neurosym.studies.experiment import Experiment
+from neurosym.studies.folders import Names, files_among, names_table
+from neurosym.studies.reporting import write_report
+
+PAPER_MODELS = ("cp", "rescal", "transe", "f", "distmult", "complex")
+SMALL = 250_000  # training facts: up to this many labelled ones, all six models are trained by default
+
+ScoreLists = Mapping[str, PathLike | pd.DataFrame]
+
+
+def compare(
+    data: Data,
+    rules: Rules = (),
+    models: Models = (),
+    *,
+    scores: ScoreLists | None = None,
+    names: Names | None = None,
+    split: Splitting | None = None,
+    seed: int = 0,
+    reasoning: Reasoning = Reasoning(),
+    training: Training = Training(),
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> Run:
+    """Compare what the models learn with what follows from the rules. With `out`, also write the run folder."""
+    if not isinstance(scores := {} if scores is None else scores, Mapping):
+        raise UserError('scores takes a name for each file or frame, as in {"mine": "scores.tsv"}.')
+    with output_folder(out) as output:
+        if output:
+            output.check_free(overwrite)
+        experiment = Experiment.of(data, rules, split, seed, reasoning, training)
+        comparison = _Comparison(experiment, _learners(models, scores, experiment), output)
+        if output:
+            inputs = [*experiment.inputs, *model_files(models), *files_among(names, *scores.values())]
+            output.protect(comparison.file_names(), inputs)
+        vocabulary = experiment.dataset.vocabulary
+        run = comparison.run(names_table(names, [*vocabulary.entities, *vocabulary.relations]))
+        if output:
+            comparison.write(run, output)
+    return run
+
+
+def _learners(models: Models, scores: ScoreLists, experiment: Experiment) -> dict[str, Learner]:
+    split, training, chosen = experiment.split, experiment.training, listed_models(models)
+    if not chosen and not scores:
+        is_small = is_labelled(split.train, split.valid) and len(split.train) <= SMALL
+        chosen = [(None, name) for name in (PAPER_MODELS if is_small else ["complex"])]
+    found: list[tuple[str | None, str, Learner]] = []
+    for given, choice in chosen:
+        if is_untrained(choice):
+            learner = learner_for(choice).configured(training, experiment.given)
+            found.append((given, learner.name, learner))
+        else:
+            found.append((given, *pretrained(choice, split, training.device)))
+    for part in [part for *_, learner in found for part in learner.parts]:  # they come free, and show what it gains
+        if all(part.fingerprint() != learner.fingerprint() for *_, learner in found):
+            found.append((None, part.name, part))
+    return by_name([*found, *((name, name, listed_scores(source, split)) for name, source in scores.items())])
+
+
+@dataclass(eq=False)
+class _Comparison:
+    experiment: Experiment
+    learners: dict[str, Learner]
+    output: OutputFolder | None
+    trained: dict[str, TrainedModel] = field(default_factory=dict)
+    """By the name of its folder."""
+    timings: dict[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def _folders(self) -> dict[str, str]:
+        """For each predictor that is trained here."""
+        own = {name: each.name for name, each in self.learners.items() if not isinstance(each, Pretrained)}
+        folders = by_name([(None, folder, name) for name, folder in own.items()])
+        return {name: folder.replace(" (", "-").removesuffix(")") for folder, name in folders.items()}
+
+    def file_names(self) -> Iterator[str]:
+        yield from Run.file_names()
+        if not self.experiment.given.files:
+            yield DETECTED_FILE
+        for name, folder in self._folders.items():
+            for file in (MODEL_FILE, FACTS_FILE, *self.learners[name].files):
+                yield f"{MODELS_FOLDER}/{folder}/{file}"
+
+    @contextmanager
+    def _timed(self, step: str) -> Iterator[None]:
+        start = time.monotonic()
+        with progress(step, measured=False):
+            yield
+        self.timings[step] = round(time.monotonic() - start, 3)
+
+    def _keep(self, name: str, fitted: Fitted[Any]) -> None:
+        if self.output and (folder := self._folders.get(name)):
+            self.trained[folder] = self.experiment.trained(self.learners[name], fitted)
+            self.trained[folder].save(self.output.models / folder)
+
+    def run(self, names: pd.DataFrame) -> Run:
+        experiment, split, given = self.experiment, self.experiment.split, self.experiment.given
+        exposures = [*given.origins, *(each for learner in self.learners.values() for each in learner.exposures)]
+        Evaluator(split).refuse_leaks(exposures)  # all at once, before any of them has cost time
+        with self._timed("patterns"):
+            patterns = detect(split.train, given.reasoning, experiment.dataset.share_in_train(experiment.splitting))
+        with self._timed(LOGIC):
+            bound = logic_bound(given, split, lambda: patterns)
+            logic, findings = bound.logic, bound.logic.decided.findings
+        evaluator = Evaluator(split, logic.verdicts, diagnosing=True)
+        evaluations = {
+            name: evaluate(name, learner, experiment.task, evaluator, partial(self._keep, name))
+            for name, learner in {LOGIC: bound.learner, **self.learners}.items()
+        }
+        with self._timed("proofs"):
+            facts = pd.concat([each.facts for each in evaluations.values()], ignore_index=True)
+            found = diagnose(logic, facts, pd.concat([each.rivals for each in evaluations.values()], ignore_index=True))
+        with self._timed("metrics"):
+            facts = found.facts.assign(patterns=found.facts["relation"].map(describe(patterns)))
+            metrics, compared = measure(facts), differences(facts)
+        record: RunRecord = {
+            **experiment.record,
+            "format": newest_format(RUN_FILE),
+            "rules": {
+                "files": dict(logic.theory.digests),
+                "estimate": logic.theory.estimate,
+                "can_deny": logic.can_deny,
+            },
+            "diagnosed_whole": not found.notes,
+            "reasoning": asdict(given.reasoning),
+            "findings": findings.record(),
+            "detected": bound.detected,
+            "models": {},
+            "attention": {},
+            "caveats": [],
+            "notes": [*experiment.record["data"]["notes"], *self._idle_settings(), *bound.notes],
+            "timings": self.timings,
+            "files": [],
+        }
+        for name in self.learners:
+            self._describe(name, evaluations[name], evaluator, record)
+        record["notes"] += found.notes
+        return Run(record, metrics, facts, names, compared, patterns, found.proofs, found.rivals, found.contradictions)
+
+    def _idle_settings(self) -> Iterator[str]:
+        training = self.experiment.training
+        if not self._folders and (training.rank or training.time_budget):
+            yield "Every model is already trained, so --rank and --time-budget have no effect."
+        if training.rule_file and not any("rule_file" in learner.settings for learner in self.learners.values()):
+            yield "--rule-file has no effect without --model mined-rules or hybrid."
+
+    def _describe(self, name: str, evaluation: Evaluation, evaluator: Evaluator, record: RunRecord) -> None:
+        fitted, learner = evaluation.fitted, self.learners[name]
+        record["models"][name] = fitted.choices | {"threshold": evaluation.threshold}
+        for note in fitted.notes:
+            record["caveats" if note.kind == "caveat" else "notes"].append(f"{name} {note.text}")
+        if isinstance(learner, Pretrained) and not learner.validated and evaluator.near_chance(evaluation.facts):
+            record["caveats"].append(
+                f"{name} is near chance or below it. It may be undertrained; if its scores are distances, negate them."
+            )
+        if shares := attention_shares(fitted.predictor, evaluator.split.train):
+            record["attention"][name] = shares
+        if name in self._folders:
+            self.timings[f"train {name}"] = fitted.choices["seconds"]
+        self.timings[f"test {name}"] = round(evaluation.seconds, 3)
+
+    def write(self, run: Run, output: OutputFolder) -> None:
+        """The results and the models are safe before the report is begun."""
+        output.earlier |= {file for file in written_files(output.path) if file.is_relative_to(output.models)}
+        with output.replacing() as scratch:
+            if detected := run.record["detected"]:
+                write_text(scratch / DETECTED_FILE, detected)
+            run.write(scratch)
+            for folder, model in self.trained.items():
+                model.write(scratch / MODELS_FOLDER / folder)
+        write_report(run, output.path)

@@ -1,0 +1,155 @@
+"""Single facts as tables: what a model missed, where it went beyond logic, and where it contradicts the rules."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from neurosym.data.facts import COLUMNS
+from neurosym.errors import count, counts
+from neurosym.evaluation.metrics import RANKS
+from neurosym.report.document import Cell, Section, Table
+from neurosym.report.naming import Naming
+from neurosym.studies.compare.results import Run
+
+MOST_LISTED = 40  # for each model, in each list
+MOST_RIVALS = 3
+
+Case = dict[str, Any]
+
+
+def case_sections(run: Run) -> list[Section]:
+    cases = _Cases(run)
+    return [cases.missed(), cases.beyond_logic(), cases.justified(), cases.contradictions(), *cases.findings()]
+
+
+class _Cases:
+    def __init__(self, run: Run) -> None:
+        self.run, self.name, self.ranked = run, Naming(run.names), "head_rank" in run.facts
+        self.outcome = ["subject's rank", "object's rank"] * self.ranked + ["label", "score"] * (
+            not run.test["label"].all()
+        )
+
+    def missed(self) -> Section:
+        missed = self.run.missed
+        worst = missed[RANKS].max(axis=1) if self.ranked else missed["score"].where(~missed["label"], -missed["score"])
+        missed = missed.assign(worst=worst).sort_values(["label", "worst"], ascending=False)
+        above = self._above(_listed(missed))
+
+        def cells(case: Case) -> list[Cell]:
+            return [self._fact(case, case["proof"]), *self._outcome(case), Cell(above(case))]
+
+        wrong = "Right means first at both ends." if self.ranked else "Its threshold decides."
+        text = f"Facts that follow from the rules and that a model gets wrong. {wrong} Open one for its proof."
+        return self._section(
+            "Missed deductions", text, missed, ["fact", *self.outcome, "ranked above it"], cells, "missed"
+        )
+
+    def beyond_logic(self) -> Section:
+        def cells(case: Case) -> list[Cell]:
+            return [self._fact(case), Cell(str(case["label"]).lower()), Cell.of(case["score"], ".3g")]
+
+        text = "Facts that the rules leave open and that a model gets right."
+        right = self.run.beyond_logic.sort_values(["label", "score"], ascending=False)
+        return self._section("Beyond logic", text, right, ["fact", "label", "score"], cells, "beyond_logic")
+
+    def justified(self) -> Section:
+        def cells(case: Case) -> list[Cell]:
+            return [self._fact(case, case["proof"]), Cell(case["verdict"]), Cell.of(case["score"], ".3g")]
+
+        text = "Answers that count against a model, although the rules agree with it."
+        cases = self.run.justified.sort_values("score", ascending=False)
+        return self._section(
+            "Errors that follow from the rules", text, cases, ["fact", "verdict", "score"], cells, "justified"
+        )
+
+    def contradictions(self) -> Section:
+        if not self.run.record["rules"]["can_deny"]:
+            return Section(
+                "Contradictions", "The rules have no constraint and deny nothing, so nothing can contradict them."
+            )
+
+        def cells(case: Case) -> list[Cell]:
+            how = "denied by" if case["kind"] == "denied" else "breaks"
+            rule = self.name.statements(case["rule"]) if isinstance(case["rule"], str) else "the rules"
+            return [self._fact(case, case["witnesses"]), Cell.of(case["score"], ".3g"), Cell(f"{how} {rule}")]
+
+        text = (
+            "Top predictions, and test facts above a model's threshold, that the rules deny or that break a "
+            "constraint. What the data breaks by itself is left out. Open a prediction for its witnesses."
+        )
+        columns = ["prediction", "score", "why"]
+        return self._section("Contradictions", text, self.run.contradictions, columns, cells, "contradictions")
+
+    def findings(self) -> list[Section]:
+        found, errors, tables = self.run.record["findings"], self.run.rule_errors, []
+        if found["totals"]:
+            statements = self.name.statements
+            rows = [
+                [Cell(statements(each["summary"]), detail=statements("\n".join(each["witnesses"]))), Cell(each["kind"])]
+                for each in found["listed"]
+            ]
+            tables.append(
+                Table(f"Already in the data: {counts(found['totals'])}", ["finding", "kind"], rows, is_main=False)
+            )
+        if len(errors):
+            listed = _listed(errors).merge(self.run.proofs[[*COLUMNS, "proof"]], how="left").to_dict("records")
+            rows = [[self._fact(case, case["proof"]), Cell(case["verdict"])] for case in listed]  # type: ignore[arg-type]
+            title = f"{count(len(errors), 'verdict goes', 'verdicts go')} against the test label"
+            tables.append(
+                Table(title, ["fact", "verdict"], rows, is_main=False, note=_capped(rows, errors, "rule_errors"))
+            )
+        return [Section("Rules against data", "These concern no model.", tables=tables)] if tables else []
+
+    def _section(
+        self,
+        title: str,
+        text: str,
+        cases: pd.DataFrame,
+        columns: list[str],
+        cells: Callable[[Case], list[Cell]],
+        source: str,
+    ) -> Section:
+        tables = []
+        for model in self.run.models:
+            own = cases[cases["predictor"] == model]
+            rows = [cells(case) for case in _listed(own).to_dict("records")]  # type: ignore[arg-type]
+            heading = f"{model}: {len(own):,}" if len(own) else f"{model}: none"
+            tables.append(Table(heading, columns, rows, is_main=False, note=_capped(rows, own, source)))
+        return Section(title, text, tables=tables) if len(cases) else Section(title, "None was found.")
+
+    def _fact(self, case: Case, detail: object = "") -> Cell:
+        shown = self.name.statements(detail) if isinstance(detail, str) else ""
+        return Cell(self.name.fact(*(case[column] for column in COLUMNS)), detail=shown)
+
+    def _outcome(self, case: Case) -> list[Cell]:
+        ranks = [Cell.of(case[side], ",.10g") for side in RANKS if self.ranked]
+        return ranks + [Cell(str(case["label"]).lower()), Cell.of(case["score"], ".3g")] * ("label" in self.outcome)
+
+    def _above(self, listed: pd.DataFrame) -> Callable[[Case], str]:
+        """The rivals of a ranked fact; otherwise the false test facts that outscore a true one with its subject."""
+        keys, facts = ["predictor", *COLUMNS], self.run.facts
+        if self.ranked:
+            rivals = self.run.rivals.merge(listed[keys])
+        else:
+            false = facts.loc[~facts["label"], [*keys, "score"]].rename(columns={"object": "rival"})
+            rivals = false.merge(listed.loc[listed["label"], [*keys, "score"]], on=keys[:3], suffixes=("", "_own"))
+            rivals = rivals[rivals["score"] > rivals["score_own"]].assign(side="tail")
+            rivals = rivals.sort_values("score", ascending=False)
+        texts: dict[tuple[Any, ...], list[str]] = {}
+        for (*key, side), names in rivals.groupby([*keys, "side"])["rival"]:
+            end = "subject" if side == "head" else "object"
+            texts.setdefault(tuple(key), []).append(f"as {end}: {', '.join(map(self.name, names.iloc[:MOST_RIVALS]))}")
+        return lambda case: "; ".join(texts.get(tuple(case[column] for column in keys), []))
+
+
+def _listed(cases: pd.DataFrame) -> pd.DataFrame:
+    """The first of every relation, then the second, and so on, so that no relation fills a predictor's list."""
+    turn = cases.groupby(["predictor", "relation"]).cumcount().to_numpy()
+    return cases.iloc[turn.argsort(kind="stable")].groupby("predictor").head(MOST_LISTED)
+
+
+def _capped(rows: Sequence[object], cases: pd.DataFrame, source: str) -> str:
+    return f"{len(rows)} of {len(cases):,} are listed. neurosym.Run.load(folder).{source} has all." * (
+        len(rows) < len(cases)
+    )

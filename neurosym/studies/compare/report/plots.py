@@ -1,0 +1,127 @@
+"""Which charts a run has, and the numbers in each."""
+
+from collections.abc import Callable, Container
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from neurosym.evaluation.intervals import FEWEST
+from neurosym.evaluation.metrics import RANKS, by_predictor, is_deducible
+from neurosym.evaluation.precision import precision_by_recall
+from neurosym.report.document import FEW
+from neurosym.report.naming import Naming
+from neurosym.studies.compare.report.summary import measure_name
+from neurosym.studies.compare.results import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_IN_ORDER = 30  # relations; more are sorted by what the chart shows
+MOST_ROWS = 300
+
+Draw = Callable[[], "Figure"]
+
+
+def lazily(chart: str, *arguments: object, **options: object) -> Draw:
+    """matplotlib is imported only if the chart is drawn."""
+
+    def draw() -> "Figure":
+        from neurosym.report import charts
+
+        figure: Figure = getattr(charts, chart)(*arguments, **options)
+        return figure
+
+    return draw
+
+
+def run_charts(run: Run) -> dict[str, Draw]:
+    found = {"gaps": _gaps(run), "coverage": _coverage(run), "depth": _depth(run), "patterns": _patterns(run)}
+    if "head_rank" in run.facts:
+        limits = np.unique(np.geomspace(1, run.record["data"]["entities"], 60).round())
+        found["ranks"] = _curves(run, partial(_ranked_within, limits), "rank at most", "share of queries", log=True)
+    if not run.test["label"].all():
+        found["precision-recall"] = _curves(run, _precision_curve, "recall", "precision")
+    for number, (model, shares) in enumerate(run.record["attention"].items(), start=1):
+        found["attention" + f"-{number}" * (number > 1)] = _attention(run, model, pd.DataFrame(shares).T)
+    return {name: draw for name, draw in found.items() if draw}
+
+
+def _rows(run: Run, table: pd.DataFrame, order: pd.Series, few: Container[str | None] = ()) -> pd.DataFrame:
+    """The overall row first."""
+    name, relations = Naming(run.names), table.iloc[:-1]
+    if len(relations) > MOST_IN_ORDER:
+        relations = relations.loc[order[relations.index].sort_values(ascending=False, kind="stable").index[:MOST_ROWS]]
+    labels = [name(each) + (f" {FEW}" if each in few else "") for each in (None, *relations.index)]
+    return pd.concat([table.iloc[-1:], relations]).set_axis(labels)
+
+
+def _gaps(run: Run) -> Draw | None:
+    gaps, counts = run.gaps().dropna(how="all"), run.counts()
+    if gaps.empty or not run.is_mostly_right:
+        return None
+    few = set(counts.index[counts["deducible" if run.headline[1] == "deducible" else "true"] < FEWEST])
+    title = f"Logic minus the model: {measure_name(*run.headline)}"
+    return lazily("heat_map", _rows(run, gaps, gaps.mean(axis=1), few), title)
+
+
+def _coverage(run: Run) -> Draw:
+    counts = run.counts()
+    counts = _rows(run, counts, counts["deducible"] / counts["facts"])
+    remarks = [f"{part:,} of {whole:,}" for part, whole in zip(counts["deducible"], counts["facts"], strict=True)]
+    shares = pd.DataFrame({"deducible": counts["deducible"].to_numpy() / counts["facts"].to_numpy()}, counts.index)
+    return lazily("stacked_bars", shares, remarks, "The share of test facts that logic decides")
+
+
+def _patterns(run: Run) -> Draw:
+    scopes = run.patterns.groupby(["pattern", "relation"], sort=False)["scope"].agg(set)
+    best = scopes.map(lambda found: next(scope for scope in ("global", "partial", "absent") if scope in found))
+    sizes = pd.DataFrame(
+        {scope: (best == scope).groupby("pattern", sort=False).sum() for scope in ("global", "partial")}
+    )
+    remarks = [f"{whole} global, {part} partial" for whole, part in sizes.to_numpy()]
+    total = run.patterns["relation"].nunique()
+    return lazily("stacked_bars", sizes / total, remarks, f"The share of the {total:,} relations with each pattern")
+
+
+def _attention(run: Run, model: str, shares: pd.DataFrame) -> Draw:
+    patterns, shares = dict(zip(run.test["relation"], run.test["patterns"], strict=True)), shares.head(MOST_ROWS)
+    remarks = [patterns.get(relation, "") for relation in shares.index]
+    return lazily("stacked_bars", shares.rename(index=Naming(run.names)), remarks, f"The attention of {model}")
+
+
+def _depth(run: Run) -> Draw | None:
+    metric = "mrr" if "head_rank" in run.facts else "accuracy"
+    rows = run.metrics[(run.metrics["metric"] == metric) & run.metrics["subset"].str.startswith("depth: ")]
+    if rows["value"].isna().all():
+        return None
+    lines = {
+        str(predictor): (own["subset"].str.removeprefix("depth: ").astype(int).to_numpy(), own["value"].to_numpy())
+        for predictor, own in rows.groupby("predictor", sort=False)
+    }
+    return lazily("curves", {"By the depth of the proof": lines}, "depth", measure_name(metric), points=True)
+
+
+def _curves(
+    run: Run, curve: Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]], x: str, y: str, log: bool = False
+) -> Draw | None:
+    deducible, panels = is_deducible(run.test).to_numpy(), {}
+    for title, chosen in (("Deducible facts", deducible), ("Undetermined facts", ~deducible)):
+        labels = run.test["label"][chosen]
+        if labels.any() and (log or not labels.all()):
+            panels[title] = {name: curve(facts[chosen]) for name, facts in by_predictor(run.facts).items()}
+    return lazily("curves", panels, x, y, log=log) if panels else None
+
+
+def _ranked_within(limits: np.ndarray, facts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    ranks = np.sort(facts.loc[facts["label"], RANKS].to_numpy().ravel())
+    return limits, np.where(np.isnan(ranks[0]), np.nan, ranks.searchsorted(limits, "right") / len(ranks))
+
+
+def _precision_curve(facts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    precisions, recalls = (
+        precision_by_recall(facts["label"].to_numpy(), facts["score"].to_numpy()),
+        np.linspace(0, 1, 201),
+    )
+    return recalls, precisions[(np.ceil(recalls * len(precisions)).astype(int) - 1).clip(0)]

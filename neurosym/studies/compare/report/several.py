@@ -1,0 +1,85 @@
+"""The report of several runs on one test set."""
+
+import pandas as pd
+
+from neurosym.errors import count
+from neurosym.report.document import Cell, Document, Section, Table, signed
+from neurosym.report.naming import Naming
+from neurosym.settings import LOGIC
+from neurosym.studies.compare.pooling import Pool, training_seed
+from neurosym.studies.compare.report.plots import lazily
+from neurosym.studies.compare.report.summary import measure_name, protocol, title_of
+from neurosym.studies.compare.report.tables import MOST_ROWS
+
+_POOLING = (
+    "Results are pooled where only the seed differs; the deviation is the sample's. "
+    "A predictor that gave the same scores twice counts once."
+)
+
+
+def pool_document(pool: Pool) -> Document:
+    first, charts = pool.first, {}
+    sections: list[Section] = []
+    views = dict.fromkeys(view for run in pool.runs.values() for view in run.main_views)
+    notes = dict.fromkeys(f"{name}: {note}" for name, run in pool.runs.items() for note in run.record["caveats"])
+    notes |= dict.fromkeys(note for run in pool.runs.values() for note in run.record["notes"])
+    if any(not run.test["verdict"].equals(first.test["verdict"]) for run in pool.runs.values()):
+        views = dict.fromkeys((metric, "all") for metric, _ in views)
+        notes["The runs' rules decide different facts, so they are compared on all facts only."] = None
+    for metric, subset in views:
+        name = measure_name(metric, subset)
+        summary, metrics = (
+            rows[(rows["metric"] == metric) & (rows["subset"] == subset)] for rows in (pool.summary, pool.metrics)
+        )
+        overall = summary[summary["relation"].isna()].set_index("predictor")
+        charts[chart := f"{metric}-{subset}"] = lazily(
+            "dots", overall["mean"], overall["deviation"], f"Mean and deviation: {name}"
+        )
+        tables = [_side_by_side(pool, overall, metrics, name), _by_relation(pool, summary, name)]
+        sections.append(Section(name[0].upper() + name[1:], "" if sections else _POOLING, [chart], tables))
+    protocols = [protocol(run) for run in pool.runs.values()]
+    lines = {key: text for key, text in protocols[0].items() if all(each.get(key) == text for each in protocols)}
+    lines["Runs"] = ", ".join(f"{name} (seed {training_seed(run)})" for name, run in pool.runs.items())
+    title = f"{title_of(first)}, {count(len(pool.runs), 'run')}"
+    return Document(
+        title, [_best(pool, *view) for view in views], lines, list(notes), sections, charts, first.record["versions"]
+    )
+
+
+def _best(pool: Pool, metric: str, subset: str) -> str:
+    rows = pool.summary[pool.summary["relation"].isna() & (pool.summary["metric"] == metric)]
+    rows = rows[(rows["subset"] == subset) & (rows["predictor"].str.partition(" (")[0] != LOGIC)]
+    best = rows.sort_values("mean", ascending=False, kind="stable").iloc[0]
+    value = f"{Cell.of_mean(best['mean'], best['deviation']).text} over {count(int(best['seeds']), 'seed')}"
+    return f"In {measure_name(metric, subset)}, the best model is {best['predictor']}, with {value}."
+
+
+def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name: str) -> Table:
+    values = metrics[metrics["relation"].isna()].pivot(index="predictor", columns="run", values="value")
+    values = values.reindex(index=overall.index, columns=list(pool.runs))
+    gaps = overall["mean"].get(LOGIC, float("nan")) - overall["mean"]
+    rows = []
+    for (predictor, row), gap, own in zip(overall.iterrows(), gaps, values.to_numpy(), strict=True):
+        pooled = [
+            Cell.of_mean(row["mean"], row["deviation"]),
+            Cell(signed(gap, 3), gap),
+            Cell.of(int(row["seeds"]), "d"),
+        ]
+        rows.append([Cell(str(predictor)), *pooled, *map(Cell.of, own)])
+    return Table(f"Test {name}, run by run", ["predictor", "mean ± deviation", "gap", "seeds", *pool.runs], rows)
+
+
+def _by_relation(pool: Pool, summary: pd.DataFrame, name: str) -> Table:
+    predictors, naming = (
+        list(summary["predictor"].unique()),
+        Naming(max(pool.runs.values(), key=lambda run: len(run.names)).names),
+    )
+    means, deviations = (
+        summary.dropna(subset="relation").pivot(index="relation", columns="predictor", values=column)[predictors]
+        for column in ("mean", "deviation")
+    )
+    rows = [
+        [Cell(naming(relation)), *map(Cell.of_mean, means.loc[relation], deviations.loc[relation])]
+        for relation in means.dropna(how="all").index[:MOST_ROWS]
+    ]
+    return Table(f"Test {name}, by relation", ["relation", *predictors], rows)

@@ -1,0 +1,169 @@
+"""A run in plain sentences."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+import pandas as pd
+
+from neurosym.errors import count
+from neurosym.evaluation.intervals import FEWEST
+from neurosym.report.document import signed
+from neurosym.report.naming import Naming
+from neurosym.settings import LOGIC
+from neurosym.studies.compare.results import Run
+
+_METRIC_NAMES = {"ap": "average precision", "mrr": "MRR"}
+_NOTABLE_GAP = 0.05
+
+
+def measure_name(metric: str, subset: str = "all") -> str:
+    return _METRIC_NAMES.get(metric, metric) + ("" if subset == "all" else f" on {subset} facts")
+
+
+def title_of(run: Run) -> str:
+    name = run.record["data"]["name"]
+    return f"Learned and deduced: {name if name.startswith('properties/') else PurePath(name).name or name}"
+
+
+def best_model(run: Run) -> str:
+    """On all facts: several models may well be perfect on the deducible ones."""
+    return str(run.table(run.headline[0], "all").iloc[-1].drop(LOGIC).fillna(0).idxmax())
+
+
+def conclusions(run: Run) -> list[str]:
+    counts, best = run.counts().iloc[-1], best_model(run)
+    coverage = _coverage(run, int(counts["deducible"]), int(counts["facts"]))
+    caveats = [f"Caution: {caveat}" for caveat in run.record["caveats"]]
+    if run.table().iloc[-1][[LOGIC, best]].isna().any():
+        return [coverage, *caveats]
+    return [
+        coverage,
+        _standing(run, best),
+        *_weak_relations(run, best),
+        *_mistakes(run, best),
+        *_others(run, best),
+        *_closing(run),
+        *caveats,
+    ]
+
+
+def _coverage(run: Run, deducible: int, total: int) -> str:
+    if not run.record["rules"]["files"] and not deducible:
+        return (
+            f"No rules were given and train shows no global pattern, so none of the {total:,} test facts is "
+            "deducible. Add rules with --rules."
+        )
+    share = f"all {total:,} test facts" if deducible == total else f"{deducible:,} of {total:,} test facts"
+    share += "" if deducible == total else f" ({deducible / total:.1%})"
+    errors = len(run.rule_errors)
+    verdicts = f"{count(errors, 'verdict goes', 'verdicts go')} against the test label" if errors else "none is wrong"
+    reason = (
+        "its rules are patterns detected in train" if run.record["detected"] else "some rules were chosen by confidence"
+    )
+    estimate = f" This is an estimate: {reason}." * run.record["rules"]["estimate"]
+    return f"Logic decides {share}{f'; {verdicts}' if deducible else ''}.{estimate}"
+
+
+def _standing(run: Run, best: str) -> str:
+    (metric, subset), counts, overall = run.headline, run.counts().iloc[-1], run.table().iloc[-1]
+    who = best if len(run.models) == 1 else f"The best model, {best},"
+    sentence = f"{who} reaches {overall[best]:.3f} in {measure_name(metric, subset)}"
+    if not run.is_mostly_right:
+        return f"{sentence}."
+    pair = run.differences.query("first == @LOGIC and second == @best and metric == @metric and subset == @subset")
+    gap, low, high = pair.loc[pair["relation"].isna(), ["difference", "low", "high"]].iloc[0]
+    interval = "" if pd.isna(low) else f" (95% interval {signed(low, 3)} to {signed(high, 3)})"
+    ahead = ", so it beats logic" if round(high, 3) < 0 else ""
+    if counts["deducible" if subset == "deducible" else "true"] < FEWEST:
+        ahead = ", on too few facts to trust"
+    sentence += f", against logic's {overall[LOGIC]:.3f}: a gap of {signed(gap, 3)}{interval}{ahead}."
+    if not counts["undetermined"]:
+        return sentence
+    others = {other: run.table(metric, other)[best].iloc[-1] for other in ("deducible", "undetermined", "all")}
+    parts = [f"{value:.3f} on {other} facts" for other, value in others.items() if other != subset and pd.notna(value)]
+    return f"{sentence} It reaches {' and '.join(parts)}." if parts else sentence
+
+
+def _others(run: Run, best: str) -> Iterator[str]:
+    values = run.table().iloc[-1].drop([LOGIC, best]).dropna().sort_values(ascending=False)
+    if len(values):
+        listed = ", ".join(f"{model} {value:.3f}" for model, value in values.items())
+        yield f"The other model{'s' if len(values) > 1 else ''}, in {measure_name(*run.headline)}: {listed}."
+
+
+def _closing(run: Run) -> Iterator[str]:
+    if len(closed := run.closed()) and run.is_mostly_right and pd.notna(share := closed["closed"].iloc[-1]):
+        (base, hybrid, _), overall = closed.columns, run.table(run.headline[0], "all").iloc[-1]
+        why = "" if run.record["detected"] or run.record["rules"]["estimate"] else ", since it follows the rules"
+        whole = f"On all facts it goes from {overall[base]:.3f} to {overall[hybrid]:.3f}."
+        yield f"{hybrid} closes {share:.0%} of the gap of {base}{why}. {whole}"
+
+
+def _weak_relations(run: Run, best: str) -> Iterator[str]:
+    counts, name = run.counts().iloc[:-1], Naming(run.names)
+    gaps: pd.Series = run.gaps()[best].iloc[:-1][counts["deducible"] > 0].dropna()
+    wide = gaps[gaps > _NOTABLE_GAP].sort_values(ascending=False)
+    if len(wide) and len(gaps) > 1 and run.is_mostly_right:
+        sizes = counts["deducible" if run.headline[1] == "deducible" else "true"][wide.index]
+        widest = wide[sizes >= FEWEST] if (sizes >= FEWEST).any() and len(wide) > 3 else wide
+        examples = ", ".join(f"{name(str(relation))} ({value:.2f})" for relation, value in widest.head(3).items())
+        some = ", such as" if len(wide) > len(widest.head(3)) else ":"
+        yield f"Its gap is above {_NOTABLE_GAP} on {len(wide)} of {len(gaps)} relations{some} {examples}."
+
+
+def _mistakes(run: Run, best: str) -> Iterator[str]:
+    def of(cases: pd.DataFrame) -> int:
+        return int((cases["predictor"] == best).sum())
+
+    counts = run.counts().iloc[-1]
+    is_judged = run.facts.loc[run.facts["predictor"] == best, "correct"].notna().any()
+    if not is_judged or not (counts["deducible"] or run.record["rules"]["files"]):
+        return
+    kind = "rightly deduced fact" if len(run.rule_errors) else "deducible fact"
+    parts = [f"{count(of(run.missed), kind)} wrong"] * bool(counts["deducible"])
+    parts += [f"{count(of(run.beyond_logic), 'undetermined fact')} right"] * bool(counts["undetermined"])
+    sentence = f"It gets {' and '.join(parts)}."
+    if justified := of(run.justified):
+        sentence += (
+            f" {justified:,} of the answers that count against it follow{'s' * (justified == 1)} from the rules."
+        )
+    if not run.record["rules"]["can_deny"]:
+        yield f"{sentence} The rules have no constraint and deny nothing, so no prediction can contradict them."
+        return
+    contradicting = of(run.contradictions.drop_duplicates(["predictor", "subject", "relation", "object"]))
+    verb = "contradicts" if contradicting <= 1 else "contradict"
+    if run.record["diagnosed_whole"]:
+        yield f"{sentence} {f'{contradicting:,}' if contradicting else 'None'} of its predictions {verb} the rules."
+    elif contradicting:
+        yield f"{sentence} At least {contradicting:,} of its predictions {verb} the rules."
+    else:
+        yield f"{sentence} Not every rule could be tried on its predictions; see the notes."
+
+
+def protocol(run: Run) -> dict[str, str]:
+    record, name = run.record, Naming(run.names)
+    data, split, rules = record["data"], record["split"], record["rules"]
+    how = f"{split['kind']}, p = {split['train_fraction']:g}" if split else "as given"
+    sizes = ", ".join(f"{size:,} {part}" for part, size in data["sizes"].items())
+    untested = sorted(map(name, set(data["relations"]) - set(run.test["relation"])))
+    trained = [model for model in record["models"].values() if "regime" in model]
+    protocols = {model.get("protocol", record["training"]["protocol"]) for model in trained}
+    entities = count(data["entities"], "entity", "entities")
+    files = "the global patterns of train" if record["detected"] else ", ".join(rules["files"]) or "none"
+    lines = {
+        "Data": f"{data['name']}: {entities}, {count(len(data['relations']), 'relation')}",
+        "Split": f"{how}, seed {record['seed']}: {sizes}",
+        "Rules": f"{files}; logic sees {record['reasoning']['sees']}",
+    }
+    if trained:
+        lines["Training"] = f"{' and '.join(sorted(protocols))} protocol, tuned on valid"
+    if "head_rank" in run.facts:
+        lines["Ranks"] = "both sides against all entities, filtered by train, valid and test; ties at their mean"
+    if not run.test["label"].all():
+        lines["AP"] = "tied scores form one threshold; yes or no is decided by a threshold fitted on valid"
+    unseen = int(run.test["unseen"].sum())
+    lines["Unseen"] = f"{count(unseen, 'test fact')} with an entity absent from train" + ", kept" * bool(unseen)
+    if untested:
+        more = f" and {len(untested) - 3} more" * (len(untested) > 4)
+        lines["n/a"] = f"no test facts for {', '.join(untested[: 3 if more else 4])}{more}"
+    return lines

@@ -1,0 +1,178 @@
+"""The results of a comparison, and their folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypedDict
+
+import pandas as pd
+
+from neurosym.data.facts import COLUMNS
+from neurosym.errors import UserError, unknown
+from neurosym.evaluation.evaluate import as_claims
+from neurosym.evaluation.metrics import is_deducible, is_rule_error
+from neurosym.reasoning.findings import FindingsRecord
+from neurosym.report.document import Document
+from neurosym.settings import LOGIC
+from neurosym.storage.records import Choices, ExperimentRecord
+from neurosym.studies.folders import RunFolder, with_overall
+
+SMALLEST_GAP = 0.005
+
+
+class _Rules(TypedDict):
+    files: dict[str, str]
+    """The SHA-256 of each."""
+    estimate: bool
+    can_deny: bool
+
+
+class RunRecord(ExperimentRecord):
+    rules: _Rules
+    reasoning: dict[str, Any]
+    findings: FindingsRecord
+    detected: str | None
+    diagnosed_whole: bool
+    models: dict[str, Choices]
+    attention: dict[str, dict[str, dict[str, float]]]
+    """By model, relation and map."""
+    caveats: list[str]
+    timings: dict[str, float]
+    files: list[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(RunFolder):
+    """The results of one comparison. docs/compare.md lists the columns."""
+
+    KIND = "run of compare"
+    RECORD = RunRecord
+    record: RunRecord
+    differences: pd.DataFrame
+    patterns: pd.DataFrame
+    proofs: pd.DataFrame
+    rivals: pd.DataFrame
+    contradictions: pd.DataFrame
+
+    def document(self) -> Document:
+        from neurosym.studies.compare.report.single import run_document
+
+        return run_document(self)
+
+    def as_table(self) -> pd.DataFrame:
+        """The metrics, each with its gap to logic."""
+        gaps = self.differences[self.differences["first"] == LOGIC].drop(columns="first")
+        return self.metrics.merge(gaps.rename(columns={"second": "predictor", "difference": "gap"}), how="left")
+
+    def as_mapping(self) -> Mapping[str, object]:
+        return {**self.record, "metrics": self.as_table()}
+
+    @cached_property
+    def main_views(self) -> list[tuple[str, str]]:
+        """The metrics and subsets to show first. Logic's MRR is a bound only on deducible facts."""
+        present = (
+            self.metrics[self.metrics["predictor"] != LOGIC]
+            .dropna(subset="value")[["metric", "subset"]]
+            .drop_duplicates()
+        )
+        views = [("mrr", "deducible")] * self.is_mostly_right + [("mrr", "all"), ("ap", "all")]
+        fallback = ("ap" if (self.metrics["metric"] == "ap").any() else "mrr", "all")
+        return [view for view in views if view in set(present.itertuples(index=False))] or [fallback]
+
+    @property
+    def is_mostly_right(self) -> bool:
+        """Otherwise logic is no bound, and a gap on its verdicts means nothing."""
+        return bool(2 * len(self.rule_errors) < is_deducible(self.test).sum())
+
+    @property
+    def headline(self) -> tuple[str, str]:
+        return self.main_views[0]
+
+    @cached_property
+    def test(self) -> pd.DataFrame:
+        """The test facts, once each, with their verdicts."""
+        return self.facts[self.facts["predictor"] == LOGIC]
+
+    def counts(self) -> pd.DataFrame:
+        """Test facts per relation, in all and by kind. The overall row is labelled None."""
+        test, deducible = self.test, is_deducible(self.test)
+        kinds = {"true": test["label"], "deducible": deducible, "undetermined": ~deducible, "unseen": test["unseen"]}
+        counts = pd.DataFrame({"facts": 1, **kinds}).groupby(test["relation"]).sum()
+        return with_overall(counts, counts.sum())
+
+    def table(self, metric: str | None = None, subset: str | None = None) -> pd.DataFrame:
+        """A metric by relation and predictor; by default the headline. The overall row is labelled None."""
+        metric, subset = metric or self.headline[0], subset or self.headline[1]
+        rows = self.metrics[(self.metrics["metric"] == metric) & (self.metrics["subset"] == subset)]
+        if rows.empty:
+            column, name = ("subset", subset) if metric in set(self.metrics["metric"]) else ("metric", metric)
+            raise UserError(unknown(column, name, self.metrics[column].unique()))
+        overall = rows["relation"].isna()
+        table = rows[~overall].pivot(index="relation", columns="predictor", values="value")
+        return with_overall(table.reindex(columns=[LOGIC, *self.models]), rows[overall].set_index("predictor")["value"])
+
+    def gaps(self, metric: str | None = None, subset: str | None = None) -> pd.DataFrame:
+        """Logic's metric minus each model's. A negative gap means that the model beats logic."""
+        table = self.table(metric, subset)
+        return table[self.models].rsub(table[LOGIC], axis=0)
+
+    def closed(self) -> pd.DataFrame:
+        """The headline gap of the hybrid's embedding, that of the hybrid, and the share of the first that is closed.
+
+        Empty without both. There is no share of a gap too small to matter.
+        """
+        for hybrid, record in self.record["models"].items():
+            if record.get("base") in self.models:
+                gaps = self.gaps()[[record["base"], hybrid]]
+                before, after = (gaps[name] for name in gaps)
+                return gaps.assign(closed=(1 - after / before).where(before > SMALLEST_GAP))
+        return pd.DataFrame()
+
+    def deducible_gaps(self) -> pd.Series:
+        """Each model's overall gap on deducible facts, in the first of AP, MRR and accuracy that is defined."""
+        if not is_deducible(self.test).any():
+            raise UserError("no test fact is deducible, so there is no gap. Give rules that decide some.")
+        if not self.is_mostly_right:
+            raise UserError(
+                "half or more of logic's verdicts go against the test label, so there is no gap to measure."
+            )
+        rows = self.metrics[self.metrics["relation"].isna() & (self.metrics["subset"] == "deducible")]
+        for metric in ("ap", "mrr", "accuracy"):
+            if rows.loc[rows["metric"] == metric, "value"].count() == 1 + len(self.models):
+                return self.gaps(metric, "deducible").iloc[-1].rename(metric)
+        ranked = rows[rows["metric"] == "mrr"].set_index("predictor")["value"].dropna().index
+        if len(ranked) and (unranked := [name for name in self.models if name not in ranked]):
+            raise UserError(f"{unranked[0]} has no ranks, so it has no gap to measure. List rivals in its scores too.")
+        raise UserError("no gap is defined on the deducible test facts. Give valid both true and false facts.")
+
+    @property
+    def rule_errors(self) -> pd.DataFrame:
+        """The test facts whose verdict goes against their label."""
+        return self.test[is_rule_error(self.test)]
+
+    @cached_property
+    def missed(self) -> pd.DataFrame:
+        """Deducible facts that a model gets wrong, with their proofs."""
+        wrong = self._judged(correct=False)
+        return self._with_proofs(wrong[is_deducible(wrong) & ~is_rule_error(wrong)])
+
+    @cached_property
+    def beyond_logic(self) -> pd.DataFrame:
+        """Undetermined facts that a model gets right."""
+        right = self._judged(correct=True)
+        return right[~is_deducible(right)]
+
+    @cached_property
+    def justified(self) -> pd.DataFrame:
+        """What counts against a model but follows from the rules: a rival, or a test fact with the other label."""
+        wrong = self._judged(correct=False)
+        against_label = wrong[is_rule_error(wrong) & (wrong["accepted"] != wrong["label"]).fillna(False)]
+        claims = pd.concat([as_claims(self.rivals[self.rivals["verdict"] == "true"]), against_label])
+        claims = claims[["predictor", *COLUMNS, "verdict", "score"]].drop_duplicates(["predictor", *COLUMNS])
+        return self._with_proofs(claims)
+
+    def _judged(self, correct: bool) -> pd.DataFrame:
+        return self.facts[(self.facts["correct"] == correct).fillna(False) & (self.facts["predictor"] != LOGIC)]
+
+    def _with_proofs(self, facts: pd.DataFrame) -> pd.DataFrame:
+        return facts.merge(self.proofs[[*COLUMNS, "proof"]], how="left", on=COLUMNS)

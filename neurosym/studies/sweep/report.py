@@ -1,0 +1,127 @@
+"""The report of a sweep."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from neurosym.errors import count, duration
+from neurosym.report.document import Cell, Document, Section, Table
+from neurosym.settings import LOGIC
+from neurosym.studies.compare.report.plots import Draw, lazily
+from neurosym.studies.compare.report.summary import measure_name
+from neurosym.studies.compare.report.tables import MOST_ROWS
+from neurosym.studies.sweep.results import SETTING, SweepRun
+
+MOST_CHARTS = 60
+_CHOICES = "For each run, validation chose among a model's ranks and other settings. ± is the deviation over runs."
+_RANKED = "On all facts, logic's MRR is no bound, since it ties whatever it cannot decide."
+
+
+def sweep_document(sweep: SweepRun) -> Document:
+    trials, table = sweep.trials.drop_duplicates("key"), with_names(sweep.table())
+    statuses, models = trials["status"].value_counts(), trials[trials["model"] != LOGIC]
+    done = f"{(models['status'] == 'done').sum():,} of {count(len(models), 'trial')} are done"
+    splits, spent = count(len(trials) - len(models), "split"), duration(trials["seconds"].sum())
+    sentences = [f"{done}, on {splits}. They took {spent} of one core."]
+    sentences += _winners(table)
+    if failed := statuses.get("failed", 0):
+        sentences.append(f"{failed:,} failed, and a rerun tries them again. The first: {sweep.failed['error'].iloc[0]}")
+    if waiting := statuses.get("missing", 0):
+        sentences.append(f"{waiting:,} have not run yet, so the figures may change.")
+    charts = dict(list(_charts(table, with_names(sweep.table(by_rank=True))))[:MOST_CHARTS])
+    notes = [*sweep.record["notes"], *[_RANKED] * ("mrr" in set(table["metric"]))]
+    notes += dict.fromkeys(trials.loc[(trials["model"] == LOGIC) & (trials["notes"] != ""), "notes"])
+    deducible = with_names(sweep.table(subset="deducible")).query("metric == 'mrr' and runs > 0")
+    results = [_results(rows, sweep.models, "all") for _, rows in table.groupby("metric")]
+    results += [_results(deducible, sweep.models, "deducible")] if len(deducible) else []
+    sections = [Section("Results", _CHOICES, tables=[*results, _chosen_ranks(sweep)])]
+    sections += [Section("Curves", "Bars are deviations over runs. Logic is dotted.", list(charts))] * bool(charts)
+    sections += [Section("Failed trials", tables=[_failures(sweep.failed)])] * bool(failed)
+    protocol = {"Rules": ", ".join(sweep.record["rules"]) or "the global patterns of each train set"}
+    return Document(
+        f"Sweep: {sweep.record['title']}", sentences, protocol, notes[:20], sections, charts, sweep.record["versions"]
+    )
+
+
+def with_names(table: pd.DataFrame) -> pd.DataFrame:
+    """With a `name` for the data and the split, and one for the whole `setting`."""
+    several = table.groupby(SETTING[:-1], dropna=False)["logic"].transform("nunique") > 1
+    name = table["data"] + ", " + table["split"] + (", rules " + table["logic"].astype(str)).where(several, "")
+    is_fixed = table["p"].isna() | table["split"].str.endswith(" folds")
+    return table.assign(
+        name=name, setting=name + (", p = " + table["p"].map("{:g}".format).astype(str)).mask(is_fixed, "")
+    )
+
+
+def _results(table: pd.DataFrame, models: list[str], subset: str) -> Table:
+    names, rows = [name for name in (LOGIC, *models) if name in set(table["model"])], []
+    for setting, own in table.groupby("setting", sort=False):
+        found = own.set_index("model").reindex(names)
+        cells = map(Cell.of_mean, found["mean"], found["deviation"])
+        rows.append([Cell(str(setting)), Cell.of(int(own["runs"].min()), "d"), *cells])
+    return Table(f"Test {measure_name(table['metric'].iloc[0], subset)}", ["setting", "runs", *names], rows[:MOST_ROWS])
+
+
+def _winners(table: pd.DataFrame) -> list[str]:
+    models = table[table["model"] != LOGIC].dropna(subset="mean")
+    wins = models[models["mean"] == models.groupby("setting")["mean"].transform("max")]["model"].value_counts()
+    listed = ", ".join(f"{model} in {times}" for model, times in wins.items())
+    return [f"The best or tied model, over {count(models['setting'].nunique(), 'setting')}: {listed}."] * bool(listed)
+
+
+def _chosen_ranks(sweep: SweepRun) -> Table:
+    chosen = with_names(sweep.chosen().dropna(subset="rank"))
+    ranks = chosen.astype({"rank": str}).groupby(["setting", "model"], sort=False)["rank"].agg(", ".join)
+    rows = [list(map(Cell, row)) for row in ranks.reset_index().to_numpy().tolist()]
+    return Table(
+        "The rank that validation chose in each run", ["setting", "model", "ranks"], rows[:MOST_ROWS], is_main=False
+    )
+
+
+def _failures(failed: pd.DataFrame) -> Table:
+    columns = ["data", "split", "p", "run", "model", "rank", "error"]
+    rows = [
+        [Cell("" if pd.isna(value) else str(value)) for value in row] for row in failed[columns].to_numpy()[:MOST_ROWS]
+    ]
+    return Table(count(len(failed), "failure"), columns, rows)
+
+
+def _charts(table: pd.DataFrame, by_rank: pd.DataFrame) -> Iterator[tuple[str, Draw]]:
+    """Against rank, a panel for each p; and against p. With neither to vary, a dot for each model."""
+    for name, rows in table.groupby("name", sort=False):
+        ranked, metric = by_rank[by_rank["name"] == name], measure_name(rows["metric"].iloc[0])
+        slug, models = re.sub(r"\W+", "-", str(name)).strip("-"), list(dict.fromkeys([LOGIC, *rows["model"]]))
+        if has_ranks := ranked["rank"].nunique() > 1:
+            panels = rank_panels(ranked)
+            yield f"rank-{slug}", lazily("curves", panels, "rank", metric, points=True)
+        if rows["p"].nunique() > 1:
+            yield (
+                f"p-{slug}",
+                lazily("curves", {name: _lines(rows, "p", models)}, "p, the share in train", metric, points=True),
+            )
+        elif not has_ranks:
+            indexed = rows.set_index("model")
+            yield slug, lazily("dots", indexed["mean"], indexed["deviation"], f"{name}: {metric}")
+
+
+def rank_panels(by_rank: pd.DataFrame) -> dict[str, dict[str, tuple[np.ndarray, ...]]]:
+    ends, models = (
+        np.array([by_rank["rank"].min(), by_rank["rank"].max()]),
+        list(dict.fromkeys([LOGIC, *by_rank["model"]])),
+    )
+    return {str(title): _lines(own, "rank", models, ends) for title, own in by_rank.groupby("setting", sort=False)}
+
+
+def _lines(
+    rows: pd.DataFrame, x: str, models: list[str], ends: np.ndarray | None = None
+) -> dict[str, tuple[np.ndarray, ...]]:
+    """A predictor that has no x is a level line between the `ends`."""
+    lines = {}
+    for model in models:
+        own = rows[rows["model"] == model].sort_values(x)
+        if ends is not None and len(own) and own[x].isna().all():
+            own = own.iloc[[0, 0]].assign(**{x: ends})
+        lines[model] = tuple(own[column].to_numpy(dtype=float, na_value=np.nan) for column in (x, "mean", "deviation"))
+    return lines

@@ -1,0 +1,102 @@
+"""One trial: all that a worker needs in order to run it, the key that it is stored under, and the running."""
+
+import time
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.splits import Split
+from neurosym.errors import UserError
+from neurosym.evaluation.evaluate import Evaluator, evaluate
+from neurosym.evaluation.fingerprints import fingerprint
+from neurosym.evaluation.learner import Learner, Task
+from neurosym.mining.patterns import detect
+from neurosym.models.embeddings.training import one_thread
+from neurosym.models.logic import logic_bound
+from neurosym.progress import Advance
+from neurosym.reasoning.given import GivenRules
+from neurosym.settings import LOGIC, VERSION
+from neurosym.studies.sweep.results import Outcome
+
+_VERDICTS = np.array(["conflict", "false", "true", "unknown"])
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A split with its rules. Its trials share one run of logic."""
+
+    split: Split
+    given: GivenRules
+    share_in_train: float
+    seed: int
+
+    @cached_property
+    def key(self) -> str:
+        """Of contents alone, never of names or times."""
+        parts = [part.digest() for part in self.split.parts().values()]
+        # A cap can only make given rules fail, whereas detected patterns are thinned to fit it.
+        caps = ("seconds", "megabytes") if self.given.files else ()
+        return fingerprint([VERSION, parts, self.given, self.share_in_train], ignoring=caps)
+
+    def task(self, advance: Advance = lambda share, status: None) -> Task:
+        return Task(self.split.train, self.split.valid, self.seed, progress=lambda *_, **__: nullcontext(advance))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    labels: dict[str, Any]
+    """Its row in the tables: data, split, p, run, model and the training settings."""
+    problem: Problem
+    learner: Learner | None
+    """None for logic."""
+
+    @cached_property
+    def key(self) -> str:
+        if self.learner is None:
+            return self.problem.key
+        return fingerprint([self.problem.key, self.problem.seed, self.learner])
+
+
+def run_trial(trial: Trial, verdicts: str | None) -> Outcome:
+    """`verdicts` has a digit for each test fact, from logic's trial; None if that failed."""
+    start = time.monotonic()
+    try:
+        with one_thread():  # so that a result is the same on any number of workers
+            outcome = _model(trial.learner, trial.problem, verdicts) if trial.learner else _logic(trial.problem)
+    except Exception as error:  # whatever goes wrong in one trial, the others go on
+        outcome = {"error": str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"}
+    return outcome | {"seconds": round(time.monotonic() - start, 3)}
+
+
+def _logic(problem: Problem) -> Outcome:
+    split, given = problem.split, problem.given
+    bound = logic_bound(given, split, lambda: detect(split.train, given.reasoning, problem.share_in_train))
+    evaluation = evaluate(LOGIC, bound.learner, problem.task(), Evaluator(split, bound.logic.verdicts))
+    return {
+        "verdicts": "".join(map(str, _VERDICTS.searchsorted(bound.logic.verdicts).tolist())),
+        "metrics": _rows(evaluation.metrics),
+        "notes": list(bound.notes),
+        "estimate": bound.logic.theory.estimate,
+    }
+
+
+def _model(learner: Learner, problem: Problem, verdicts: str | None) -> Outcome:
+    words = _VERDICTS[np.frombuffer(verdicts.encode(), np.uint8) - ord("0")] if verdicts else None
+    evaluation = evaluate(learner.name, learner, problem.task(), Evaluator(problem.split, words))
+    return {
+        "choices": evaluation.fitted.choices,
+        "metrics": _rows(evaluation.metrics if verdicts else evaluation.metrics.query("subset == 'all'")),
+        "notes": [note.text for note in evaluation.fitted.notes],
+        "had_verdicts": bool(verdicts),
+    }
+
+
+def _rows(metrics: pd.DataFrame) -> list[Any]:
+    """A single relation gets only AP and MRR."""
+    metrics = metrics.dropna(subset="value").drop(columns="predictor")
+    metrics = metrics[metrics["relation"].isna() | metrics["metric"].isin(["ap", "mrr"])]
+    return list(metrics.astype(object).where(metrics.notna(), None).to_numpy().tolist())

@@ -1,0 +1,97 @@
+"""Train on a source, and test on a target that shares none of its entities."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+import pandas as pd
+
+from neurosym.data.facts import Facts
+from neurosym.data.splits import Split, TooFew, carved
+from neurosym.errors import UserError
+from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
+from neurosym.evaluation.learner import Learner, Task
+from neurosym.mining.patterns import detect
+from neurosym.models.logic import logic_bound
+from neurosym.reasoning.given import GivenRules
+from neurosym.settings import LOGIC, Validating
+from neurosym.storage.records import Choices
+from neurosym.studies.transfer.plan import Fold, Plan
+from neurosym.studies.transfer.results import CONTROL, SOURCE, TARGET
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    learner: Learner
+    control: Learner
+    """It learns from the target alone, so it takes no rules from a file."""
+
+
+@dataclass(eq=False)
+class Transfer:
+    """Gathers the scored facts and the metrics of every fold."""
+
+    plan: Plan
+    models: Mapping[str, Pair]
+    given: GivenRules
+    seed: int
+    validating: Validating
+    p: float
+    """The one at which the scored facts are kept."""
+    facts: list[pd.DataFrame] = field(default_factory=list)
+    metrics: list[pd.DataFrame] = field(default_factory=list)
+    choices: dict[str, Choices] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    estimate: bool = False
+
+    def run(self) -> None:
+        for number, fold in enumerate(self.plan.folds, start=1):
+            for p, subset, evaluation in self._evaluations(fold):
+                metrics = evaluation.metrics.query("subset == 'all'")
+                true = evaluation.facts.groupby("relation")["label"].sum()
+                sizes = metrics["relation"].map(true).fillna(true.sum()).astype(int)
+                self.metrics.append(metrics.assign(subset=subset, true=sizes, fold=number, p=p))
+                if p == self.p:
+                    self.facts.append(evaluation.facts.assign(subset=subset, fold=number))
+
+    def _evaluations(self, fold: Fold) -> Iterator[tuple[float, str, Evaluation]]:
+        source, on_source = fold.source, Task(fold.source.train, fold.source.valid, self.seed)
+        patterns = cache(partial(detect, source.train, self.given.reasoning, fold.share_in_train))
+        here = Evaluator(source, data=self.plan.source, as_named=fold.unmarked.test.triples)
+        at_home: dict[str, Evaluation] = {}  # a model without an entity table serves every p
+        for p, target in fold.targets.items():
+            bound, jointly = logic_bound(self.given, target, patterns), self._jointly(source, target)
+            there = Evaluator(target, bound.logic.verdicts, self.plan.target)
+            self.notes += bound.notes
+            self.estimate |= bound.logic.theory.estimate
+            yield p, TARGET, evaluate(LOGIC, bound.learner, jointly, there)
+            for name, pair in self.models.items():
+                inductive = pair.learner.inductive
+                task = on_source if inductive else jointly
+                if not (inductive and name in at_home):
+                    at_home[name] = evaluate(name, pair.learner, task, here)
+                fitted = at_home[name].fitted
+                self.choices.setdefault(name, fitted.choices | {"fitted on": SOURCE if inductive else "both"})
+                self.notes += [f"{name} {note.text}" for note in fitted.notes]
+                yield p, SOURCE, at_home[name]
+                yield p, TARGET, evaluate(name, pair.learner, task, there)
+                if control := self._control(name, pair.control, there):
+                    yield p, CONTROL, control
+
+    def _jointly(self, source: Split, target: Split) -> Task:
+        vocabulary = source.train.vocabulary.including(*target.train.vocabulary.axes[:2])
+        train = Facts.join([part.over(vocabulary) for part in (source.train, target.train)]).sorted()
+        return Task(train, (target if self.validating == TARGET else source).valid.over(vocabulary), self.seed)
+
+    def _control(self, name: str, learner: Learner, evaluator: Evaluator) -> Evaluation | None:
+        target = evaluator.split
+        train, valid = (target.train, target.valid) if self.validating == TARGET else carved(target.train, self.seed)
+        try:
+            if not len(train):
+                raise TooFew("no fact is left to train on.")
+            return evaluate(name, learner, Task(train, valid, self.seed), evaluator)
+        except TooFew:
+            self.notes.append(f"{name} has no control where the target's evidence is too little to train on.")
+        except UserError as error:
+            self.notes.append(f"{name} lacks a control, because {error}")
+        return None

@@ -1,0 +1,156 @@
+"""The report of a transfer."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from neurosym.errors import count
+from neurosym.evaluation.intervals import FEWEST
+from neurosym.report.document import FEW, Cell, Document, Section, Table, number, signed
+from neurosym.report.naming import Naming
+from neurosym.settings import LOGIC
+from neurosym.studies.compare.report.plots import MOST_ROWS, Draw, lazily
+from neurosym.studies.compare.report.summary import measure_name
+from neurosym.studies.compare.report.tables import model_table
+from neurosym.studies.transfer.results import CONTROL, FAILING_DROP, SOURCE, TARGET, TransferRun
+
+MOST_NAMED = 15
+_COLUMNS = (
+    "Source: on source facts withheld from training. Target: on the new entities. Drop: the first minus the second. "
+    "Control: the same model, trained on the target's evidence alone, so only what lies above it was carried over."
+)
+
+
+def transfer_document(run: TransferRun) -> Document:
+    record, metric = run.record, measure_name(run.metric)
+    tables = {model: run.table(model) for model in run.models}
+    at = f"at p = {record['p']:g}"
+    drops = pd.DataFrame({model: table["drop"] for model, table in tables.items()})
+    drops = drops.iloc[[-1, *range(min(len(drops) - 1, MOST_ROWS))]].dropna(how="all")
+    charts: dict[str, Draw] = {"curve": _curve(run)} if len(record["fractions"]) > 1 else {}
+    if len(drops):
+        charts["drops"] = lazily(
+            "heat_map", drops.set_axis(list(map(Naming(run.names), drops.index))), f"Source minus target: {metric} {at}"
+        )
+    by_relation = [_by_relation(run, model, table, f"{model}: {metric} {at}") for model, table in tables.items()]
+    sections = [
+        Section(
+            "Relations", f"{_COLUMNS} A relation fails if it drops by more than {FAILING_DROP}.", ["drops"], by_relation
+        ),
+        Section(
+            "Over p",
+            "p is the share of the target's other facts that is shown beside its evidence.",
+            ["curve"],
+            [_over_p(run)],
+        ),
+        Section("Models", "As chosen in the first fold, at the lowest p.", tables=[model_table(record["models"])]),
+    ]
+    ends = (record["data"], record["target"])
+    title = "Transfer: " + " to ".join(PurePath(end["name"]).name for end in ends if end)
+    return Document(
+        title, list(_conclusions(run, tables)), _protocol(run), record["notes"], sections, charts, record["versions"]
+    )
+
+
+def _conclusions(run: TransferRun, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
+    name, logic = Naming(run.names), next(iter(tables.values()))[LOGIC].iloc[-1]
+    aside = " That is no bound, since it ties whatever it cannot decide." * (run.metric == "mrr")
+    aside += " Its rules were chosen by confidence." * run.record["rules"]["estimate"]
+    p, metric = run.record["p"], measure_name(run.metric)
+    yield f"On the target at p = {p:g}, logic reaches {number(logic)} in {metric}.{aside}"
+    for model, table in tables.items():
+        overall, failing = table.iloc[-1], run.failing(model)
+        named = ", ".join(map(name, failing[:MOST_NAMED])) + ", …" * (len(failing) > MOST_NAMED)
+        measured = count(int(table["drop"].iloc[:-1].count()), "relation")
+        verdict = f"{len(failing)} of {measured} fail{'s' * (len(failing) == 1)}: {named}."
+        if not failing:
+            verdict = (
+                "No relation fails."
+                if table["drop"].count()
+                else "No drop can be measured: give both graphs false facts, or neither."
+            )
+        yield (
+            f"{model} goes from {number(overall[SOURCE])} on the source to {number(overall[TARGET])} on the target, "
+            f"where its control reaches {number(overall[CONTROL])}. {verdict}"
+        )
+
+
+def _by_relation(run: TransferRun, model: str, table: pd.DataFrame, title: str) -> Table:
+    name, failing, rows = Naming(run.names), set(run.failing(model)), []
+    for relation, row in zip(table.index, table.to_dict("records"), strict=True):
+        label = Cell(name(relation) + f" {FEW}" * (row["true"] < FEWEST))
+        values = [Cell(signed(row[c]), row[c]) if c == "drop" else Cell.of(row[c], ".2f") for c in table.columns[1:]]
+        outcome = "fails" if relation in failing else "too few facts" * bool(relation and row["drop"] > FAILING_DROP)
+        rows.append([label, Cell.of(row["true"], ",.0f"), *values, Cell(outcome)])
+    note = f"{FEW} Fewer than {FEWEST} true facts in the target." * bool((table["true"] < FEWEST).any())
+    return Table(title, ["relation", *table.columns, "outcome"], rows, has_total=True, note=note, counts=1)
+
+
+def _series(run: TransferRun) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    curve = run.curve()
+    for subset in (TARGET, CONTROL):
+        for predictor in (LOGIC, *run.models):
+            own = curve[
+                (curve["predictor"] == predictor) & (curve["subset"] == (TARGET if predictor == LOGIC else subset))
+            ]
+            yield subset, predictor, own.set_index("p").reindex(run.record["fractions"])
+
+
+def _over_p(run: TransferRun) -> Table:
+    rows = [
+        [Cell(predictor + ", control" * (subset == CONTROL)), *map(Cell.of_mean, own["value"], own["deviation"])]
+        for subset, predictor, own in _series(run)
+        if (subset, predictor) != (CONTROL, LOGIC)
+    ]
+    columns = ["predictor", *(f"p = {p:g}" for p in run.record["fractions"])]
+    return Table(
+        f"Target {measure_name(run.metric)}" + ", ± the deviation over folds" * (len(run.record["sizes"]) > 1),
+        columns,
+        rows,
+    )
+
+
+def _curve(run: TransferRun) -> Draw:
+    titles = {TARGET: "With the source", CONTROL: "Control: the target's evidence alone"}
+    panels: dict[str, dict[str, tuple[np.ndarray, ...]]] = {title: {} for title in titles.values()}
+    for subset, predictor, own in _series(run):
+        panels[titles[subset]][predictor] = own.index.to_numpy(), own["value"].to_numpy(), own["deviation"].to_numpy()
+    return lazily("curves", panels, "p", measure_name(run.metric), points=True)
+
+
+def _protocol(run: TransferRun) -> dict[str, str]:
+    record, name, groups = run.record, Naming(run.names), run.record["groups"]
+    sizes = {
+        side: pd.DataFrame([fold[side] for fold in record["sizes"]]).mean().round().astype(int)
+        for side in (SOURCE, TARGET)
+    }
+    lines = {
+        side.title(): f"{size['entities']:,} entities, {size['train']:,} facts shown and {size['test']:,} tested"
+        + ", in the mean fold" * bool(groups)
+        for side, size in sizes.items()
+    }
+    if groups:
+        folds = f"{len(record['sizes'])} folds from {groups['groups']:,} {groups['how']}, each the target in turn"
+        lines["Groups"] = f"{folds}; {count(groups['cut'], 'fact')} between folds, left out where they cross"
+    named = ", ".join(map(name, record["evidence"]))
+    lines["Evidence"] = (
+        f"{named}, and the share p of the target's other facts" if named else "the share p of the target's facts"
+    )
+    kinds = {
+        kind: [model for model, each in record["models"].items() if each["fitted on"] == kind]
+        for kind in (SOURCE, "both")
+    }
+    how = {
+        "both": "trained anew for each p on the source and the target's evidence together, with a row for every entity",
+        SOURCE: "trained on the source alone, then shown the target's evidence",
+    }
+    lines["Fitting"] = "; ".join(f"{', '.join(models)}: {how[kind]}" for kind, models in kinds.items() if models)
+    lines["Validation"] = "on the source; no target label is used, and a control holds out a tenth of its evidence"
+    if record["validate"] == TARGET:
+        lines["Validation"] = "target labels ARE used, for the controls and for models with an entity table"
+    lines["Rules"] = ", ".join(record["rules"]["files"]) or "the global patterns of the source"
+    if run.metric == "mrr":
+        lines["Ranks"] = "both sides, with candidates and filter from that graph alone; ties at their mean"
+    return lines
