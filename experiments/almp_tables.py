@@ -7,7 +7,6 @@ Finished trials are kept in --out, so a second call does only what is missing.
 import argparse
 import itertools
 import json
-import time
 import tomllib
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -19,11 +18,12 @@ import pandas as pd
 import torch
 
 import neurosym
-from neurosym.evaluation.evaluate import Examination
-from neurosym.evaluation.metrics import measure
+from neurosym.evaluation.evaluate import Evaluator, evaluate
+from neurosym.evaluation.learner import Pretrained, Task
 from neurosym.models.embeddings.formulas import MODELS
+from neurosym.models.embeddings.recipes import Settings
 from neurosym.models.embeddings.training import fit
-from neurosym.storage.files import write_record
+from neurosym.storage.records import write_record
 
 PAPER = Path(__file__).with_name("almp")
 METRICS = ["mrr", "hits@1", "hits@3", "hits@10"]
@@ -42,11 +42,11 @@ def run_trial(config: dict, options: argparse.Namespace, trial: Trial) -> dict:
     folder = options.data / data
     split = neurosym.load_data(folder if folder.is_dir() else data).split()
     settings = (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
-    fits = (fit(MODELS[model], (split.train, split.valid), neurosym.Training(**each), seed) for each in settings)
-    best, start = max(fits, key=lambda fitted: fitted.choices["valid_mrr"]), time.perf_counter()
-    facts = Examination(split, np.full(len(split.test), "unknown")).of(model, best.predictor).facts
-    milliseconds = 1000 * (time.perf_counter() - start) / len(split.test)
-    metrics = measure(facts).query("subset == 'all'")
+    fits = (fit(MODELS[model], (split.train, split.valid), Settings(**each), seed) for each in settings)
+    best = max(fits, key=lambda fitted: fitted.choices["valid_mrr"])
+    evaluation = evaluate(model, Pretrained(best), Task(split.train, split.valid), Evaluator(split))
+    milliseconds = 1000 * evaluation.seconds / len(split.test)
+    metrics = evaluation.metrics.query("subset == 'all'")
     overall, by_relation = metrics[metrics["relation"].isna()], metrics.dropna().query("metric == 'mrr'")
     result = {"data": data, "model": model, "seed": seed, "grid": grid, "milliseconds": milliseconds, **best.choices}
     result |= dict(zip(overall["metric"], overall["value"], strict=True))

@@ -65,8 +65,7 @@ def load_data(data: Data, columns: Columns = None) -> Dataset:
             raise UserError(f"data is a name, a path, a frame or a networkx graph, not a {type(data).__name__}.")
         return replace(read_frame(edge_frame(data)), name="graph")
     name = str(data)
-    is_result = any(Path(name, file).exists() for file in _RESULT_FILES)  # as after `train umls --out umls`
-    if name and Path(name).exists() and not (is_result and name.lower() in set(list_data()["name"])):
+    if name and Path(name).exists() and not (name.lower() in set(list_data()["name"]) and _holds_no_data(Path(name))):
         return read_path(Path(name), columns)
     if name.lower() in DOWNLOADS:
         return downloaded(name.lower())
@@ -82,6 +81,12 @@ def load_data(data: Data, columns: Columns = None) -> Dataset:
         return assemble(name, {UNSPLIT: facts}).with_properties(declarations)
     hint = unknown("data set", name, list_data()["name"]).partition(" Choose from")[0]
     raise UserError(f"no such file or folder, and {hint} `neurosym data list` shows the built-in ones.")
+
+
+def _holds_no_data(folder: Path) -> bool:
+    """As after `train umls --out umls`, or during it."""
+    is_result = any((folder / file).exists() for file in _RESULT_FILES)
+    return folder.is_dir() and (is_result or not any(path.is_file() for path in folder.rglob("[!.]*")))
 
 
 def _relations(name: str, entities: int, seed: int) -> tuple[pd.DataFrame, str]:

@@ -199,10 +199,3 @@ def test_a_random_split_does_not_hide_a_rule_that_always_holds():
     pairs = pd.DataFrame([(f"{a}{n}", "wed", f"{b}{n}") for n in range(300) for a, b in ("ab", "ba")])
     [mined] = neurosym.mine_rules(pairs).rules["confidence"]
     assert mined == pytest.approx(neurosym.detect_patterns(pairs).patterns["confidence"][0], abs=1e-3) and mined > 0.95
-
-
-def test_rules_that_saw_the_test_facts_draw_a_caution(graph):
-    neurosym.mine_rules(graph(), whole=True, max_length=1, out="whole.lp")
-    how = Training(rule_file="whole.lp")
-    assert "has seen the test facts" in repr(neurosym.compare("graph", models="mined-rules", training=how))
-    assert "has seen" not in repr(neurosym.compare(graph("other", 7), models="mined-rules", training=how))

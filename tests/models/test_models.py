@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from tests.latent.naive import NAIVE, as_complex
 
 import neurosym
 from neurosym.evaluation.predictor import Queries
 from neurosym.models.embeddings import batches, contrastive, logistic, losses, recipes
 from neurosym.models.embeddings.embedding import Embedding
 from neurosym.models.embeddings.formulas import MODELS
+from tests.models.naive import NAIVE, as_complex
 
 FORMS = MODELS | {f"{name}-l1": model.variants()[1] for name, model in MODELS.items() if hasattr(model, "norm")}
 FORMS["complex-banded-2"] = MODELS["complex-banded"].variants()[1]

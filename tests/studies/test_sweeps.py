@@ -217,9 +217,9 @@ def test_a_cap_counts_only_where_it_can_change_the_rules(write, graph):
 def test_workers_do_not_crowd_onto_the_gpu(write, monkeypatch, device, trains_on, workers):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("loky.cpu_count", lambda: 8)
-    _, trials, _ = _planned(write("grid.toml", f'{GRID}device = "{device}"'), ())
+    trials = _planned(write("grid.toml", f'{GRID}device = "{device}"'), ()).trials
     assert default_workers(trials) == workers
-    assert trials[-1].fitter(lambda share, status: None).lesson.how.device == trains_on
+    assert trials[-1].learner.device == trains_on
 
 
 def test_the_documented_dask_command_gives_each_core_a_worker_of_one_thread(monkeypatch):

@@ -36,6 +36,7 @@ def pretrained(choice: object, split: Split, device: Device) -> tuple[str, Pretr
         trained = TrainedModel.load(choice, device)
         return trained.name, reused(trained, str(choice), split)
     if isinstance(choice, PyKEENModel):
+        choice.check_labels(split.test.vocabulary)
         fitted = Fitted(choice, {"from": "PyKEEN"}, _differences(choice.name, choice.trained_on, split))
         return choice.name, Pretrained(
             fitted, [SeenFacts(choice.name, choice.trained_on, "the split")], validated=False
