@@ -28,7 +28,12 @@ def neighbours():
     return names["CommonNeighbours"]
 
 
-def test_a_learner_from_outside_works_in_every_command(neighbours, graph, write, cli):
+@pytest.fixture
+def target(graph):
+    return neurosym.load_data(graph("other", cliques=7)).facts.frame().replace("e(\\d)", "x\\1", regex=True)
+
+
+def test_a_learner_from_outside_works_in_every_command(neighbours, graph, target, write):
     assert len(LEARNER.splitlines()) < 40
     run = neurosym.compare(graph(), models="neighbours", out="run")
     assert run.table("hits@3", "all").loc["near", "neighbours"] > 0.8  # members of a clique share most neighbours
@@ -37,7 +42,7 @@ def test_a_learner_from_outside_works_in_every_command(neighbours, graph, write,
     found = neurosym.predict("model", "near", subject="e3_0", top=5)
     assert set(found["object"]) == {f"e3_{n}" for n in range(5)}
     assert found.equals(neurosym.predict(trained, "near", subject="e3_0", top=5))
-    across = neurosym.transfer("graph", graph("other", cliques=7), ["neighbours", "model"])
+    across = neurosym.transfer("graph", target, ["neighbours", "model"], fractions=[0.8])
     assert [across.table(name, "hits@10").loc["near", "target"] > 0.7 for name in across.models] == [True, True]
     sweep = neurosym.run_sweep(write("g.toml", 'data = "graph"\nmodels = "neighbours"\nranks = [2, 3]'), "s", workers=1)
     assert sweep.trials["test"].tolist()[1:] == [pytest.approx(trained.record["test"]["mrr"])]
@@ -73,10 +78,9 @@ def test_two_instances_of_a_model_are_trained_apart(graph, kind):
     assert len(neurosym.transfer("graph", "graph", [kind(1.0), kind(0.0)], training=TINY).models) == 2
 
 
-def test_transfer_keeps_two_saved_models_of_a_kind(graph):
+def test_transfer_keeps_two_saved_models_of_a_kind(graph, target):
     for name, length in (("m1", 1), ("m2", 2)):
         neurosym.train(graph(), "mined-rules", training=Training(max_length=length), out=name)
-    target = neurosym.load_data(graph("other", cliques=7)).facts.frame().replace("e(\\d)", "x\\1", regex=True)
     run = neurosym.transfer("graph", target, ["m1", "m2"], fractions=[0.8])
     assert run.models == ["mined-rules (saved)", "mined-rules (saved) (2)"]
     assert len({model["rules"] for model in run.record["models"].values()}) == 2

@@ -17,11 +17,11 @@ from neurosym.evaluation.learner import Fitted, Learner, Pretrained
 from neurosym.evaluation.metrics import measure
 from neurosym.evaluation.validation import is_labelled
 from neurosym.mining.patterns import describe, detect
+from neurosym.models.bound import DETECTED_FILE, logic_bound
 from neurosym.models.choices import Models, by_name, is_untrained, listed_models, model_files
 from neurosym.models.embeddings.attention import attention_shares
 from neurosym.models.external.pretrained import listed_scores, pretrained
 from neurosym.models.folder import FACTS_FILE, TrainedModel
-from neurosym.models.logic import DETECTED_FILE, logic_bound
 from neurosym.models.registry import learner_for
 from neurosym.progress import progress
 from neurosym.reasoning.given import Rules

@@ -15,8 +15,8 @@ from neurosym.evaluation.evaluate import Evaluator, evaluate
 from neurosym.evaluation.fingerprints import fingerprint
 from neurosym.evaluation.learner import Learner, Task
 from neurosym.mining.patterns import detect
+from neurosym.models.bound import logic_bound
 from neurosym.models.embeddings.training import one_thread
-from neurosym.models.logic import logic_bound
 from neurosym.progress import Advance
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import LOGIC, VERSION

@@ -12,7 +12,7 @@ from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
 from neurosym.evaluation.learner import Learner, Task
 from neurosym.mining.patterns import detect
-from neurosym.models.logic import logic_bound
+from neurosym.models.bound import logic_bound
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import LOGIC, Validating
 from neurosym.storage.records import Choices
