@@ -1,0 +1,67 @@
+"""How often derived facts are right, as far as valid can show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+from neurosym.data.facts import Facts, Ids, Mask
+from neurosym.data.splits import Split
+
+TAIL = 0.025  # on each side of an interval
+LEAST_PRECISION = 0.5
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The share of some claims that are right, with its 95% interval. It is NaN where valid can say nothing."""
+
+    right: int
+    tried: float
+    """How many valid would confirm, on average, if all were right."""
+    value: float
+    low: float
+    high: float
+    refuted: bool
+    """Valid shows that most are wrong, or it holds more of the facts that they deny than it confirms claims."""
+
+
+def precision_on_valid(claims: Facts, split: Split) -> Precision:
+    """The claims must be derived without valid. Those that train holds are ignored."""
+    claims = claims.distinct()
+    return precision_by_group(claims, np.zeros(len(claims), np.int64), 1, split)[0]
+
+
+def precision_by_group(claims: Facts, groups: Ids, size: int, split: Split) -> list[Precision]:
+    """For each of `size` groups of distinct claims.
+
+    Where valid has false facts of a relation, the claims that it holds are right or wrong. Elsewhere a true claim is
+    right if it is held out, of which valid sees its share, and a denial can only be found wrong.
+    """
+
+    def total(rows: Mask) -> Ids:
+        return np.bincount(groups[rows & is_new], minlength=size)
+
+    valid, is_new = split.valid, ~claims.among(split.train)
+    is_true, is_false = claims.among(valid[valid.labels]), claims.among(valid[~valid.labels])
+    is_labelled = np.isin(claims.relations, valid.relations[~valid.labels])
+    right = total(np.where(claims.labels, is_true, is_false))
+    contradicted = total(~is_labelled & ~claims.labels & is_true)
+    checked = total(is_labelled & (is_true | is_false)) + contradicted
+    sought = total(~is_labelled & claims.labels)
+    held_out = len(valid) + len(split.test) + len(split.withheld or ())
+    tried = checked + sought * len(valid) / max(held_out, 1)
+
+    cases = checked + sought
+    rates = np.stack([right / cases.clip(min=1), *_interval(right, cases)])
+    value, low, high = np.minimum(rates * cases / np.where(tried > 0, tried, np.nan), 1)
+    refuted = (high < LEAST_PRECISION) | (contradicted > right)
+    columns = (right, tried, value, low, high, refuted)
+    return [Precision(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def _interval(right: Ids, cases: Ids) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Clopper and Pearson's. Cases with unequal chances vary less than it assumes, so it covers them too."""
+    low = np.where(right > 0, betaincinv(right, cases - right + 1, TAIL), 0)
+    return low, np.where(right < cases, betaincinv(right + 1, cases - right, 1 - TAIL), 1)
