@@ -13,7 +13,7 @@ from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.clingo.rewriting import sweep
-from neurosym.reasoning.deduction import Consequences, Verdicts, decide, derive
+from neurosym.reasoning.deduction import Closure, Verdicts, decide, derive
 from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
@@ -58,12 +58,12 @@ class Logic:
         return self.ranked and wide > MOST_WIDE_FACTS and not self.theory.independent_groups
 
     @cached_property
-    def derived(self) -> Consequences:
+    def derived(self) -> Closure:
         """What is used for every candidate alike."""
         return derive(self.theory, self.evidence, self.caps, false="narrow" if self.held_back else "all")
 
     @cached_property
-    def decided(self) -> Consequences:
+    def decided(self) -> Closure:
         """Enough for the verdicts of the questions."""
         if self.ranked and not self.held_back:
             return self.derived

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosym.data.facts import Facts, Triples
+from neurosym.data.facts import Facts, Triples, Vocabulary
 from neurosym.reasoning.clingo.answers import answered_facts
 from neurosym.reasoning.clingo.groups import solving_groups
 from neurosym.reasoning.clingo.program import FalseFacts, Program
@@ -25,7 +25,7 @@ _SHOW_DENIED = "#show _false(S,R,O) : _false(S,R,O), fact(S,R,O).\n"
 
 
 @dataclass(frozen=True, eq=False)
-class Consequences:
+class Closure:
     """The evidence and what was deduced from it."""
 
     facts: Facts
@@ -38,24 +38,29 @@ class Consequences:
         """Found on request, since their witnesses take another search."""
         return self.find()
 
+    def proven(self, vocabulary: Vocabulary) -> Triples:
+        """The facts with the verdict `true` whose labels the vocabulary has, in its ids and sorted."""
+        facts = self.facts.within(vocabulary).distinct()
+        return facts[facts.labels & ~facts.among(facts[~facts.labels])].triples
+
     def verdicts(self, questions: Triples) -> Verdicts:
         asked = questions.over(self.facts.vocabulary)
         true, false = (asked.among(self.facts[self.facts.labels == label]) for label in (True, False))
         return np.array(["unknown", "true", "false", "conflict"])[true + 2 * false]
 
 
-def decide(theory: Theory, evidence: Facts, questions: Triples, caps: Reasoning) -> Consequences:
+def decide(theory: Theory, evidence: Facts, questions: Triples, caps: Reasoning) -> Closure:
     """Enough consequences to give each of the questions its verdict."""
     return _consequences(Program(theory, evidence), evidence, questions, _SHOW_ASKED, caps)
 
 
-def derive(theory: Theory, evidence: Facts, caps: Reasoning, false: FalseFacts = "asked") -> Consequences:
+def derive(theory: Theory, evidence: Facts, caps: Reasoning, false: FalseFacts = "asked") -> Closure:
     """Every true fact that follows, and as many of the false ones as `false` says."""
     shows = "#show fact/3.\n" + (_SHOW_DENIED if false == "asked" else "#show _false/3.\n")
     return _consequences(Program(theory, evidence, false), evidence, evidence.triples[:0], shows, caps)
 
 
-def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false: bool) -> Facts:
+def new_facts(consequences: Closure, theory: Theory, evidence: Facts, false: bool) -> Facts:
     """The deduced facts that are neither observed nor in conflict, in order."""
     facts = consequences.facts
     conflicts = facts[facts.labels & facts.among(facts[~facts.labels])]
@@ -64,9 +69,9 @@ def new_facts(consequences: Consequences, theory: Theory, evidence: Facts, false
     return facts[(facts.labels | false) & ~unwanted & ~auxiliary].distinct()
 
 
-def _consequences(program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning) -> Consequences:
+def _consequences(program: Program, evidence: Facts, questions: Triples, shows: str, caps: Reasoning) -> Closure:
     if not program.rules:
-        return Consequences(evidence, Findings, by_worlds=False)
+        return Closure(evidence, Findings, by_worlds=False)
     groups = solving_groups(program, evidence, questions)
     inputs = [program.data(group.evidence, group.entities, group.questions) for group in groups]
     by_worlds = program.theory.has_choices
@@ -84,4 +89,4 @@ def _consequences(program: Program, evidence: Facts, questions: Triples, shows: 
         else partial(conflicts_and_breaches, program, evidence, answer, caps)
     )
     derived = answered_facts(answer, evidence.vocabulary)
-    return Consequences(Facts.join([evidence.over(derived.vocabulary), derived]), find, by_worlds)
+    return Closure(Facts.join([evidence.over(derived.vocabulary), derived]), find, by_worlds)

@@ -123,6 +123,11 @@ class Rule:
         return self.head.plain if self.head else None
 
     @property
+    def label(self) -> str:
+        """How tables name it."""
+        return f"{self.place}  {self}"
+
+    @property
     def is_choice(self) -> bool:
         return self.head is not None and self.head.plain is None
 

@@ -57,12 +57,12 @@ class Program:
         entities, relations = (np.array([to_term(x) for x in axis], dtype=object) for axis in self.vocabulary.axes[:2])
         return entities, relations
 
-    def _arguments(self, triples: Triples) -> Iterable[tuple[str, str, str]]:
+    def arguments(self, triples: Triples) -> Iterable[tuple[str, str, str]]:
         entities, relations = self._terms
         return zip(entities[triples.subjects], relations[triples.relations], entities[triples.objects], strict=True)
 
     def atoms(self, facts: Facts) -> list[Atom]:
-        return [fact(*terms, true) for terms, true in zip(self._arguments(facts), facts.labels.tolist(), strict=True)]
+        return [fact(*terms, true) for terms, true in zip(self.arguments(facts), facts.labels.tolist(), strict=True)]
 
     def statements(self, facts: Facts) -> list[str]:
         """Each observed fact as clingo text, without its full stop."""
@@ -71,7 +71,7 @@ class Program:
             for relation in self.vocabulary.relations
         ]
         predicates = np.array([*names, "_false"], dtype=object)[np.where(facts.labels, facts.relations, -1)]
-        return [f"{name}({s},{r},{o})" for name, (s, r, o) in zip(predicates, self._arguments(facts), strict=True)]
+        return [f"{name}({s},{r},{o})" for name, (s, r, o) in zip(predicates, self.arguments(facts), strict=True)]
 
     def data(self, facts: Facts, entities: Ids, questions: Triples | None = None) -> str:
         lines = self.statements(facts)
@@ -79,7 +79,7 @@ class Program:
             inside = entities[~self.vocabulary.entities[entities].isin(self.theory.outsiders)]
             lines += [f"is_entity({term})" for term in self._terms[0][inside]]
         if questions is not None:
-            lines += [f"_question({s},{r},{o})" for s, r, o in self._arguments(questions)]
+            lines += [f"_question({s},{r},{o})" for s, r, o in self.arguments(questions)]
         return ".\n".join([*lines, "_asked(S,R,O) :- _question(S,R,O).\n"])
 
     @cached_property

@@ -118,7 +118,7 @@ def _has_shape(rule: Rule, head: str, *body: str) -> bool:
     return False
 
 
-def tabulated(rules: Sequence[Rule]) -> list[Rule]:
+def tabulated(rules: Sequence[Rule], name: str = "table") -> list[Rule]:
     """Merge rules that differ only in their entities: clingo scans every fact once for each distinct pattern."""
     shapes: dict[str, list[tuple[Rule, Rule, tuple[str, ...]]]] = defaultdict(list)
     for rule in rules:
@@ -130,7 +130,7 @@ def tabulated(rules: Sequence[Rule]) -> list[Rule]:
         if len(members) < _FEWEST_TO_TABULATE or not constants:
             result += [rule for rule, _, _ in members]
             continue
-        table = Atom(f"#table{number}", tuple(f"__C{i}" for i in range(len(constants))))
+        table = Atom(f"#{name}{number}", tuple(f"__C{i}" for i in range(len(constants))))
         result.append(replace(general, body=(Part.of(table), *general.body)))
         result += [Rule.horn(replace(table, terms=row), [], rule.place) for rule, _, row in members]
     return result

@@ -18,7 +18,7 @@ from neurosym.reasoning.clingo.worker import OVERFLOW, SOLVED
 from neurosym.rules.terms import to_label
 from neurosym.settings import Reasoning
 
-Task = Literal["only_answer", "cautious", "core"]
+Task = Literal["only_answer", "cautious", "rounds", "core"]
 
 _WORKER = Path(__file__).with_name("worker.py")
 _SHOWN = ("fact", "_false", "_conflict", "_witness", "_numbered", "_given")

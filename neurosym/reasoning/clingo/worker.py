@@ -4,6 +4,7 @@ It solves `rules.lp` with its share of `0.lp`, `1.lp`, … and prints in clingo'
 answer, then the result. It imports nothing of the package, so that it starts at once.
 """
 
+import itertools
 import os
 import sys
 import threading
@@ -16,6 +17,7 @@ import clingo
 OPTIONS = {
     "only_answer": ["--models=2"],
     "cautious": ["--models=0", "--enum-mode=cautious", "--quiet=1"],
+    "rounds": [],
 }
 SOLVED = (10, 20, 30)  # clingo's exit codes for satisfiable, unsatisfiable and exhausted
 OVERFLOW = 3
@@ -38,6 +40,19 @@ def ground(control: clingo.Control, files: Sequence[str]) -> None:
 class Solver(clingo.Application):
     def main(self, control: clingo.Control, files: Sequence[str]) -> None:
         ground(control, files)
+        control.solve()
+
+
+class Rounds(clingo.Application):
+    """Grounds the parts of `rounds.round_program` until a round derives nothing new."""
+
+    def main(self, control: clingo.Control, files: Sequence[str]) -> None:
+        ground(control, files)
+        for t in map(clingo.Number, itertools.count(1)):
+            for part in ("first" if t.number == 1 else "later", "select", "commit"):
+                control.ground([(part, [t])])
+            if control.symbolic_atoms[clingo.Function("_more", [t])] is None:
+                break
         control.solve()
 
 
@@ -73,7 +88,7 @@ def main(task: str, folder: Path, numbers: range) -> None:
         options = [*OPTIONS[task], "--verbose=0", "--warn=none", "--out-ifs=,"]
         if number == numbers[-1]:
             options.append("--fast-exit")  # freeing a large program takes seconds
-        if (code := clingo.clingo_main(Solver(), [*options, *files])) not in SOLVED:
+        if (code := clingo.clingo_main(Rounds() if task == "rounds" else Solver(), [*options, *files])) not in SOLVED:
             os._exit(code)
     os._exit(0)
 
