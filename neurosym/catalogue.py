@@ -11,14 +11,14 @@ import pandas as pd
 from neurosym.data.audit import inverse_leakage
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
 from neurosym.data.downloads import DOWNLOADS, downloaded, published_matrices
+from neurosym.data.families import FAMILY_FILE, FAMILY_RULES, MAIN_RELATIONS
 from neurosym.data.formats.columns import Columns
 from neurosym.data.formats.graphs import edge_frame
 from neurosym.data.formats.published import write_atoms
 from neurosym.data.formats.writing import write_facts
 from neurosym.data.groups import entity_groups
-from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare
-from neurosym.data.sources import DECLARATIONS_FILE, FAMILY_FILE, read_frame, read_path
-from neurosym.data.splits import MAIN_RELATIONS
+from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare, published_combination
+from neurosym.data.sources import DECLARATIONS_FILE, read_frame, read_path
 from neurosym.errors import UserError, unknown
 from neurosym.settings import Splitting, check_settings
 from neurosym.storage.files import PathLike, write_text
@@ -66,21 +66,34 @@ def load_data(data: Data, columns: Columns = None) -> Dataset:
         return replace(read_frame(edge_frame(data)), name="graph")
     name = str(data)
     if name and Path(name).exists() and not (name.lower() in set(list_data()["name"]) and _holds_no_data(Path(name))):
-        return read_path(Path(name), columns)
+        return _with_own_rules(read_path(Path(name), columns))
     if name.lower() in DOWNLOADS:
-        return downloaded(name.lower())
+        return _with_own_rules(downloaded(name.lower()))
     if name.endswith(_PUBLISHED) and name.removesuffix(_PUBLISHED) in _PROPERTIES:
-        return replace(published_matrices(_PROPERTIES[name.removesuffix(_PUBLISHED)]), name=name)
+        return _with_own_rules(published_matrices(name, _PROPERTIES[name.removesuffix(_PUBLISHED)]))
     if name == "families":
-        return replace(
-            assemble(name, {UNSPLIT: pd.concat(generate_families(FamilyShape(), 0))}),
-            rules=("family-worlds",),
-        )
+        return replace(assemble(name, {UNSPLIT: pd.concat(generate_families(FamilyShape(), 0))}), rules=FAMILY_RULES)
     if name in _PROPERTIES:
         facts, declarations = _relations(name, ENTITIES, 0)
-        return assemble(name, {UNSPLIT: facts}).with_properties(declarations)
+        return _with_properties(assemble(name, {UNSPLIT: facts}), declarations)
     hint = unknown("data set", name, list_data()["name"]).partition(" Choose from")[0]
     raise UserError(f"no such file or folder, and {hint} `neurosym data list` shows the built-in ones.")
+
+
+def _with_own_rules(dataset: Dataset) -> Dataset:
+    """The files of the paper's families and matrices are known by their names."""
+    if any(file.name == DECLARATIONS_FILE for file in dataset.files):
+        return _with_properties(dataset, dataset.declarations)
+    if all(FAMILY_FILE.fullmatch(file.name) for file in dataset.files):
+        return replace(dataset, rules=FAMILY_RULES)
+    stems = [file.stem for file in dataset.files if file.suffix == ".mat"]
+    if matrices := {stem: found for stem in stems if (found := published_combination(stem))}:
+        return _with_properties(dataset, declare(matrices))
+    return dataset
+
+
+def _with_properties(dataset: Dataset, declarations: str) -> Dataset:
+    return replace(dataset, rules=("properties",), declarations=declarations, paper_batches=10)
 
 
 def _holds_no_data(folder: Path) -> bool:
@@ -126,7 +139,7 @@ def generate_data(
                 write_facts(facts, scratch / "facts.tsv")
                 write_text(scratch / DECLARATIONS_FILE, declarations)
             output.protect([file.name for file in scratch.iterdir()], inputs=())
-            dataset = read_path(scratch)
+            dataset = _with_own_rules(read_path(scratch))
     return replace(dataset, name=str(folder), files=tuple(sorted(output.earlier)), first_seen={})
 
 

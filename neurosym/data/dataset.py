@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from neurosym.data.facts import Facts, Mask, Vocabulary
+from neurosym.data.families import family_evidence
 from neurosym.data.splits import Split, TooFew, carved, split_facts
 from neurosym.errors import Place, UserError, count
 from neurosym.settings import LogicSees, Splitting
@@ -49,8 +50,9 @@ class Dataset:
     def facts(self) -> Facts:
         return Facts.join(list(self.parts.values()))
 
-    def with_properties(self, declarations: str) -> "Dataset":
-        return replace(self, rules=("properties",), declarations=declarations, paper_batches=10)
+    @property
+    def default_evidence(self) -> tuple[str, ...]:
+        return family_evidence(self.vocabulary.relations)
 
     def splitting(self, how: Splitting | None) -> Splitting | None:
         """The one that applies; None for the data's own split."""
@@ -60,14 +62,14 @@ class Dataset:
         """The data's own split, unless `how` asks for a new one. A missing valid part is carved from train."""
         if how := self.splitting(how):
             try:
-                return split_facts(self.facts, how, seed)
+                return split_facts(self.facts, how, seed, self.default_evidence)
             except TooFew as error:
                 sizes = self._relation_sizes()
-                cause = (
-                    f'relation "{sizes.idxmin()}" has {count(int(sizes.min()), "fact")}, and cannot be split: {error}'
-                )
-                place = self.first_seen.get(str(sizes.idxmin())) if sizes.min() < 3 else None
-                raise (UserError(cause, place) if place else UserError(f"{self.name}: {error}")) from error
+                rarest, fewest = str(sizes.idxmin()), int(sizes.min())
+                if fewest < 3 and rarest in self.first_seen:
+                    cause = f'relation "{rarest}" has {count(fewest, "fact")}, and cannot be split: {error}'
+                    raise UserError(cause, self.first_seen[rarest]) from error
+                raise UserError(f"{self.name}: {error}") from error
         train, valid = self.parts["train"], self.parts.get("valid")
         if valid is None or not len(valid):
             train, valid = carved(train, seed)
@@ -78,23 +80,18 @@ class Dataset:
         return split
 
     def _relation_sizes(self) -> pd.Series:
-        return pd.Series(
-            np.bincount(self.facts.relations, minlength=len(self.vocabulary.relations)), self.vocabulary.relations
-        )
+        names = self.vocabulary.relations
+        return pd.Series(np.bincount(self.facts.relations, minlength=len(names)), names)
 
     def untrained(self, split: Split) -> list[str]:
         """A note on the relations that are tested but have no fact in train."""
-        names, sizes = (
-            self.vocabulary.relations[np.setdiff1d(split.test.relations, split.train.relations)],
-            self._relation_sizes(),
-        )
+        names = self.vocabulary.relations[np.setdiff1d(split.test.relations, split.train.relations)]
+        sizes = self._relation_sizes()
         notes = []
         for name in names[:MOST_NAMED]:
-            cause = (
-                f"has {count(int(sizes[name]), 'fact')}, which cannot be split"
-                if sizes[name] < 3
-                else "has no fact in train"
-            )
+            cause = "has no fact in train"
+            if sizes[name] < 3:
+                cause = f"has {count(int(sizes[name]), 'fact')}, which cannot be split"
             note = f'relation "{name}" {cause}, so a model can only guess there.'
             if place := self.first_seen.get(name):
                 notes.append(Place(Path(place.file).name, place.line).annotate(note))
@@ -137,9 +134,8 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
         first_seen = _first_seen(frames[part], facts) | first_seen
         both = pd.Index(facts.keys).duplicated(keep=False)
         if both.any():
-            facts = without(
-                facts, pd.Index(2 * facts.keys + facts.labels).duplicated(), f"Repeated{where}, counted once"
-            )
+            is_repeat = pd.Index(2 * facts.keys + facts.labels).duplicated()
+            facts = without(facts, is_repeat, f"Repeated{where}, counted once")
             both = pd.Index(facts.keys).duplicated(keep=False)
         contradicted[part] = facts[both]
         facts = without(facts, both, f"Both true and false{where}, so neither trained nor tested on")
@@ -168,8 +164,6 @@ def _lookalikes(vocabulary: Vocabulary) -> list[str]:
     for labels in vocabulary.axes[:2]:
         for label in (label for label in labels.tolist() if not label.isascii()):
             if (composed := unicodedata.normalize("NFC", label)) != label and composed in labels:
-                return [
-                    f'"{composed}" is written in two Unicode forms, which count as two labels. Save the '
-                    "data in one form."
-                ]
+                cause = f'"{composed}" is written in two Unicode forms, which count as two labels.'
+                return [f"{cause} Save the data in one form."]
     return []

@@ -35,8 +35,8 @@ def published_combination(stem: str) -> Combination | None:
 
 def declare(relations: Mapping[str, Combination]) -> str:
     """Rule text that declares each relation's properties. The paper's antisymmetric ones are also total."""
-    return "".join(
-        f'{name}("{relation}").\n'
-        for relation, combination in relations.items()
-        for name in (*combination, *["total"] * ("antisymmetric" in combination))
-    )
+    lines = []
+    for relation, combination in relations.items():
+        names = (*combination, "total") if "antisymmetric" in combination else combination
+        lines += [f'{name}("{relation}").\n' for name in names]
+    return "".join(lines)

@@ -1,6 +1,5 @@
 """From a file, a folder or a frame to a data set."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,12 +16,10 @@ from neurosym.data.formats.openke import OPENKE_FILE, read_openke
 from neurosym.data.formats.published import read_atoms, read_matrix
 from neurosym.data.formats.sheet import Sheet
 from neurosym.data.formats.tabular import read_table, sheet_facts
-from neurosym.data.properties import declare, published_combination
 from neurosym.errors import UserError
 from neurosym.texts import plain_suffix, read_text
 
 DECLARATIONS_FILE = "declarations.lp"
-FAMILY_FILE = re.compile(r"family_\d+_(4main|13other)\.db")
 
 
 def read_path(path: Path, columns: Columns = None) -> Dataset:
@@ -30,7 +27,7 @@ def read_path(path: Path, columns: Columns = None) -> Dataset:
         return read_files(str(path), [path], columns)
     dataset = _read_sources(str(path), sources_in(path), columns)
     if (declarations := path / DECLARATIONS_FILE).is_file():
-        dataset = replace(dataset, files=(*dataset.files, declarations)).with_properties(read_text(declarations))
+        dataset = replace(dataset, files=(*dataset.files, declarations), declarations=read_text(declarations))
     return replace(dataset, notes=(*dataset.notes, *unread_notes(path, dataset.files)))
 
 
@@ -53,11 +50,7 @@ def _read_sources(name: str, sources: Sequence[Source], columns: Columns) -> Dat
     maps = dict.fromkeys(file for frame in frames.values() for file in frame.attrs.get("maps", ()))
     if any(source.part != "facts" for source in sources):
         return replace(_split_dataset(name, frames), files=(*files, *maps))
-    dataset = replace(assemble(name, {UNSPLIT: _concatenated(list(frames.values()), name)}), files=(*files, *maps))
-    if all(FAMILY_FILE.fullmatch(file.name) for file in files):
-        return replace(dataset, rules=("family-worlds",))
-    matrices = {f.stem: found for f in files if f.suffix == ".mat" and (found := published_combination(f.stem))}
-    return dataset.with_properties(declare(matrices)) if matrices else dataset
+    return replace(assemble(name, {UNSPLIT: _concatenated(list(frames.values()), name)}), files=(*files, *maps))
 
 
 def _read_file(path: Path, columns: Columns, default_label: bool) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The random, evidence and family splits (Trouillon et al., section 5.1)."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,6 @@ from neurosym.data.groups import entity_groups
 from neurosym.errors import UserError, count, unknown
 from neurosym.settings import LogicSees, Splitting
 
-MAIN_RELATIONS = ("mother", "father", "son", "daughter")
 VALID_FRACTION = 0.1
 
 
@@ -39,9 +38,9 @@ class Split:
         return self.train if sees == "train" else Facts.join([self.train, self.valid])
 
 
-def split_facts(facts: Facts, how: Splitting, seed: int) -> Split:
+def split_facts(facts: Facts, how: Splitting, seed: int, default_evidence: Sequence[str] = ()) -> Split:
     """Keep in train what the kind of split asks for, and divide the rest at random."""
-    kept = _kept_in_train(facts, how)
+    kept = _kept_in_train(facts, how, how.evidence or default_evidence)
     pool = facts[~kept]
     train_size = math.ceil(round(how.train_fraction * len(pool), 6))
     valid_size = min(round(VALID_FRACTION * len(pool)), (len(pool) - train_size) // 2)
@@ -89,14 +88,14 @@ def check_evidence(names: Iterable[str], relations: pd.Index) -> None:
             raise UserError("--evidence: " + unknown("relation", name, relations))
 
 
-def _kept_in_train(facts: Facts, how: Splitting) -> Mask:
+def _kept_in_train(facts: Facts, how: Splitting, evidence: Sequence[str]) -> Mask:
     if how.kind == "random":
         return np.zeros(len(facts), dtype=bool)
     relations = facts.vocabulary.relations
-    check_evidence(how.evidence, relations)
-    if not how.evidence and not set(MAIN_RELATIONS) <= set(relations):
+    check_evidence(evidence, relations)
+    if not evidence:
         raise UserError(f"the {how.kind} split keeps some relations in train. Name each with --evidence.")
-    kept: Mask = relations.isin(how.evidence or MAIN_RELATIONS)[facts.relations]
+    kept: Mask = relations.isin(evidence)[facts.relations]
     return kept if how.kind == "evidence" else kept | ~_in_last_group(facts)
 
 

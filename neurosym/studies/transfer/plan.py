@@ -8,7 +8,8 @@ import pandas as pd
 
 from neurosym.data.dataset import Dataset
 from neurosym.data.facts import Facts, Mask, Vocabulary
-from neurosym.data.splits import MAIN_RELATIONS, Split, check_evidence
+from neurosym.data.families import family_evidence
+from neurosym.data.splits import Split, check_evidence
 from neurosym.errors import UserError, count
 from neurosym.evaluation.leaks import is_same_graph
 from neurosym.settings import check_range
@@ -68,7 +69,9 @@ class Design:
         relations = source.vocabulary.including(relations=(target or source).vocabulary.relations).relations
         is_split = bool(target and target.is_split)
         if evidence is None:
-            evidence = MAIN_RELATIONS if set(MAIN_RELATIONS) < set(relations) and not is_split else ()
+            evidence = family_evidence(relations)
+            if is_split or len(evidence) == len(relations):  # some relation must be left to test
+                evidence = ()
         check_evidence(shown := [evidence] if isinstance(evidence, str) else list(evidence), relations)
         for p in fractions:
             check_range("--train-fraction", p, 0, 1 if is_split else SOURCE_FRACTION)
