@@ -1,5 +1,6 @@
 """Data sets by name, path or frame."""
 
+import hashlib
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from neurosym.data.dataset import UNSPLIT, Dataset, assemble
 from neurosym.data.downloads import DOWNLOADS, downloaded, published_matrices
 from neurosym.data.families import FAMILY_FILE, FAMILY_RULES, MAIN_RELATIONS
 from neurosym.data.formats.columns import Columns
+from neurosym.data.formats.folders import RESULT_FILES
 from neurosym.data.formats.graphs import edge_frame
 from neurosym.data.formats.published import write_atoms
 from neurosym.data.formats.writing import write_facts
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 Data: TypeAlias = Union[PathLike, pd.DataFrame, "Graph[Any]", Dataset]
 
 _PUBLISHED = "/published"
-_RESULT_FILES = ("sweep.json", "run.json", "model.json", "checkpoint.safetensors")
+_GENERATED = ".generated"  # the checksums of the files that a generation wrote
 _PROPERTIES: dict[str, tuple[Combination, ...]] = {f"properties/{'-'.join(c)}": (c,) for c in COMBINATIONS}
 _PROPERTIES["properties/joint"] = JOINT
 
@@ -98,17 +100,13 @@ def _with_properties(dataset: Dataset, declarations: str) -> Dataset:
 
 def _holds_no_data(folder: Path) -> bool:
     """As after `train umls --out umls`, or during it."""
-    is_result = any((folder / file).exists() for file in _RESULT_FILES)
+    is_result = any((folder / file).exists() for file in RESULT_FILES)
     return folder.is_dir() and (is_result or not any(path.is_file() for path in folder.rglob("[!.]*")))
 
 
 def _relations(name: str, entities: int, seed: int) -> tuple[pd.DataFrame, str]:
     facts = pd.concat([generate_relation(combination, entities, seed) for combination in _PROPERTIES[name]])
-    return facts, _declarations(name)
-
-
-def _declarations(name: str) -> str:
-    return declare({"_".join(combination): combination for combination in _PROPERTIES[name]})
+    return facts, declare({"_".join(combination): combination for combination in _PROPERTIES[name]})
 
 
 def generate_data(
@@ -138,9 +136,12 @@ def generate_data(
                 facts, declarations = _relations(name, ENTITIES if entities is None else entities, seed)
                 write_facts(facts, scratch / "facts.tsv")
                 write_text(scratch / DECLARATIONS_FILE, declarations)
-            output.protect([file.name for file in scratch.iterdir()], inputs=())
+            write_text(scratch / _GENERATED, "".join(f"{_checksum(file)}\n" for file in sorted(scratch.iterdir())))
+            # Someone else's file that stays would be read together with the new ones.
+            alike = [file.name for file in folder.iterdir() if FAMILY_FILE.fullmatch(file.name)]
+            output.protect([*(file.name for file in scratch.iterdir()), *alike], inputs=())
             dataset = _with_own_rules(read_path(scratch))
-    return replace(dataset, name=str(folder), files=tuple(sorted(output.earlier)), first_seen={})
+    return replace(dataset, name=str(folder), files=tuple(folder / file.name for file in dataset.files), first_seen={})
 
 
 def _write_families(shape: FamilyShape, seed: int, folder: Path) -> None:
@@ -150,13 +151,18 @@ def _write_families(shape: FamilyShape, seed: int, folder: Path) -> None:
         write_atoms(family[~main], folder / f"family_{number}_13other.db")
 
 
+def _checksum(file: Path) -> str:
+    with file.open("rb") as content:
+        return f"{hashlib.file_digest(content, 'sha256').hexdigest()}  {file.name}"
+
+
 def _generated_files(folder: Path) -> set[Path]:
-    """What an earlier generation left, which would be read together with a new one."""
-    files = {path for path in folder.iterdir() if FAMILY_FILE.fullmatch(path.name)}
-    declarations = folder / DECLARATIONS_FILE
-    if declarations.is_file() and read_text(declarations) in map(_declarations, _PROPERTIES):
-        files |= {declarations, folder / "facts.tsv"}
-    return files
+    """What an earlier generation left, unless it has been edited since."""
+    if not (listing := folder / _GENERATED).is_file():
+        return set()
+    lines = read_text(listing).splitlines()
+    names = {line.partition("  ")[2] for line in lines}
+    return {listing, *(file for file in folder.iterdir() if file.name in names and _checksum(file) in lines)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,12 +21,7 @@ def list_() -> None:
 
 @app.command()
 @shared.with_groups
-def info(
-    data: shared.Data,
-    seed: shared.Seed = 0,
-    *,
-    split: shared.SplitOptions,
-) -> None:
+def info(data: shared.Data, seed: shared.Seed = 0, *, split: shared.SplitOptions) -> None:
     """Count a data set's facts, and show what is amiss in it."""
     found = neurosym.data_info(data, split=split, seed=seed)
     entities = f"{count(found.entities, 'entity', 'entities')} in {count(found.groups, 'group')}"

@@ -10,7 +10,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import neurosym
+from neurosym.data.families import MAIN_RELATIONS
 from neurosym.settings import Device, LogicSees, Protocol, Reasoning, SplitKind, Splitting, Training
+
+DEFAULT_EVIDENCE = f"Default: {', '.join(MAIN_RELATIONS)}."
 
 DataName = Annotated[str, Argument(metavar="DATA", help="A built-in name, a file or a folder.", show_default=False)]
 Columns = Annotated[
@@ -19,20 +22,13 @@ Columns = Annotated[
 ]
 Rules = Annotated[
     list[str] | None,
-    Option(
-        "--rules", metavar="R", help="A rule file, or a name from `rules list`. Repeatable. Default: the data's own."
-    ),
+    Option(metavar="R", help="A rule file, or a name from `rules list`. Repeatable. Default: the data's own."),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 RunFolder = Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")]
 Seed = Annotated[int, Option(help="Decides every random choice.")]
 Names = Annotated[Path | None, Option(metavar="FILE", help="Rows of a label and its readable name, for the report.")]
 DeviceChoice = Annotated[Device, Option(help="`auto` takes CUDA where there is one.", rich_help_panel="Training")]
-
-
-MaxLength = Annotated[
-    int | None, Option(metavar="N", help="The longest path of `paths` or of a mined rule.", rich_help_panel="Training")
-]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -64,19 +60,14 @@ def opened(data: DataName, columns: Columns = None) -> Any:
     return neurosym.load_data(data, columns) if columns and data is not None else data
 
 
+_TrainFraction = Annotated[float | None, _in("Split", "The share that goes to train. Default: 0.8.", metavar="P")]
+_EVIDENCE = f"Kept in train by the evidence and family splits. Repeatable. {DEFAULT_EVIDENCE}"
+
+
 def _splitting(
     split: Annotated[SplitKind | None, _in("Split", "How to split the facts.")] = None,
-    train_fraction: Annotated[
-        float | None, _in("Split", "The share that goes to train. Default: 0.8.", metavar="P")
-    ] = None,
-    evidence: Annotated[
-        list[str] | None,
-        _in(
-            "Split",
-            "Kept in train by the evidence and family splits. Repeatable. Default: mother, father, son, daughter.",
-            metavar="RELATION",
-        ),
-    ] = None,
+    train_fraction: _TrainFraction = None,
+    evidence: Annotated[list[str] | None, _in("Split", _EVIDENCE, metavar="RELATION")] = None,
 ) -> Splitting | None:
     """None if the user asked for no split."""
     if split is None and train_fraction is None and not evidence:
@@ -86,18 +77,16 @@ def _splitting(
 
 
 _Sees = Annotated[LogicSees, _in("Logic", "The facts that logic starts from.", "--logic-sees")]
+_Seconds = Annotated[float, _in("Logic", "clingo's time cap.", "--logic-timeout", metavar="SECONDS")]
+_Megabytes = Annotated[int, _in("Logic", "clingo's memory cap.", "--logic-memory", metavar="MB")]
 _Confidence = Annotated[float, _in("Logic", "Use weighted rules of at least this confidence.")]
 _Support = Annotated[int, _in("Logic", "Use weighted rules of at least this support.")]
 
 
 def _reasoning(
     sees: _Sees = Reasoning.sees,
-    seconds: Annotated[
-        float, _in("Logic", "clingo's time cap.", "--logic-timeout", metavar="SECONDS")
-    ] = Reasoning.seconds,
-    megabytes: Annotated[
-        int, _in("Logic", "clingo's memory cap.", "--logic-memory", metavar="MB")
-    ] = Reasoning.megabytes,
+    seconds: _Seconds = Reasoning.seconds,
+    megabytes: _Megabytes = Reasoning.megabytes,
     min_confidence: _Confidence = Reasoning.min_confidence,
     min_support: _Support = Reasoning.min_support,
 ) -> Reasoning:
@@ -112,6 +101,9 @@ def _counting(
     return Reasoning(sees, min_confidence=min_confidence, min_support=min_support)
 
 
+_MaxLength = Annotated[int | None, _in("Training", "The longest path of `paths` or of a mined rule.", metavar="N")]
+
+
 def _training(
     rank: Annotated[int | None, _in("Training", "The embedding size. Default: by model.", metavar="K")] = None,
     protocol: Annotated[Protocol, _in("Training", "`paper` is Algorithm 1 of Trouillon et al.")] = "fast",
@@ -119,7 +111,7 @@ def _training(
     batches: Annotated[int | None, _in("Training", "Batches per epoch under --protocol paper.")] = None,
     device: DeviceChoice = "auto",
     training_seed: Annotated[int | None, _in("Training", "Vary the training on one split. Default: --seed.")] = None,
-    max_length: MaxLength = None,
+    max_length: _MaxLength = None,
     base: Annotated[str, _in("Training", "The embedding model inside `hybrid`.", metavar="M")] = Training.base,
     rule_file: Annotated[
         str | None,

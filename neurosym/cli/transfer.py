@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import neurosym
 from neurosym.cli import options as shared
+from neurosym.cli.options import DEFAULT_EVIDENCE
 from neurosym.report.terminal import say, show_document
 from neurosym.settings import Validating
 from neurosym.storage.outputs import new_run_folder
@@ -19,10 +20,7 @@ def transfer(
     model: Annotated[list[str] | None, Option(metavar="M", help="Repeatable. Default: complex and paths.")] = None,
     rules: shared.Rules = None,
     evidence: Annotated[
-        list[str] | None,
-        Option(
-            metavar="RELATION", help="Shown whole in the target. Repeatable. Default: mother, father, son, daughter."
-        ),
+        list[str] | None, Option(metavar="RELATION", help=f"Shown whole in the target. Repeatable. {DEFAULT_EVIDENCE}")
     ] = None,
     train_fraction: Annotated[
         list[float] | None, Option(metavar="P", help="The share shown of the target's other facts. Repeatable.")
@@ -40,7 +38,6 @@ def transfer(
     training: shared.TrainingOptions,
 ) -> None:
     """Measure what models carry over to new entities."""
-
     with new_run_folder(out, source) as out:
         run = neurosym.transfer(
             shared.opened(source, columns), target and shared.opened(target, columns), model or (),

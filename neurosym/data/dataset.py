@@ -1,7 +1,8 @@
 """A data set: facts that count once each, with the split and the rules that came with them."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -159,11 +160,13 @@ def _first_seen(frame: pd.DataFrame, facts: Facts) -> dict[str, Place]:
     }
 
 
-def _lookalikes(vocabulary: Vocabulary) -> list[str]:
-    """macOS may write é as e and an accent. Labels are exact text, so the two stay apart."""
+def _lookalikes(vocabulary: Vocabulary) -> Iterator[str]:
+    """macOS may write é as e and an accent, and pandas 2 as 2.0. Labels are exact text, so the two stay apart."""
     for labels in vocabulary.axes[:2]:
-        for label in (label for label in labels.tolist() if not label.isascii()):
-            if (composed := unicodedata.normalize("NFC", label)) != label and composed in labels:
-                cause = f'"{composed}" is written in two Unicode forms, which count as two labels.'
-                return [f"{cause} Save the data in one form."]
-    return []
+        composed = (unicodedata.normalize("NFC", label) for label in labels.tolist() if not label.isascii())
+        for label in [label for label, times in Counter(composed).items() if times > 1][:1]:
+            yield f'"{label}" is written in two Unicode forms, which count as two labels. Save the data in one form.'
+        for label in labels[labels.str.fullmatch(r"-?\d+\.0+")]:
+            if (whole := label.partition(".")[0]) in labels:
+                yield f'"{whole}" and "{label}" count as two labels. If they are one, save whole numbers in one form.'
+                break

@@ -9,7 +9,8 @@ import pandas as pd
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
 from neurosym.data.facts import COLUMNS
 from neurosym.data.formats.columns import Columns
-from neurosym.data.formats.folders import Source, sources_in, unread_notes
+from neurosym.data.formats.exports import separate_id_spaces
+from neurosym.data.formats.folders import Source, pooling_notes, sources_in, unread_notes
 from neurosym.data.formats.graphs import RDF_SUFFIXES, read_rdf
 from neurosym.data.formats.headers import check_first_rows
 from neurosym.data.formats.openke import OPENKE_FILE, read_openke
@@ -25,10 +26,11 @@ DECLARATIONS_FILE = "declarations.lp"
 def read_path(path: Path, columns: Columns = None) -> Dataset:
     if not path.is_dir():
         return read_files(str(path), [path], columns)
-    dataset = _read_sources(str(path), sources_in(path), columns)
+    sources = sources_in(path)
+    dataset = _read_sources(str(path), sources, columns)
     if (declarations := path / DECLARATIONS_FILE).is_file():
         dataset = replace(dataset, files=(*dataset.files, declarations), declarations=read_text(declarations))
-    return replace(dataset, notes=(*dataset.notes, *unread_notes(path, dataset.files)))
+    return replace(dataset, notes=(*dataset.notes, *pooling_notes(sources), *unread_notes(path, dataset.files)))
 
 
 def read_files(name: str, files: Sequence[Path], columns: Columns = None) -> Dataset:
@@ -40,12 +42,14 @@ def read_frame(frame: pd.DataFrame, columns: Columns = None) -> Dataset:
         raise UserError("the frame holds no facts.")
     facts = sheet_facts(Sheet.of_frame(frame, "the frame"), columns)
     check_first_rows([facts])
+    separate_id_spaces([facts])
     return assemble("frame", {UNSPLIT: facts})
 
 
 def _read_sources(name: str, sources: Sequence[Source], columns: Columns) -> Dataset:
     frames = {source: _read_file(source.file, columns, source.label) for source in sources}
     check_first_rows(list(frames.values()))
+    separate_id_spaces(list(frames.values()))
     files = [source.file for source in sources]
     maps = dict.fromkeys(file for frame in frames.values() for file in frame.attrs.get("maps", ()))
     if any(source.part != "facts" for source in sources):

@@ -76,3 +76,23 @@ def test_parquet_parts(write):
     assert parts("d") == {"train": ["a 007 b", "b is/in c"], "test": ["a 007 z", "b is/in z"]}
     assert parts("d/train.parquet") == {"all": ["a 007 b", "b is/in c"]}
     assert (len(neurosym.load_data("d").files), neurosym.load_data("d").notes) == (5, ())
+
+
+@pytest.mark.parametrize("false", ["links_neg", "links-negatives", "negatives", "facts_neg"])
+def test_a_parquet_part_of_false_facts(write, false):
+    write("d/_SUCCESS", "")
+    for name, object_ in (("links", "b"), (false, "c")):
+        pd.DataFrame({"subject": ["a"], "relation": "r", "object": object_}).to_parquet(f"d/{name}.parquet")
+    assert parts("d") == {"all": ["a r b", "not a r c"]}
+
+
+def test_a_true_row_among_false_facts(write, folder):
+    write("d/test_neg.txt", "a r e -1\na r f 1\n")
+    with pytest.raises(UserError, match=r"test_neg.txt:2: this row is labelled true"):
+        parts(folder)
+
+
+def test_subfolders_with_data_are_named(write, folder):
+    for name in ("more/test.txt", "raw/v1/x.csv", "docs/README.txt", "runs/a/run.json", "runs/a/facts.tsv"):
+        write(f"d/{name}", "x r y\n")
+    assert neurosym.load_data(folder).notes == ("Subfolders with data files that are not read: more/, raw/.",)

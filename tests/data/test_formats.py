@@ -175,7 +175,7 @@ def test_a_relation_that_cannot_be_split(write):
 
 
 def test_two_unicode_forms_are_pointed_out(write):
-    assert "two Unicode forms" in neurosym.load_data(write("f.tsv", "Zo\u00eb r Zoe\u0308\n")).notes[0]
+    assert "two Unicode forms" in neurosym.load_data(write("f.tsv", "Zo\u00eb r Zoe\u0308\n")).notes[-1]
 
 
 def test_input_past_the_limits_is_refused(write, monkeypatch, graph):

@@ -93,3 +93,56 @@ def test_the_advice_for_swapped_columns_keeps_the_labels(write):
 
 def test_a_fact_above_the_header_of_a_joined_file_is_kept(write):
     assert rows(write("f.csv", lines(CHAIN[:1]) + "head,relation,tail\n" + lines(CHAIN[1:]))) == CHAIN
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "w1,wrote,b1\nw2,wrote,b2\nw3,edited,b3\n",
+        "w1,wrote,b1\nw2,wrote,b2\nw1,is_a,Writer\nb1,is_a,Book\n",
+        "w1,Book,b1\nw2,Book,b2\n",
+        "w1,wrote,b1\nWriter,Deed,Book\nw2,wrote,b2\n",
+    ],
+)
+def test_a_header_is_no_fact_in_a_small_file_or_where_its_names_recur(write, body):
+    file = write("f.csv", f"Writer,Deed,Book\n{body}")
+    with pytest.raises(UserError, match="a header or a fact"):
+        rows(file)
+    assert "Deed" not in {row[1] for row in rows(file, "Writer,Deed,Book")}
+
+
+def test_a_first_row_with_a_relation_of_its_own_is_noted(write):
+    file = write("f.csv", lines([("x", "rare", "n0"), *CHAIN]))
+    assert neurosym.load_data(file).notes[0].startswith('Took the first row, "x rare n0", for a fact')
+    assert neurosym.load_data(file, "subject,relation,object").notes == ()
+
+
+def test_typed_columns_of_neo4j(write):
+    file = write("f.csv", ":START_ID,:END_ID,:TYPE,negated:boolean\na,b,r,true\nb,c,r,false\n")
+    assert rows(file) == [("a", "r", "b", False), ("b", "r", "c", True)]
+
+
+def test_id_spaces_stay_apart_in_every_file(write):
+    write("d/train.csv", ":START_ID(User),:END_ID(Song),:TYPE\n1,2,plays\n")
+    assert rows("d/train.csv") == [("1", "plays", "2", True)]
+    write("d/test.csv", ":START_ID(User),:END_ID(User),:TYPE\n1,2,knows\n")
+    assert sorted(rows("d")) == [("User:1", "knows", "User:2", True), ("User:1", "plays", "Song:2", True)]
+
+
+@pytest.mark.parametrize("before", [1, 300])
+def test_a_mixed_edge_is_named(write, before):
+    file = write("f.csv", "Source,Target,Type,Label\n" + "a,b,Directed,r\n" * before + "b,c,Mixed,r\n")
+    with pytest.raises(UserError, match=f'f.csv:{before + 2}: the Type "Mixed" .* Write Directed or Undirected'):
+        rows(file)
+
+
+def test_relative_iris_stay_apart(write):
+    pytest.importorskip("pyoxigraph")
+    iris = ["x", "../x", "../../x", "/x", "//x", "#x", "./", "../", "../base/x"]
+    file = write("f.ttl", "".join(f"<{iri}> <p> <./o> .\n" for iri in iris))
+    assert rows(file) == [(iri, "p", "o", True) for iri in iris]
+
+
+def test_a_number_in_two_forms_is_noted(write):
+    assert '"2" and "2.0" count as two' in neurosym.load_data(write("f.csv", "1,r,2\n2.0,r,3\n")).notes[0]
+    assert neurosym.load_data(write("g.csv", "1,r,2\n2.5,r,3.0\n")).notes == ()

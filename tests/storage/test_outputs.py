@@ -97,7 +97,7 @@ def test_a_foreign_file_in_the_way_is_refused(graph, write):
 def test_generated_data_replaces_generated_data():
     neurosym.generate_data("properties/symmetric", "d")
     neurosym.generate_data("families", "d", shape=neurosym.FamilyShape(1, 2, 1), overwrite=True)
-    assert (names_in("d")) == ["family_1_13other.db", "family_1_4main.db"]
+    assert names_in("d") == [".generated", "family_1_13other.db", "family_1_4main.db"]
 
 
 def test_a_second_command_is_refused_until_the_first_is_killed(graph, cli):

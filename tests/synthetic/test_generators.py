@@ -59,3 +59,14 @@ def test_a_relation_has_its_properties_and_no_others(name, seed):
 def test_the_joint_set_has_five_relations():
     assert len(set(PROPERTY_SETS)) == 13
     assert len(neurosym.load_data("properties/joint").vocabulary.relations) == 5
+
+
+@pytest.mark.parametrize("name", ["family_1_4main.db", "family_9_4main.db"])
+@pytest.mark.parametrize("after_a_generation", [False, True])
+def test_a_file_written_by_hand_is_never_replaced(write, name, after_a_generation):
+    if after_a_generation:
+        neurosym.generate_data("families", "out", shape=FamilyShape(1, 2, 1))
+    mine = write(f"out/{name}", "mother(a,b)\n")
+    with pytest.raises(UserError, match=f"{name} is in the way"):
+        neurosym.generate_data("families", "out", shape=FamilyShape(1, 2, 1), overwrite=True)
+    assert mine.read_text() == "mother(a,b)\n"

@@ -1,15 +1,23 @@
 """Which files of a folder hold which facts, by their names."""
 
+import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from neurosym.data.formats.openke import OPENKE_FILE
 from neurosym.errors import UserError
 from neurosym.texts import plain_suffix
 
+RESULT_FILES = ("sweep.json", "run.json", "model.json", "checkpoint.safetensors", "trained_model.pkl")
+MOST_NAMED = 5
+_MOST_LOOKED_AT = 100  # entries of a subfolder
 _TEXT_SUFFIXES = ("", ".txt", ".tsv", ".csv", ".db")
+_DATA_SUFFIXES = (".txt", ".tsv", ".csv", ".db", ".parquet", ".xlsx", ".nt", ".ttl", ".mat")
+_FALSE_NAME = re.compile(r"[_-]neg|^neg(ative)?s?(?![a-z])", re.IGNORECASE)
+_PART_IN_NAME = re.compile(r"(?<![a-z])(train|valid|test)", re.IGNORECASE)
 _NAME = re.compile(
     r"(split=)?(?P<part>train|valid|validation|val|dev|test|facts)(?P<false>([_-]\w+)?[_-]neg[^.]*)?"
     r"(?P<shard>-\d+-of-\d+[\w-]*)?(\.(txt|tsv|csv|db|parquet|xlsx|nt|ttl))?(\.gz)?"
@@ -37,18 +45,23 @@ def sources_in(folder: Path) -> list[Source]:
     openke = [Source(file, match[1].lower()) for file in entries if (match := OPENKE_FILE.fullmatch(file.name))]
     if any(source.part != "facts" and (source.label or not openke) for source in named):
         return named
-    published = [
-        Source(file, "facts", "_neg" not in file.name.lower())
-        for file in entries
-        if file.is_file() and file.suffix.lower() in (".db", ".mat") and file.name.lower() != "thumbs.db"
-    ]
-    unsplit = sorted({*named, *published}, key=lambda source: _natural_order(source.file))
-    if found := openke or unsplit or [Source(file, "facts") for file in parquet_parts(folder)]:
+    published = [file for file in entries if file.suffix.lower() in (".db", ".mat") and _is_data_file(file)]
+    unsplit = {*named, *map(_source, published)}
+    if not openke and not any(source.label for source in unsplit):
+        unsplit |= set(map(_source, parquet_parts(folder)))
+    if found := openke or sorted(unsplit, key=lambda source: _natural_order(source.file)):
         return found
     message = f"{folder}: found no train, valid and test files, no facts.tsv, and no Parquet, .db or .mat files."
     if others := _data_files(folder):
         message += f" To read one file, give its path, such as {others[0]}."
+    elif subfolders := _subfolders(folder):
+        message += f" To read a subfolder, give its path, such as {subfolders[0]}."
     raise UserError(message)
+
+
+def _source(file: Path, part: str = "facts", label: bool = True) -> Source:
+    """A matrix holds labels of its own, whatever its name."""
+    return Source(file, part, label and (file.suffix.lower() == ".mat" or not _FALSE_NAME.search(file.name)))
 
 
 def _named(entries: list[Path]) -> list[Source]:
@@ -65,7 +78,7 @@ def _named(entries: list[Path]) -> list[Source]:
         part = match["part"] if match["part"] in ("train", "test", "facts") else "valid"
         if part != "facts" and not (match["false"] or match["shard"]) and whole.setdefault(part, entry) != entry:
             raise UserError(f"{entry.parent}: {whole[part].name} and {entry.name} both hold {part} facts. Keep one.")
-        sources += [Source(file, part, not match["false"]) for file in files]
+        sources += [_source(file, part, not match["false"]) for file in files]
     return sources
 
 
@@ -82,6 +95,24 @@ def parquet_parts(folder: Path) -> list[Path]:
     return parts
 
 
+def pooling_notes(sources: Sequence[Source]) -> list[str]:
+    """What was made of the names that are not the usual ones."""
+    unusual = [source for source in sources if not _NAME.fullmatch(source.file.name.lower())]
+    false = [source.file.name for source in unusual if _FALSE_NAME.search(source.file.name) and not source.label]
+    pooled = [source.file.name for source in unusual if source.part == "facts"]
+    notes = []
+    if false:
+        notes.append(f'Read as false facts, for the "neg" in the name: {_some(false)}.')
+    if len({match[1].lower() for match in map(_PART_IN_NAME.search, pooled) if match}) > 1:
+        notes.append(f"Read together, unsplit: {_some(pooled)}. To keep their split, name them train, valid and test.")
+    return notes
+
+
+def _some(names: Sequence[str]) -> str:
+    named = ", ".join(names[:MOST_NAMED])
+    return f"{named} and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else named
+
+
 def unread_notes(folder: Path, read: Collection[Path]) -> list[str]:
     unread = sorted(set(_data_files(folder)) - set(read), key=_natural_order)
     maps = [file.name for file in unread if _ID_MAP.fullmatch(file.name.lower())]
@@ -89,6 +120,8 @@ def unread_notes(folder: Path, read: Collection[Path]) -> list[str]:
     notes = []
     if others:
         notes.append(f"Files that are not read: {', '.join(others)}.")
+    if subfolders := [f"{subfolder.name}/" for subfolder in _subfolders(folder)]:
+        notes.append(f"Subfolders with data files that are not read: {_some(subfolders)}.")
     if maps:
         notes.append(f"Id maps that are not read: {', '.join(maps)}.")
     return notes
@@ -98,13 +131,37 @@ def _data_files(folder: Path) -> list[Path]:
     """Also those in a subfolder that is named like a part, a partition or a table."""
     files = []
     for entry in _entries(folder):
-        name = entry.name.lower()
-        if not entry.is_dir():
-            if not _NO_DATA.fullmatch(name):
-                files.append(entry)
-        elif _NAME.fullmatch(name) or "=" in name or entry.suffix in (".parquet", ".csv"):
+        if _is_data_file(entry):
+            files.append(entry)
+        elif entry.is_dir() and _is_table(entry):
             files += _data_files(entry)
     return files
+
+
+def _is_data_file(entry: Path) -> bool:
+    return not entry.is_dir() and not _NO_DATA.fullmatch(entry.name.lower())
+
+
+def _is_table(folder: Path) -> bool:
+    return bool(_NAME.fullmatch(folder.name.lower())) or "=" in folder.name or folder.suffix in (".parquet", ".csv")
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [entry for entry in _entries(folder) if entry.is_dir() and not _is_table(entry) and _has_data(entry)]
+
+
+def _has_data(folder: Path, levels: int = 2) -> bool:
+    """At a glance, since the tree may be huge. A run or a model is no data."""
+    try:
+        if any((folder / name).exists() for name in RESULT_FILES):
+            return False
+        with os.scandir(folder) as listing:
+            entries = [Path(entry) for entry in islice(listing, _MOST_LOOKED_AT) if not entry.name.startswith(".")]
+        if any(plain_suffix(entry) in _DATA_SUFFIXES and _is_data_file(entry) for entry in entries):
+            return True
+        return levels > 1 and any(_has_data(entry, levels - 1) for entry in entries if entry.is_dir())
+    except OSError:
+        return False
 
 
 def _entries(folder: Path) -> list[Path]:

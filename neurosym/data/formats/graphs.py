@@ -13,7 +13,10 @@ from neurosym.texts import plain_suffix, read_text
 RDF_SUFFIXES = (".nt", ".ttl")
 _RELATION_ATTRIBUTES = ("predicate", "type", "property", "rel", "edge_type", "relation_label")
 _TRUTH_ATTRIBUTES = ("label", "truth", "is_true", "sign")
-_BASE = "relative:/base/"  # not the file's address, which would differ between train and test
+# Not the file's address, which would differ between train and test. It is deep, so that each ../ leaves a trace.
+_FOLDER, _DEPTH = "%00/", 32
+_BASE = f"relative:/{_FOLDER * _DEPTH}%01"
+_RESOLVED = re.compile(rf"relative:/((?:{_FOLDER})*)(.*)", re.DOTALL)
 _BACKSLASHED = re.compile(r'<[^<>"\s\\]*+\\[^<>"\s]*+>')  # even the lenient parser stops at such an IRI
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _UNNAMED = re.compile(r"[0-9a-f]{24,32}")  # the parser makes up a random name for a node written as []
@@ -25,11 +28,13 @@ def read_rdf(path: Path, label: bool = True) -> pd.DataFrame:
         import pyoxigraph as rdf
     except ImportError:
         raise missing_extra(f"{path}: reading RDF", "rdf") from None
-    text, blanks, rows, skipped = read_text(path), dict[str, str](), [], 0
+    text = read_text(path)
+    blanks: dict[str, str] = {}
+    rows, skipped = [], 0
 
     def name(node: Any) -> str:
         if type(node) is rdf.NamedNode:
-            return str(node.value).removeprefix(_BASE).removeprefix("relative:") or path.name  # <> is the file
+            return _as_written(node.value) or path.name  # <> is the file
         made_up = _UNNAMED.fullmatch(node.value) and node.value not in named
         return blanks.setdefault(node.value, f"_:{path.name}#{len(blanks) + 1}") if made_up else f"_:{node.value}"
 
@@ -55,6 +60,18 @@ def read_rdf(path: Path, label: bool = True) -> pd.DataFrame:
     return facts
 
 
+def _as_written(iri: str) -> str:
+    """Relative again, in its shortest form, if it was resolved against the base."""
+    if iri.startswith(_BASE):
+        return iri.removeprefix(_BASE)
+    if not (match := _RESOLVED.match(iri)):
+        return iri
+    if not match[1]:
+        return f"/{match[2]}"
+    path = "../" * (_DEPTH - match[1].count("/")) + match[2]
+    return f"./{path}" if path[:1] in ("", "#", "?") else path
+
+
 def _is_valid(label: str) -> bool:
     from pyoxigraph import NamedNode
 
@@ -72,9 +89,8 @@ def edge_frame(graph: Any) -> pd.DataFrame:
     rows = []
     for subject, object_, *key, values in graph.edges(data=True, **({"keys": True} if graph.is_multigraph() else {})):
         named = {str(name).lower(): value for name, value in values.items()}
-        relations = [
-            named[name] for name in (["relation"] if "relation" in named else _RELATION_ATTRIBUTES) if name in named
-        ]
+        attributes = ["relation"] if "relation" in named else _RELATION_ATTRIBUTES
+        relations = [named[name] for name in attributes if name in named]
         relations = relations or [each for each in key if isinstance(each, str)]
         relations = relations or ([named.pop("label")] if isinstance(named.get("label"), str) else [])
         if len(relations) != 1:

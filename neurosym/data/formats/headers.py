@@ -15,17 +15,17 @@ ROLE_NAMES = (
     {"object", "tail", "tail_label", "target", "dst", "to", ":end_id", "_end", "o", "t"},
 )
 _NEO4J = re.compile(r".*(:start_id|:end_id|:type)(\(.*\))?")  # as in personId:START_ID(Person)
+_TYPED = re.compile(r"^(negated):(?!ignore)\w+$|^(label):(?:boolean|byte|short|int|long|float|double)$")  # by Neo4j
 _CYPHER_TYPE = re.compile(r"type\((\w+)\)")
 _LONG_NAMES = "|".join(name for names in ROLE_NAMES for name in names if len(name) > 2)
 _COLUMN_WORD = re.compile(rf"({_LONG_NAMES}|entity|node|col|column)[ _]?(\d|name)?|\w+\.(id|name)|\w+[ _]id")
 _MOST_TITLE_ROWS = 2  # with as many cells as a fact
-_RARE = 0.2
 
 
 def plain_names(cells: Sequence[str]) -> list[str]:
     """In lower case, without what Neo4j and pandas add. The ends of Cypher's `type(r)` are named for their order."""
     names = [re.sub(r"^unnamed: \d+$", "", cell.lower()) for cell in cells]
-    names = [match[1] if (match := _NEO4J.fullmatch(name)) else name for name in names]
+    names = [match[1] if (match := _NEO4J.fullmatch(name)) else _TYPED.sub(r"\1\2", name) for name in names]
     for position, name in enumerate(names):
         if match := _CYPHER_TYPE.fullmatch(name):
             ends = [i for i, end in enumerate(names) if end not in ("", name) and not end.startswith(f"{match[1]}.")]
@@ -68,25 +68,30 @@ def header_row(rows: list[list[str]]) -> int | None:
 
 
 def check_first_rows(frames: Sequence[pd.DataFrame]) -> None:
-    """Refuse a first row that may be a header under other names. `frames` are all the files of the data."""
+    """Refuse or note a first row whose relation no other row has. `frames` are all the files of the data."""
     for frame in frames:
-        if "question" in frame.attrs and _may_be_header(frame[COLUMNS].iloc[0].tolist(), frames):
+        if "question" not in frame.attrs:
+            continue
+        row = frame[COLUMNS].iloc[0].tolist()
+        uses = (each.loc[each["relation"] == row[1], COLUMNS] for each in frames)
+        if any((facts != row).any(axis=None) for facts in uses):
+            continue
+        if _may_be_header(row, frames):
             raise UserError(frame.attrs["question"])
+        frame.attrs["notes"].append(
+            f'Took the first row, "{" ".join(row)}", for a fact, although no other row has its relation. '
+            "If it is a header, give --columns its names."
+        )
 
 
 def _may_be_header(row: list[str], frames: Sequence[pd.DataFrame]) -> bool:
-    """No later row has its relation, and it either reads like names of columns or is unusually unlike the rest."""
-    if sum(int((frame["relation"].iloc[1:] == row[1]).sum()) for frame in frames):
-        return False
+    """A column's name may be an object in its own file, as in `d1 is_a Drug`, but is hardly ever a subject."""
     if row[1].lower() in ("relation", "predicate") or sorted(row) == ["0", "1", "2"]:  # pandas numbers its columns
         return True
     facts = pd.concat([frame[COLUMNS] for frame in frames], ignore_index=True)
-    shared = facts.isin(row)
-    is_copy = shared.all(axis=1) & (facts["relation"] == row[1]) & (facts["subject"] == row[0])  # one for each file
-    if is_copy.all() or shared[~is_copy].any(axis=None):
+    others = facts[(facts != row).any(axis=1)].drop_duplicates()
+    objects_elsewhere = [frame["object"] for frame in frames if frame[COLUMNS][:1].to_numpy().tolist() != [row]]
+    if others.empty or pd.concat([others["subject"], *objects_elsewhere]).isin(row[::2]).any():
         return False
-    if any(_COLUMN_WORD.fullmatch(cell.lower()) for cell in row):
-        return True
-    others = facts[~is_copy]
-    is_lone = ~others.stack().duplicated(keep=False).to_numpy().reshape(-1, 3).any(axis=1)
-    return bool(1 + is_lone.sum() <= _RARE * (1 + len(others)))
+    has_repeats = not (others["relation"].is_unique and others["object"].is_unique)  # either may hold the relations
+    return has_repeats or any(_COLUMN_WORD.fullmatch(cell.lower()) for cell in row)

@@ -12,12 +12,11 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from neurosym.data.facts import COLUMNS, Mask
 from neurosym.data.formats.columns import Columns, Layout, triple_table
 from neurosym.data.formats.delimited import delimited_sheet, triple_separator
-from neurosym.data.formats.exports import direction_position
+from neurosym.data.formats.exports import direction_position, id_space, with_undirected
 from neurosym.data.formats.headers import plain_names
 from neurosym.data.formats.sheet import SAMPLE_ROWS, Sheet, cell_text, is_filled
 from neurosym.errors import Place, UserError
@@ -31,14 +30,7 @@ _IF_HEADER = (
 )
 _NOT_READ = dict.fromkeys((".json", ".jsonl", ".ndjson", ".xls", ".ods"), "Save its rows as CSV, Parquet or xlsx")
 _NOT_READ |= dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz"), "Unpack it first")
-_LABELS = {"yes": True, "no": False} | {
-    "1.0": True,
-    "true": True,
-    "0.0": False,
-    "-0.0": False,
-    "-1.0": False,
-    "false": False,
-}
+_LABELS = dict.fromkeys(("1.0", "true", "yes"), True) | dict.fromkeys(("0.0", "-0.0", "-1.0", "false", "no"), False)
 
 
 def read_sheet(path: Path, separator: Callable[[str], str], text: str | None = None) -> Sheet:
@@ -57,9 +49,8 @@ def is_text(path: Path) -> bool:
 
 def _check_cells(path: Path, cells: int) -> None:
     if cells > MOST_CELLS:
-        raise UserError(
-            f"{path}: spans {cells:,} cells, and {MOST_CELLS:,} is the most. Remove stray cells, or divide it."
-        )
+        mend = "Remove stray cells, or divide it."
+        raise UserError(f"{path}: spans {cells:,} cells, and {MOST_CELLS:,} is the most. {mend}")
 
 
 def _parquet(path: Path) -> Sheet:
@@ -133,12 +124,16 @@ def sheet_facts(sheet: Sheet, columns: Columns = None, default_label: bool = Tru
         labels = _labels(cells, layout, default_label)
     if "negated" in names:
         labels &= ~_truths(rows.column(names.index("negated")), rows, False, 'Under "negated", write true or false.')
+    if not default_label and labels.any():
+        cause = "this row is labelled true, but its file is named as one of false facts."
+        raise rows.fault(int(labels.argmax()), f'{cause} Correct the label, or take "neg" out of the name.')
     facts = triples.assign(label=labels, line=rows.lines + 1)
-    if (direction := direction_position(names, rows)) is not None:
-        is_undirected = np.asarray(pc.equal(pc.utf8_lower(rows.column(direction)), "undirected"))
-        turned = facts[is_undirected & (facts["subject"] != facts["object"])]
-        turned = turned.rename(columns={"subject": "object", "object": "subject"})
-        facts = pd.concat([facts, turned], ignore_index=True)
+    direction = direction_position(names, rows)
+    if direction is not None and direction not in layout.positions[:3]:
+        facts = with_undirected(facts, rows, direction)
+    headers = dict(enumerate(rows.names or ()))
+    ends = {"subject": layout.positions[0], "object": layout.positions[2]}
+    facts.attrs["spaces"] = {end: id_space(headers.get(position, "")) for end, position in ends.items()}
     facts.attrs["notes"] = list(layout.notes)
     if len(rows) and not layout.is_settled:
         has_labels = bool(is_filled(cells).any())
@@ -154,9 +149,8 @@ def sheet_facts(sheet: Sheet, columns: Columns = None, default_label: bool = Tru
 def _header_question(positions: list[int], has_labels: bool) -> str:
     roles = dict(zip(positions, [*COLUMNS, "label"] if has_labels else COLUMNS, strict=False))
     as_fact = ",".join(roles.get(position, "_") for position in range(max(roles) + 1))
-    return (
-        f"cannot tell whether this row is a header or a fact. If it is a fact, give --columns {as_fact}. {_IF_HEADER}"
-    )
+    doubt = "cannot tell whether this row is a header or a fact."
+    return f"{doubt} If it is a fact, give --columns {as_fact}. {_IF_HEADER}"
 
 
 def _seem_swapped(facts: pd.DataFrame) -> bool:
