@@ -91,7 +91,7 @@ def _may_be_header(row: list[str], frames: Sequence[pd.DataFrame]) -> bool:
     facts = pd.concat([frame[COLUMNS] for frame in frames], ignore_index=True)
     others = facts[(facts != row).any(axis=1)].drop_duplicates()
     objects_elsewhere = [frame["object"] for frame in frames if frame[COLUMNS][:1].to_numpy().tolist() != [row]]
-    if others.empty or pd.concat([others["subject"], *objects_elsewhere]).isin(row[::2]).any():
+    if others.empty or pd.concat([others["subject"], *objects_elsewhere]).isin(row).any():
         return False
     has_repeats = not (others["relation"].is_unique and others["object"].is_unique)  # either may hold the relations
     return has_repeats or any(_COLUMN_WORD.fullmatch(cell.lower()) for cell in row)
