@@ -8,7 +8,6 @@ import argparse
 import statistics
 import time
 
-import numpy as np
 import torch
 from pykeen import models as peer_models
 from pykeen.triples import CoreTriplesFactory
@@ -78,10 +77,8 @@ def main() -> None:
         start, how = time.perf_counter(), neurosym.Training(protocol="paper", batches=BATCHES)
         fit(model, (split.train, split.valid), how, 0, attempts=(attempts := Attempts()))
         trials = list(attempts.descents[0].trials.values())
-        best, all_epochs = (
-            max(trials, key=lambda trial: trial.quality),
-            np.sum([trial.epochs for trial in trials]),
-        )
+        best = max(trials, key=lambda trial: trial.quality)
+        all_epochs = sum(trial.epochs for trial in trials)
         paper_ap = average_precision(split.test.labels, best.embedding.score(split.test.triples))
         print(
             f"  paper protocol: {time.perf_counter() - start:.0f} s, {all_epochs} epochs, test AP {paper_ap:.3f}",

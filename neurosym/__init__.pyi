@@ -15,10 +15,10 @@ from .mining.commands import Detection as Detection
 from .mining.commands import Mining as Mining
 from .mining.commands import detect_patterns as detect_patterns
 from .mining.commands import mine_rules as mine_rules
-from .models.embeddings.kernels import dot as dot
-from .models.embeddings.kernels import l1_distance as l1_distance
-from .models.embeddings.kernels import l2_distance as l2_distance
-from .models.embeddings.kernels import transform as transform
+from .models.embeddings.geometry import dot as dot
+from .models.embeddings.geometry import l1_distance as l1_distance
+from .models.embeddings.geometry import l2_distance as l2_distance
+from .models.embeddings.geometry import transform as transform
 from .models.embeddings.model import Global as Global
 from .models.embeddings.model import Model as Model
 from .models.embeddings.model import PerEntity as PerEntity

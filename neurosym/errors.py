@@ -1,6 +1,6 @@
 """Mistakes that the user can mend, and the wording that helps to mend them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -58,14 +58,15 @@ def counts(totals: Mapping[str, int]) -> str:
     return ", ".join(count(number, noun) for noun, number in totals.items())
 
 
+def some(names: Sequence[str], most: int) -> str:
+    """`a, b, …`."""
+    return ", ".join(names if len(names) <= most else [*names[:most], "…"])
+
+
 def duration(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 100
-        else f"{seconds / 60:.0f} min"
-        if seconds < 6000
-        else f"{seconds / 3600:.1f} h"
-    )
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def missing_extra(feature: str, extra: str) -> UserError:

@@ -24,15 +24,15 @@ codecs.register_error("neurosym.windows-1252", _as_windows_1252)
 
 def check_size(path: Path, size: int) -> None:
     if size > MOST_BYTES:
-        raise UserError(
-            f"{path}: holds over {MOST_BYTES >> 30} GB, which is the most for one file. Divide or sample it."
-        )
+        cause = f"holds over {MOST_BYTES >> 30} GB, which is the most for one file."
+        raise UserError(f"{path}: {cause} Divide or sample it.")
 
 
 def _bounded(path: Path, in_lines: bool) -> bytes:
     """Read piece by piece, so that a file past the limits is refused before it is in memory."""
     check_size(path, path.stat().st_size)
-    pieces, size, unended = [], 0, 0
+    pieces = []
+    size = unended = 0
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         while piece := file.read(LONGEST_LINE):
             pieces.append(piece)
@@ -40,10 +40,12 @@ def _bounded(path: Path, in_lines: bool) -> bytes:
             ends = [end for end in (piece.find(b"\n"), piece.find(b"\r")) if end >= 0]
             if in_lines and unended + min(ends, default=len(piece)) > LONGEST_LINE:
                 place = Place(str(path), 1 + sum(earlier.count(b"\n") for earlier in pieces[:-1]))
-                raise UserError(
-                    f"this line is longer than {LONGEST_LINE:,} bytes, which is the most. Is it a file of lines?", place
-                )
-            unended = len(piece) - 1 - max(piece.rfind(b"\n"), piece.rfind(b"\r")) + unended * (not ends)
+                cause = f"this line is longer than {LONGEST_LINE:,} bytes, which is the most."
+                raise UserError(f"{cause} Is it a file of lines?", place)
+            if ends:
+                unended = len(piece) - 1 - max(piece.rfind(b"\n"), piece.rfind(b"\r"))
+            else:
+                unended += len(piece)
     return b"".join(pieces)
 
 

@@ -11,9 +11,7 @@ from neurosym.errors import UserError
 from neurosym.settings import VERSION
 
 app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 app.command()(compare.compare)
 app.command()(compare.report)

@@ -31,7 +31,7 @@ def deduce(
     )
     show_notes(deduction.notes)
     true = int(deduction.facts["label"].sum())
-    also = f" and {count(len(deduction.facts) - true, 'false one')}" * false
+    also = f" and {count(len(deduction.facts) - true, 'false one')}" if false else ""
     say(f"Wrote {count(true, 'new true fact')}{also} to {out}.")
     show_findings(**deduction.findings.record())
 

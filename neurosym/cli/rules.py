@@ -7,8 +7,9 @@ from typer import Argument, Option, Typer
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.errors import count
-from neurosym.report.terminal import say, show_findings, show_frame, show_grid, show_notes
+from neurosym.errors import count, some
+from neurosym.report.document import Cell, Table
+from neurosym.report.terminal import print_table, say, show_findings, show_frame, show_notes
 from neurosym.settings import Reasoning
 
 MOST_RULES_SHOWN = 300
@@ -38,8 +39,8 @@ def add(
 @app.command("list")
 def list_() -> None:
     """List the shipped and the added rule files."""
-    rows = [(file.name, file.kind, file.shown_path) for file in neurosym.list_rules()]
-    show_grid(["name", "kind", "file"], rows)
+    rows = [[Cell(file.name), Cell(file.kind), Cell(file.shown_path)] for file in neurosym.list_rules()]
+    print_table(Table("", ["name", "kind", "file"], rows))
 
 
 @app.command()
@@ -113,17 +114,19 @@ def detect(
     details = list(map(_details, shown["pattern"], shown["scope"], shown["rule"], shown["entities"]))
     show_frame(shown.drop(columns=["rule", "entities"]).rename(columns={"base_rate": "base"}).assign(details=details))
     totals = ", ".join(f"{(table['scope'] == scope).sum():,} {scope}" for scope in ("global", "partial", "absent"))
-    say(f"\n{totals}." + " --all lists the absent and the implied ones too." * (len(shown) < len(table)), "bold")
+    hint = " --all lists the absent and the implied ones too." if len(shown) < len(table) else ""
+    say(f"\n{totals}.{hint}", "bold")
     if out:
         say(f"Wrote the global ones to {out}.")
 
 
 def _details(pattern: str, scope: str, rule: str, entities: list[str]) -> str:
-    named = ", ".join(entities[:MOST_ENTITIES_SHOWN]) + ", …" * (len(entities) > MOST_ENTITIES_SHOWN)
-    where = (
-        f"holds on {count(len(entities), 'entity', 'entities')}: {named}" if entities else "no entity has it throughout"
-    )
-    return " ".join([rule] * (pattern in ("inverse", "composition")) + [where] * (scope == "partial"))
+    details = [rule] if pattern in ("inverse", "composition") else []
+    if scope == "partial" and entities:
+        details.append(f"holds on {count(len(entities), 'entity', 'entities')}: {some(entities, MOST_ENTITIES_SHOWN)}")
+    elif scope == "partial":
+        details.append("no entity has it throughout")
+    return " ".join(details)
 
 
 @app.command()
@@ -153,10 +156,8 @@ def mine(
     show_notes(mining.notes)
     best = mining.rules.drop_duplicates("relation")
     if len(best):
-        say(
-            "The best rule of each relation" + f", for {MOST_MINED_SHOWN} of them" * (len(best) > MOST_MINED_SHOWN),
-            "bold",
-        )
+        part = f", for {MOST_MINED_SHOWN} of them" if len(best) > MOST_MINED_SHOWN else ""
+        say(f"The best rule of each relation{part}", "bold")
         show_frame(best.head(MOST_MINED_SHOWN)[["confidence", "support", "rule"]])
     found = f"{count(len(mining.rules), 'rule')} for {count(len(best), 'relation')}"
     say(f"\nWrote {found} to {out}." if out else f"\nFound {found}. --out FILE.lp writes them.")

@@ -31,11 +31,10 @@ def sweep(
         found = neurosym.estimate_sweep(file, out, variants=variant or (), workers=workers)
         say(f"{count(found.trials, 'trial')} of models and {found.splits:,} of logic, one for each split.")
         time = f"about {duration(found.seconds)} on {count(found.workers, 'local worker')}"
-        say(
-            f"{found.missing:,} still to run: {time}, or less where training stops early."
-            if found.missing
-            else "All are done."
-        )
+        if found.missing:
+            say(f"{found.missing:,} still to run: {time}, or less where training stops early.")
+        else:
+            say("All are done.")
         return
     if out is None:
         raise UserError("give --out DIR, where the trials are kept, or --dry-run.")

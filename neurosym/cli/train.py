@@ -40,13 +40,10 @@ def train(
     ).record
     show_notes([*record["data"]["notes"], *(f"{record['model']} {note}" for note in record["notes"])])
     chosen = {name.replace("_", " "): value for name, value in record["choices"].items() if value is not None}
-    say(
-        f"{record['model']}: "
-        + ", ".join(f"{k} {f'{v:.4g}' if isinstance(v, float) else v}" for k, v in chosen.items())
-    )
-    say(
-        "Test: " + ", ".join(f"{name} {value:.4f}" for name, value in record["test"].items() if "_" not in name), "bold"
-    )
+    shown = (f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}" for name, value in chosen.items())
+    say(f"{record['model']}: {', '.join(shown)}")
+    metrics = (f"{name} {value:.4f}" for name, value in record["test"].items() if "_" not in name)
+    say(f"Test: {', '.join(metrics)}", "bold")
     say(f"Model: {out}")
 
 

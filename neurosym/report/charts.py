@@ -23,17 +23,10 @@ _DASHES = ["-", "--", "-.", ":"]
 _LONGEST_LABEL = 60
 _CHARACTER, _ROW = 0.072, 0.22  # inches
 # Labels are users' text: no math parsing. Text stays text in the SVG, and ids do not change between runs.
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "neurosym",
-    "pdf.fonttype": 42,
-}
-_STYLE |= {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
-_NO_DATES: dict[str, dict[str, None]] = {
-    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-    "pdf": {"CreationDate": None},
-}
+_STYLE: dict[Any, Any] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "neurosym"}
+_STYLE |= {"pdf.fonttype": 42, "font.size": 9}
+_STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+_NO_DATES = {"svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]), "pdf": dict.fromkeys(["CreationDate"])}
 
 Curves = Mapping[str, tuple[np.ndarray, ...]]  # by predictor, logic first: x, y and perhaps y's deviation
 _PANELS_IN_A_ROW, _MOST_TICKS = 3, 10
@@ -44,9 +37,8 @@ def rendered(draw: Callable[[], Figure], format: str) -> bytes:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser draws the text with its own fonts
         figure = draw()
-        figure.savefig(
-            file, format=format, dpi=min(200, 20_000 / figure.get_figheight()), metadata=_NO_DATES.get(format)
-        )
+        dpi = min(200, 20_000 / figure.get_figheight())
+        figure.savefig(file, format=format, dpi=dpi, metadata=_NO_DATES.get(format))
     return file.getvalue()
 
 
@@ -92,15 +84,8 @@ def stacked_bars(shares: pd.DataFrame, remarks: Sequence[str], title: str) -> Fi
     for row, remark in enumerate(remarks):
         axes.text(1.02, row + 0.5, remark, va="center", color="#5b6475")
     handles = [Patch(color=colour) for colour in COLOURS[: len(ends)]]
-    axes.legend(
-        handles,
-        list(shares.columns),
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=len(ends),
-        borderpad=0,
-        borderaxespad=0.2,
-    )
+    above: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0, "borderaxespad": 0.2}
+    axes.legend(handles, list(shares.columns), ncols=len(ends), **above)
     axes.set_xlim(0, 1)
     return _figure(axes)
 
@@ -117,9 +102,8 @@ def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, poin
         axes, handles = figure.add_subplot(rows, columns, number + 1), []
         marks = cycle("os^vD<>")  # hollow and unlike, so that equal results do not hide each other
         for (xs, ys, *spread), (colour, dash) in zip(lines.values(), cycle(styles)):
-            handles += axes.plot(
-                xs, ys, color=colour, linestyle=dash, marker=next(marks) * points, markersize=4, fillstyle="none"
-            )
+            marker = next(marks) if points else ""
+            handles += axes.plot(xs, ys, color=colour, linestyle=dash, marker=marker, markersize=4, fillstyle="none")
             for deviation in spread:
                 axes.vlines(xs, ys - deviation, ys + deviation, colour, linewidth=0.8)
         axes.set_ylabel(y if number % columns == 0 else "")
@@ -140,9 +124,8 @@ def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, poin
 
 def dots(means: pd.Series, deviations: pd.Series, title: str) -> Figure:
     axes = _by_row(list(means.index), 4, title)
-    axes.errorbar(
-        means, np.arange(len(means)) + 0.5, xerr=deviations.fillna(0), fmt="o", color=COLOURS[0], clip_on=False
-    )
+    heights = np.arange(len(means)) + 0.5
+    axes.errorbar(means, heights, xerr=deviations.fillna(0), fmt="o", color=COLOURS[0], clip_on=False)
     axes.set(xlim=(0, 1), xticks=np.linspace(0, 1, 6))
     axes.xaxis.tick_top()
     axes.grid(axis="x", color="#e9ebf0")

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -13,12 +11,18 @@ OVERALL = "overall"
 FEW = "†"
 
 
+def _is_missing(value: float) -> bool:
+    import pandas as pd  # a table of plain text, as in `rules list`, starts without it
+
+    return bool(pd.isna(value))
+
+
 def number(value: float, form: str = ".3f") -> str:
-    return "n/a" if pd.isna(value) else format(value, form)
+    return "n/a" if _is_missing(value) else format(value, form)
 
 
 def signed(value: float, digits: int = 2) -> str:
-    return "n/a" if pd.isna(value) else f"{round(value, digits) + 0.0:+.{digits}f}"
+    return "n/a" if _is_missing(value) else f"{round(value, digits) + 0.0:+.{digits}f}"
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,11 @@ class Cell:
 
     @classmethod
     def of(cls, value: float, form: str = ".3f") -> "Cell":
-        return cls(number(value, form), float("nan") if pd.isna(value) else float(value))
+        return cls(number(value, form), float("nan") if _is_missing(value) else float(value))
 
     @classmethod
     def of_mean(cls, mean: float, deviation: float) -> "Cell":
-        return cls(number(mean) + ("" if pd.isna(deviation) else f" ± {deviation:.3f}"), mean)
+        return cls(number(mean) + ("" if _is_missing(deviation) else f" ± {deviation:.3f}"), mean)
 
     @property
     def gap_text(self) -> str:

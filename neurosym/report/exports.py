@@ -43,13 +43,13 @@ def _tabular(table: Table) -> str:
 
     def line(cells: list[str]) -> str:
         pairs = zip(cells, table.numeric, strict=True)
-        return (
-            " & ".join(escaped(re.sub(r"-(?=\d)", "−", cell) if numeric else cell) for cell, numeric in pairs) + r" \\"
-        )
+        signed = (re.sub(r"-(?=\d)", "−", cell) if numeric else cell for cell, numeric in pairs)
+        return " & ".join(map(escaped, signed)) + r" \\"
 
     header, *rows = table.texts()
     body = list(map(line, rows))
-    body[-1:-1] = [r"\midrule"] * table.has_total
+    if table.has_total:
+        body.insert(-1, r"\midrule")
     opening = rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}"
     note = [rf"\multicolumn{{{len(header)}}}{{l}}{{\footnotesize {escaped(table.note)}}} \\"] if table.note else []
     lines = [f"% {escaped(table.title)}", opening, r"\toprule", " & ".join(map(escaped, header)) + r" \\", r"\midrule"]

@@ -6,6 +6,7 @@ import pytest
 from rich.console import Console
 
 from neurosym.report import terminal
+from neurosym.report.document import Cell, Table
 
 
 def test_generate_compare_and_report(cli):
@@ -74,6 +75,6 @@ def test_light_commands_load_no_heavy_library(arguments, absent):
 def test_a_wide_table_breaks_no_number(capsys, monkeypatch):
     monkeypatch.setattr(terminal, "_console", lambda: Console(width=40))
     names = [f"model{number}" for number in range(6)]
-    terminal.show_grid(["relation", *names], [["granddaughter", *["0.50 +0.50"] * 6]], names)
+    terminal.show_table(Table("", ["relation", *names], [[Cell("granddaughter"), *[Cell("0.50", 0.5, 0.5)] * 6]]))
     printed = capsys.readouterr().out
     assert (printed.count("0.50 +0.50"), printed.count("granddaughter")) == (6, 3)

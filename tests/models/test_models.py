@@ -6,7 +6,7 @@ import torch
 
 import neurosym
 from neurosym.evaluation.predictor import Queries
-from neurosym.models.embeddings import batches, contrastive, logistic, losses, recipes
+from neurosym.models.embeddings import contrastive, logistic, losses, recipes
 from neurosym.models.embeddings.embedding import Embedding
 from neurosym.models.embeddings.formulas import MODELS
 from tests.models.naive import NAIVE, as_complex
@@ -85,7 +85,7 @@ def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
     embedding = drawn(name, 3, small, replicas=2)
     facts = small[:6]
     [batch] = (
-        batches.blocks(embedding, facts) if layout == "blocks" else [batches.listed(embedding, facts, np.arange(6))]
+        logistic.blocks(embedding, facts) if layout == "blocks" else [logistic.listed(embedding, facts, np.arange(6))]
     )
     rows = {n: batch.touched.get(table.axis, slice(None)) for n, table in embedding.tables.items()}
     gathered = {n: values[:, rows[n]].clone().requires_grad_() for n, values in embedding.weights.items()}
@@ -137,7 +137,7 @@ def test_ranking_gradients_are_those_of_the_full_loss(small, name, kind):
 
 @pytest.mark.parametrize("cells", [10, 2**17])
 def test_blocks_hold_each_fact_once(small, monkeypatch, cells):
-    monkeypatch.setattr(batches, "CELLS_PER_BLOCK", cells)
-    dense = batches.blocks(Embedding.blank(MODELS["cp"], 2, small, reciprocal=False).initialised(1, 1.0, 0), small)
+    monkeypatch.setattr(logistic, "CELLS_PER_BLOCK", cells)
+    dense = logistic.blocks(Embedding.blank(MODELS["cp"], 2, small, reciprocal=False).initialised(1, 1.0, 0), small)
     observed = [batch.labels[batch.weight > 0] for batch in dense]
     assert (len(torch.cat(observed)), torch.cat(observed).sum()) == (11, 8)

@@ -33,9 +33,8 @@ def delimited_sheet(text: str, separator: str, path: Path) -> Sheet:
     if any(mark in text for mark in ('"', "#", "sep=")):
         is_special = pc.match_substring_regex(lines, '"|^#|^sep=')
         split = []
-        for line, special in zip(
-            np.flatnonzero(is_special).tolist(), lines.filter(is_special).to_pylist(), strict=True
-        ):
+        numbers = np.flatnonzero(is_special).tolist()
+        for line, special in zip(numbers, lines.filter(is_special).to_pylist(), strict=True):
             try:
                 split.append(_BREAK.join(_cells(special, separator)))
             except csv.Error as error:
@@ -49,9 +48,7 @@ def delimited_sheet(text: str, separator: str, path: Path) -> Sheet:
 def _cells(line: str, separator: str) -> list[str]:
     """Of a line with quotes, or that may be a comment or Excel's `sep=;`. A fact about `#hashtag` is neither."""
     if separator == "\t":  # here a quote is an ordinary character, unless it wraps the whole cell
-        cells = [
-            m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell.strip())) else cell for cell in line.split("\t")
-        ]
+        cells = list(map(_unquoted, line.split("\t")))
     elif _REMARK.match(line):
         return []
     else:
@@ -60,6 +57,10 @@ def _cells(line: str, separator: str) -> list[str]:
             raise csv.Error("a quote opens a cell and is not closed on the same line")
     is_remark = line.startswith(("#", "sep=")) and (_REMARK.match(cells[0].strip()) or not "".join(cells[1:]).strip())
     return [] if is_remark else cells
+
+
+def _unquoted(cell: str) -> str:
+    return match[1].replace('""', '"') if (match := _QUOTED.fullmatch(cell.strip())) else cell
 
 
 def triple_separator(text: str, path: Path, is_wide: bool) -> str:
@@ -87,7 +88,9 @@ def triple_separator(text: str, path: Path, is_wide: bool) -> str:
             f"Add a first line such as subject{best[1]}relation{best[1]}object.",
             Place(str(path), 1, lines[0]),
         )
-    if best or shares[" "] or any(mark in lines[0] for mark in ",;|"):
-        return best[0] if best else " " if shares[" "] else max(",;|", key=lines[0].count)
+    if best or shares[" "]:
+        return best[0] if best else " "
+    if any(mark in lines[0] for mark in ",;|"):
+        return max(",;|", key=lines[0].count)
     message = "cannot tell what separates the subject, the relation and the object. Put a tab or a comma between them."
     raise UserError(message, Place(str(path), text.count("\n", 0, text.index(lines[0])) + 1, lines[0]))

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from neurosym.data.formats.openke import OPENKE_FILE
-from neurosym.errors import UserError
+from neurosym.errors import UserError, some
 from neurosym.texts import plain_suffix
 
 RESULT_FILES = ("sweep.json", "run.json", "model.json", "checkpoint.safetensors", "trained_model.pkl")
@@ -102,15 +102,11 @@ def pooling_notes(sources: Sequence[Source]) -> list[str]:
     pooled = [source.file.name for source in unusual if source.part == "facts"]
     notes = []
     if false:
-        notes.append(f'Read as false facts, for the "neg" in the name: {_some(false)}.')
+        notes.append(f'Read as false facts, for the "neg" in the name: {some(false, MOST_NAMED)}.')
     if len({match[1].lower() for match in map(_PART_IN_NAME.search, pooled) if match}) > 1:
-        notes.append(f"Read together, unsplit: {_some(pooled)}. To keep their split, name them train, valid and test.")
+        mend = "To keep their split, name them train, valid and test."
+        notes.append(f"Read together, unsplit: {some(pooled, MOST_NAMED)}. {mend}")
     return notes
-
-
-def _some(names: Sequence[str]) -> str:
-    named = ", ".join(names[:MOST_NAMED])
-    return f"{named} and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else named
 
 
 def unread_notes(folder: Path, read: Collection[Path]) -> list[str]:
@@ -121,7 +117,7 @@ def unread_notes(folder: Path, read: Collection[Path]) -> list[str]:
     if others:
         notes.append(f"Files that are not read: {', '.join(others)}.")
     if subfolders := [f"{subfolder.name}/" for subfolder in _subfolders(folder)]:
-        notes.append(f"Subfolders with data files that are not read: {_some(subfolders)}.")
+        notes.append(f"Subfolders with data files that are not read: {some(subfolders, MOST_NAMED)}.")
     if maps:
         notes.append(f"Id maps that are not read: {', '.join(maps)}.")
     return notes

@@ -35,7 +35,8 @@ def _from_rows(path: Path, labels: Collection[str], kind: str) -> dict[str, str]
         def found(mark: str) -> tuple[int, int]:
             split = [line for line in lines if mark in line]
             firsts = sum(line.partition(mark)[0].strip(' "') in labels for line in split)
-            return firsts, sum(line.rpartition(mark)[2].strip(' "') in labels for line in split) * (mark != " ")
+            lasts = sum(line.rpartition(mark)[2].strip(' "') in labels for line in split)
+            return firsts, 0 if mark == " " else lasts
 
         return max("\t;, ", key=found)
 

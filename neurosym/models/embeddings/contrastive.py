@@ -13,8 +13,8 @@ from neurosym.data.facts import Facts, Ids
 from neurosym.data.groups import members
 from neurosym.evaluation.validation import Validation
 from neurosym.models.embeddings.embedding import Embedding, Index, Weights
+from neurosym.models.embeddings.losses import add_binary, add_n3, add_nuclear
 from neurosym.models.embeddings.optimisers import Optimiser
-from neurosym.models.embeddings.penalties import add_binary, add_n3, add_nuclear
 from neurosym.models.embeddings.recipes import Recipe
 
 _DEGREE_POWER = 0.75

@@ -81,10 +81,10 @@ class Embedding(ByLabel):
         return replace(self, weights=weights)
 
     def arrays(self) -> Arrays:
-        pairs = {} if self.pair_keys is None else {"pair_keys": self.pair_keys}
-        return {
-            name: values.cpu().numpy() for name, values in ({n: w[0] for n, w in self.weights.items()} | pairs).items()
-        }
+        tensors = {name: values[0] for name, values in self.weights.items()}
+        if self.pair_keys is not None:
+            tensors["pair_keys"] = self.pair_keys
+        return {name: values.cpu().numpy() for name, values in tensors.items()}
 
     def save(self, folder: Path) -> None:
         write_arrays(folder / WEIGHTS_FILE, self.arrays())
@@ -106,7 +106,7 @@ class Embedding(ByLabel):
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Of one replica."""
-        relations = len(self.vocabulary.relations) * (1 + self.reciprocal)
+        relations = len(self.vocabulary.relations) * (2 if self.reciprocal else 1)
         pairs = 0 if self.pair_keys is None else len(self.pair_keys) + _SPARE_PAIR_ROWS
         rows = {"entity": len(self.vocabulary.entities), "relation": relations, "pair": pairs, "global": 1}
         return {name: (rows[table.axis], *table.row_shape) for name, table in self.tables.items()}
@@ -204,7 +204,8 @@ class Embedding(ByLabel):
         if self.model.elementwise:
             width = min(len(self.vocabulary.entities), max(numbers // (64 * self.rank), 1))
             return max(numbers // (width * self.rank), 1), width
-        return queries, max(4 * numbers // max(queries, 8 * self.rank * self.model.transforms_object), 1)
+        per_candidate = max(queries, 8 * self.rank) if self.model.transforms_object else queries
+        return queries, max(4 * numbers // per_candidate, 1)
 
 
 def select_rows(values: Tensor, index: Tensor | None) -> Tensor:

@@ -1,16 +1,21 @@
-"""Any embedding model as a learner."""
+"""Any embedding model as a learner, which resumes unfinished training from a checkpoint."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
 
 from neurosym.evaluation.fingerprints import with_attributes
 from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
 from neurosym.evaluation.validation import is_labelled
-from neurosym.models.embeddings.checkpoints import packed, unpacked
-from neurosym.models.embeddings.embedding import Embedding
+from neurosym.models.embeddings.descent import Descent, Trial
+from neurosym.models.embeddings.embedding import Embedding, Weights
 from neurosym.models.embeddings.model import Model
+from neurosym.models.embeddings.optimisers import Optimiser
 from neurosym.models.embeddings.recipes import Settings
 from neurosym.models.embeddings.training import Attempts, blanks, device_for, fit
-from neurosym.storage.arrays import WEIGHTS_FILE, read_arrays
+from neurosym.storage.arrays import WEIGHTS_FILE, Arrays, read_arrays
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +32,12 @@ class EmbeddingLearner(Settings, Learner):
         checkpoint, attempts, notes = task.checkpoint, Attempts(), []
         if checkpoint and checkpoint.is_resumable():
             variants = blanks(self.model, task.train, task.valid, self)
-            attempts = unpacked(*checkpoint.load(), variants, device_for(self.device))
+            attempts = _unpacked(*checkpoint.load(), variants, device_for(self.device))
             notes.append(Note(f"was resumed after epoch {attempts.descents[-1].epochs}."))
 
         def save() -> None:
             if checkpoint:
-                checkpoint.save(lambda: packed(attempts))
+                checkpoint.save(lambda: _packed(attempts))
 
         with task.progress(self.name) as advance:
             fitted = fit(self.model, (task.train, task.valid), self, task.seed, advance, attempts, save)
@@ -42,3 +47,43 @@ class EmbeddingLearner(Settings, Learner):
         model, reciprocal = with_attributes(self.model, saved.choices), not is_labelled(saved.train, saved.valid)
         blank = Embedding(model, saved.choices["rank"], saved.train.vocabulary, reciprocal, None, {})
         return blank.with_arrays(read_arrays(saved.folder / WEIGHTS_FILE)).to(device_for(self.device))
+
+
+def _packed(attempts: Attempts) -> tuple[Arrays, object]:
+    tensors: Weights = {}
+    states = []
+    for number, descent in enumerate(attempts.descents):
+        optimiser, trials = descent.optimiser, list(descent.trials.values())
+        groups = {"weights": optimiser.embedding.weights, "average": descent.average}
+        groups |= {f"trial{i}": trial.embedding.weights for i, trial in enumerate(trials)}
+        groups |= {f"moments.{name}": dict(zip("01", both, strict=False)) for name, both in optimiser.state.items()}
+        tensors |= {f"{number}/{group}/{name}": w for group, named in groups.items() for name, w in named.items()}
+        results = [(trial.penalty, trial.quality, trial.epochs) for trial in trials]
+        failures = list(descent.failures.items())
+        states.append([optimiser.method, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
+    return {name: values.cpu().numpy() for name, values in tensors.items()}, [attempts.seconds, states]
+
+
+def _unpacked(arrays: Arrays, state: Any, blanks: Sequence[Embedding], device: torch.device) -> Attempts:
+    """`blanks` holds an embedding of each variant."""
+
+    def group(number: int, name: str) -> Weights:
+        prefix = f"{number}/{name}/"
+        keys = (key for key in sorted(arrays) if key.startswith(prefix))
+        return {key.removeprefix(prefix): torch.tensor(arrays[key], device=device) for key in keys}
+
+    def embedding(number: int, name: str) -> Embedding:
+        weights, blank = group(number, name), blanks[number]
+        return replace(blank, weights={table: weights[table] for table in blank.tables}).to(device)
+
+    (seconds, states), descents = state, []
+    for number, (method, rate, steps, epochs, failures, results) in enumerate(states):
+        optimiser = Optimiser(embedding(number, "weights"), method, rate)
+        optimiser.steps = steps
+        optimiser.state = {name: list(group(number, f"moments.{name}").values()) for name in optimiser.state}
+        trials = {
+            penalty: Trial(embedding(number, f"trial{i}"), penalty, (quality[0], quality[1]), at)
+            for i, (penalty, quality, at) in enumerate(results)
+        }
+        descents.append(Descent(optimiser, dict(failures), epochs, group(number, "average"), trials))
+    return Attempts(descents, seconds)

@@ -23,9 +23,8 @@ def check_memory(numbers: int, what: str, device: torch.device) -> None:
     if needed > MEMORY_SHARE * present:
         sizes = f"about {needed / 2**30:,.1f} GB, which is over {MEMORY_SHARE:.0%} of the {present / 2**30:,.1f} GB"
         other_device = ", or use --device cpu" if device.type == "cuda" else ""
-        raise UserError(
-            f"{what} needs {sizes} that {holder}. Lower --rank, or any batch or negatives that you set{other_device}."
-        )
+        mend = f"Lower --rank, or any batch or negatives that you set{other_device}."
+        raise UserError(f"{what} needs {sizes} that {holder}. {mend}")
 
 
 def _group_limits() -> Iterator[int]:

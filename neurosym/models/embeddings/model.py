@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 
 from torch import Tensor
 
-from neurosym.models.embeddings.kernels import l1_distance, l2_distance
+from neurosym.models.embeddings.geometry import l1_distance, l2_distance
 
 Axis = Literal["entity", "relation", "pair", "global"]
 Start = tuple[float, float]  # the mean and the deviation of a table's first values

@@ -134,11 +134,10 @@ def _for_model(recipe: Recipe, model: Model, train: Facts) -> Recipe:
         recipe = replace(recipe, epochs=2 * recipe.epochs, epochs_per_check=2 * recipe.epochs_per_check, averaging=0.3)
         recipe = replace(recipe, rank=min(recipe.rank, 192), run_length=256 if model.transforms_object else 1)
     elif model.transforms_object:  # longer runs would share more work, but learn more slowly
-        recipe = replace(
-            recipe, rank=64, negatives=min(recipe.negatives, 256), run_length=64 if recipe.negatives else 32
-        )
+        run_length = 64 if recipe.negatives else 32
+        recipe = replace(recipe, rank=64, negatives=min(recipe.negatives, 256), run_length=run_length)
     if model.elementwise:  # every candidate costs a vector of its own, and a small batch stays in the cache
-        recipe = replace(recipe, rank=32, negatives=64 * (entities > MOST_FOR_ELEMENTWISE), run_length=1)
+        recipe = replace(recipe, rank=32, negatives=64 if entities > MOST_FOR_ELEMENTWISE else 0, run_length=1)
         recipe = replace(recipe, rate=0.1, batch=128, epochs=recipe.epochs * 2 // 5)
         recipe = replace(recipe, validated=recipe.validated // (5 if recipe.negatives else 1))
     if all(table.axis != "entity" for table in tables):

@@ -16,11 +16,10 @@ from neurosym.evaluation.fingerprints import plain_attributes
 from neurosym.evaluation.learner import Fitted
 from neurosym.evaluation.validation import DIVERGED, Validation, is_labelled
 from neurosym.models.embeddings import recipes
-from neurosym.models.embeddings.batches import CELLS_PER_BLOCK, blocks
 from neurosym.models.embeddings.contrastive import Contrastive
 from neurosym.models.embeddings.descent import Descent, Regime, Trial
 from neurosym.models.embeddings.embedding import Embedding
-from neurosym.models.embeddings.logistic import Logistic
+from neurosym.models.embeddings.logistic import CELLS_PER_BLOCK, Logistic, blocks
 from neurosym.models.embeddings.memory import check_memory
 from neurosym.models.embeddings.model import Model
 from neurosym.models.embeddings.recipes import Recipe, Settings
@@ -123,7 +122,8 @@ def fit(
 ) -> Fitted[Embedding]:
     """Train on (train, valid). `save` is called at every check, and `attempts` resumes from what it was given."""
     attempts, cut_short = attempts or Attempts(), False
-    start, forms, budget = time.monotonic() - attempts.seconds, variants(model, *facts), how.time_budget or math.inf
+    start, budget = time.monotonic() - attempts.seconds, how.time_budget or math.inf
+    forms = variants(model, *facts)
 
     def checked() -> None:
         attempts.seconds = time.monotonic() - start

@@ -38,9 +38,8 @@ class PathModel(ByLabel):
     def of_arrays(cls, arrays: Arrays, evidence: Facts, conditioned: bool, device: torch.device) -> Self:
         _, depth, width = arrays["gates"].shape
         network = Network(len(evidence.vocabulary.relations), width, depth, conditioned)
-        if {name: values.shape for name, values in arrays.items()} != {
-            n: v.shape for n, v in network.named_parameters()
-        }:
+        shapes = {name: values.shape for name, values in network.named_parameters()}
+        if {name: values.shape for name, values in arrays.items()} != shapes:
             raise ValueError("other shapes")
         network.load_state_dict({name: torch.from_numpy(values) for name, values in arrays.items()})
         return cls.of(network.to(device), evidence)
@@ -71,7 +70,8 @@ class PathModel(ByLabel):
         return np.asarray(scores.reshape(2, -1).mean(axis=0).astype(np.float32), dtype=np.float64)
 
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.float32]:
-        relation += len(self.vocabulary.relations) * for_subject
+        if for_subject:
+            relation += len(self.vocabulary.relations)
         batches = np.split(anchors, range(SOURCES_AT_ONCE, len(anchors), SOURCES_AT_ONCE))
         found = [self.network.against_all(*self._graph, each, np.full(len(each), relation)) for each in batches]
         return torch.cat(found).float().cpu().numpy()

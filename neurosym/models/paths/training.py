@@ -1,4 +1,4 @@
-"""Train the path model."""
+"""Train the path model: it learns to restore facts that are hidden from it."""
 
 import copy
 import math
@@ -8,15 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from neurosym.data.facts import Facts, Triples
+from neurosym.data.facts import Facts, Mask, Triples
+from neurosym.data.groups import entity_groups
 from neurosym.data.splits import TooFew
 from neurosym.errors import UserError
 from neurosym.evaluation.learner import Fitted, Learner, Saved, Task
-from neurosym.evaluation.validation import DIVERGED, Validation, is_labelled
+from neurosym.evaluation.validation import DIVERGED, Validation, is_labelled, never_asked
 from neurosym.models.embeddings.memory import check_memory
 from neurosym.models.embeddings.training import device_for
-from neurosym.models.paths.hiding import Hiding
 from neurosym.models.paths.network import Network
 from neurosym.models.paths.predictor import PathModel
 from neurosym.models.paths.unfolding import MOST_MESSAGES, Links, unfold
@@ -24,6 +26,8 @@ from neurosym.progress import Advance
 from neurosym.settings import Device
 from neurosym.storage.arrays import WEIGHTS_FILE, read_arrays
 
+HIDDEN_SHARE = 0.15  # of labelled facts, one by one
+DROPPING_IF_LABELLED, DROPPING_IF_RANKED = 0.7, 0.15  # of the groups, in one step
 WIDTH, DEPTH, DEPTH_IF_SPARSE = 32, 4, 6
 RATE, DECAY = 0.01, 0.01
 EPOCHS, FEWEST_STEPS, MOST_STEPS, CHECKS = 3, 100, 3000, 6
@@ -35,6 +39,50 @@ AVERAGED_SPANS = 20  # the result is a running average over about this part of t
 _SEEDING = threading.Lock()  # torch's layers draw from one generator, which a worker's threads share
 
 
+@dataclass(eq=False)
+class Hiding:
+    """Draws what a step may see. Unless whole relations are dropped, it leans on ones that a new graph lacks."""
+
+    train: Facts
+    valid: Facts
+    random: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self.groups = entity_groups(self.train)[self.train.subjects]
+        self.asked = ~never_asked(self.valid)
+        self.true = self.train[self.train.labels]
+        self.examples = self.true.both_ways()
+
+    def dropped(self, share: float) -> Mask:
+        """In this share of the groups, the facts of a random set of the relations that valid asks about."""
+        size = self.groups.max() + 1
+        rates = np.minimum(1.3 * self.random.random(size), 1) * (self.random.random(size) < share)
+        drawn = self.random.random((size, len(self.asked))) < rates[:, None] * self.asked
+        return np.asarray(drawn[self.groups, self.train.relations])
+
+    def labelled_loss(self, network: Network, sources: int) -> Tensor:
+        singly = HIDDEN_SHARE * np.where(self.asked, 1, 0.1)[self.train.relations]
+        hidden = self.dropped(DROPPING_IF_LABELLED) | (self.random.random(len(self.train)) < singly)
+        hidden[self.random.integers(len(hidden))] = True
+        links, asked = Links(self.train[self.train.labels & ~hidden]), self.train[hidden]
+        ids, labels = asked.both_ways(), np.tile(asked.labels, 2).astype(float)
+        chosen = np.isin(ids[:, 0], self.random.permutation(np.unique(ids[:, 0]))[:sources])
+        scores = network.of_triples(links, network.profiles(links), ids[chosen])
+        return binary_cross_entropy_with_logits(scores, network.tensor(labels[chosen]))
+
+    def ranking_loss(self, network: Network, sources: int) -> Tensor:
+        drawn = self.random.integers(len(self.examples), size=sources)
+        hidden = self.dropped(DROPPING_IF_RANKED)[self.train.labels]
+        hidden[drawn % len(self.true)] = True
+        links, (given, relations, answers) = Links(self.true[~hidden]), self.examples[drawn].T
+        scores = network.against_all(links, network.profiles(links), given, relations)
+        keys = self.examples[:, 1] * links.size + self.examples[:, 0]
+        known = np.flatnonzero(np.isin(keys, keys[drawn]))
+        query, other = np.nonzero((keys[drawn, None] == keys[known]) & (answers[:, None] != self.examples[known, 2]))
+        others = (network.tensor(query), network.tensor(self.examples[known[other], 2]))
+        return cross_entropy(scores.index_put(others, scores.new_tensor(-math.inf)), network.tensor(answers))
+
+
 def _sources_per_step(true: Triples, depth: int) -> int:
     sample = true.subjects[np.random.default_rng(0).integers(len(true), size=MOST_SOURCES)]
     messages = sum(len(layer.senders) for layer in unfold(Links(true), sample, depth).layers) / len(sample)
@@ -42,11 +90,9 @@ def _sources_per_step(true: Triples, depth: int) -> int:
 
 
 def _steps(per_epoch: int, labelled: bool, epochs: int | None) -> int:
-    return (
-        epochs * per_epoch
-        if epochs
-        else max(LABELLED_STEPS if labelled else FEWEST_STEPS, min(EPOCHS * per_epoch, MOST_STEPS))
-    )
+    if epochs:
+        return epochs * per_epoch
+    return max(LABELLED_STEPS if labelled else FEWEST_STEPS, min(EPOCHS * per_epoch, MOST_STEPS))
 
 
 @dataclass(frozen=True)
@@ -89,10 +135,11 @@ def _trained(train: Facts, valid: Facts, how: Paths, seed: int, advance: Advance
         torch.manual_seed(seed)
         network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device)
     average, pace = copy.deepcopy(network).requires_grad_(False), min(AVERAGED_SPANS / steps, 1)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), weight_decay=DECAY if how.penalty is None else how.penalty, fused=True
-    )
-    best, quality, done, step, checks = None, DIVERGED, 0.0, 0, 0
+    decay = DECAY if how.penalty is None else how.penalty
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
+    best, quality = None, DIVERGED
+    done = 0.0
+    step = checks = 0
     while done < 1:
         optimiser.param_groups[0]["lr"] = (how.rate or RATE) * min(1, 0.1 + 30 * done, 2 * (1 - done))
         optimiser.zero_grad()

@@ -14,6 +14,8 @@ from neurosym.studies.compare.report.summary import measure_name
 from neurosym.studies.compare.report.tables import MOST_ROWS
 from neurosym.studies.sweep.results import SETTING, SweepRun
 
+_Lines = dict[str, tuple[np.ndarray, ...]]  # by model: x, the mean and the deviation
+
 MOST_CHARTS = 60
 _CHOICES = "For each run, validation chose among a model's ranks and other settings. ± is the deviation over runs."
 _RANKED = "On all facts, logic's MRR is no bound, since it ties whatever it cannot decide."
@@ -31,18 +33,21 @@ def sweep_document(sweep: SweepRun) -> Document:
     if waiting := statuses.get("missing", 0):
         sentences.append(f"{waiting:,} have not run yet, so the figures may change.")
     charts = dict(list(_charts(table, with_names(sweep.table(by_rank=True))))[:MOST_CHARTS])
-    notes = [*sweep.record["notes"], *[_RANKED] * ("mrr" in set(table["metric"]))]
+    notes = list(sweep.record["notes"])
+    if "mrr" in set(table["metric"]):
+        notes.append(_RANKED)
     notes += dict.fromkeys(trials.loc[(trials["model"] == LOGIC) & (trials["notes"] != ""), "notes"])
     deducible = with_names(sweep.table(subset="deducible")).query("metric == 'mrr' and runs > 0")
     results = [_results(rows, sweep.models, "all") for _, rows in table.groupby("metric")]
     results += [_results(deducible, sweep.models, "deducible")] if len(deducible) else []
     sections = [Section("Results", _CHOICES, tables=[*results, _chosen_ranks(sweep)])]
-    sections += [Section("Curves", "Bars are deviations over runs. Logic is dotted.", list(charts))] * bool(charts)
-    sections += [Section("Failed trials", tables=[_failures(sweep.failed)])] * bool(failed)
+    if charts:
+        sections.append(Section("Curves", "Bars are deviations over runs. Logic is dotted.", list(charts)))
+    if failed:
+        sections.append(Section("Failed trials", tables=[_failures(sweep.failed)]))
     protocol = {"Rules": ", ".join(sweep.record["rules"]) or "the global patterns of each train set"}
-    return Document(
-        f"Sweep: {sweep.record['title']}", sentences, protocol, notes[:20], sections, charts, sweep.record["versions"]
-    )
+    title = f"Sweep: {sweep.record['title']}"
+    return Document(title, sentences, protocol, notes[:20], sections, charts, sweep.record["versions"])
 
 
 def with_names(table: pd.DataFrame) -> pd.DataFrame:
@@ -50,9 +55,8 @@ def with_names(table: pd.DataFrame) -> pd.DataFrame:
     several = table.groupby(SETTING[:-1], dropna=False)["logic"].transform("nunique") > 1
     name = table["data"] + ", " + table["split"] + (", rules " + table["logic"].astype(str)).where(several, "")
     is_fixed = table["p"].isna() | table["split"].str.endswith(" folds")
-    return table.assign(
-        name=name, setting=name + (", p = " + table["p"].map("{:g}".format).astype(str)).mask(is_fixed, "")
-    )
+    p = ", p = " + table["p"].map("{:g}".format).astype(str)
+    return table.assign(name=name, setting=name + p.mask(is_fixed, ""))
 
 
 def _results(table: pd.DataFrame, models: list[str], subset: str) -> Table:
@@ -64,27 +68,25 @@ def _results(table: pd.DataFrame, models: list[str], subset: str) -> Table:
     return Table(f"Test {measure_name(table['metric'].iloc[0], subset)}", ["setting", "runs", *names], rows[:MOST_ROWS])
 
 
-def _winners(table: pd.DataFrame) -> list[str]:
+def _winners(table: pd.DataFrame) -> Iterator[str]:
     models = table[table["model"] != LOGIC].dropna(subset="mean")
     wins = models[models["mean"] == models.groupby("setting")["mean"].transform("max")]["model"].value_counts()
-    listed = ", ".join(f"{model} in {times}" for model, times in wins.items())
-    return [f"The best or tied model, over {count(models['setting'].nunique(), 'setting')}: {listed}."] * bool(listed)
+    if listed := ", ".join(f"{model} in {times}" for model, times in wins.items()):
+        yield f"The best or tied model, over {count(models['setting'].nunique(), 'setting')}: {listed}."
 
 
 def _chosen_ranks(sweep: SweepRun) -> Table:
     chosen = with_names(sweep.chosen().dropna(subset="rank"))
     ranks = chosen.astype({"rank": str}).groupby(["setting", "model"], sort=False)["rank"].agg(", ".join)
     rows = [list(map(Cell, row)) for row in ranks.reset_index().to_numpy().tolist()]
-    return Table(
-        "The rank that validation chose in each run", ["setting", "model", "ranks"], rows[:MOST_ROWS], is_main=False
-    )
+    title = "The rank that validation chose in each run"
+    return Table(title, ["setting", "model", "ranks"], rows[:MOST_ROWS], is_main=False)
 
 
 def _failures(failed: pd.DataFrame) -> Table:
     columns = ["data", "split", "p", "run", "model", "rank", "error"]
-    rows = [
-        [Cell("" if pd.isna(value) else str(value)) for value in row] for row in failed[columns].to_numpy()[:MOST_ROWS]
-    ]
+    shown = failed[columns].to_numpy()[:MOST_ROWS]
+    rows = [[Cell("" if pd.isna(value) else str(value)) for value in row] for row in shown]
     return Table(count(len(failed), "failure"), columns, rows)
 
 
@@ -94,29 +96,22 @@ def _charts(table: pd.DataFrame, by_rank: pd.DataFrame) -> Iterator[tuple[str, D
         ranked, metric = by_rank[by_rank["name"] == name], measure_name(rows["metric"].iloc[0])
         slug, models = re.sub(r"\W+", "-", str(name)).strip("-"), list(dict.fromkeys([LOGIC, *rows["model"]]))
         if has_ranks := ranked["rank"].nunique() > 1:
-            panels = rank_panels(ranked)
-            yield f"rank-{slug}", lazily("curves", panels, "rank", metric, points=True)
+            yield f"rank-{slug}", lazily("curves", rank_panels(ranked), "rank", metric, points=True)
         if rows["p"].nunique() > 1:
-            yield (
-                f"p-{slug}",
-                lazily("curves", {name: _lines(rows, "p", models)}, "p, the share in train", metric, points=True),
-            )
+            panels = {name: _lines(rows, "p", models)}
+            yield f"p-{slug}", lazily("curves", panels, "p, the share in train", metric, points=True)
         elif not has_ranks:
             indexed = rows.set_index("model")
             yield slug, lazily("dots", indexed["mean"], indexed["deviation"], f"{name}: {metric}")
 
 
-def rank_panels(by_rank: pd.DataFrame) -> dict[str, dict[str, tuple[np.ndarray, ...]]]:
-    ends, models = (
-        np.array([by_rank["rank"].min(), by_rank["rank"].max()]),
-        list(dict.fromkeys([LOGIC, *by_rank["model"]])),
-    )
+def rank_panels(by_rank: pd.DataFrame) -> dict[str, _Lines]:
+    ends = np.array([by_rank["rank"].min(), by_rank["rank"].max()])
+    models = list(dict.fromkeys([LOGIC, *by_rank["model"]]))
     return {str(title): _lines(own, "rank", models, ends) for title, own in by_rank.groupby("setting", sort=False)}
 
 
-def _lines(
-    rows: pd.DataFrame, x: str, models: list[str], ends: np.ndarray | None = None
-) -> dict[str, tuple[np.ndarray, ...]]:
+def _lines(rows: pd.DataFrame, x: str, models: list[str], ends: np.ndarray | None = None) -> _Lines:
     """A predictor that has no x is a level line between the `ends`."""
     lines = {}
     for model in models:

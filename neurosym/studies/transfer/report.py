@@ -6,7 +6,7 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from neurosym.errors import count
+from neurosym.errors import count, some
 from neurosym.evaluation.intervals import FEWEST
 from neurosym.report.document import FEW, Cell, Document, Section, Table, number, signed
 from neurosym.report.naming import Naming
@@ -19,8 +19,10 @@ from neurosym.studies.transfer.results import CONTROL, FAILING_DROP, SOURCE, TAR
 MOST_NAMED = 15
 _COLUMNS = (
     "Source: on source facts withheld from training. Target: on the new entities. Drop: the first minus the second. "
-    "Control: the same model, trained on the target's evidence alone, so only what lies above it was carried over."
+    "Control: the same model, trained on the target's evidence alone, so only what lies above it was carried over. "
+    f"A relation fails if it drops by more than {FAILING_DROP}."
 )
+_P = "p is the share of the target's other facts that is shown beside its evidence."
 
 
 def transfer_document(run: TransferRun) -> Document:
@@ -31,46 +33,37 @@ def transfer_document(run: TransferRun) -> Document:
     drops = drops.iloc[[-1, *range(min(len(drops) - 1, MOST_ROWS))]].dropna(how="all")
     charts: dict[str, Draw] = {"curve": _curve(run)} if len(record["fractions"]) > 1 else {}
     if len(drops):
-        charts["drops"] = lazily(
-            "heat_map", drops.set_axis(list(map(Naming(run.names), drops.index))), f"Source minus target: {metric} {at}"
-        )
+        named = drops.set_axis(list(map(Naming(run.names), drops.index)))
+        charts["drops"] = lazily("heat_map", named, f"Source minus target: {metric} {at}")
     by_relation = [_by_relation(run, model, table, f"{model}: {metric} {at}") for model, table in tables.items()]
     sections = [
-        Section(
-            "Relations", f"{_COLUMNS} A relation fails if it drops by more than {FAILING_DROP}.", ["drops"], by_relation
-        ),
-        Section(
-            "Over p",
-            "p is the share of the target's other facts that is shown beside its evidence.",
-            ["curve"],
-            [_over_p(run)],
-        ),
+        Section("Relations", _COLUMNS, ["drops"], by_relation),
+        Section("Over p", _P, ["curve"], [_over_p(run)]),
         Section("Models", "As chosen in the first fold, at the lowest p.", tables=[model_table(record["models"])]),
     ]
     ends = (record["data"], record["target"])
     title = "Transfer: " + " to ".join(PurePath(end["name"]).name for end in ends if end)
-    return Document(
-        title, list(_conclusions(run, tables)), _protocol(run), record["notes"], sections, charts, record["versions"]
-    )
+    sentences = list(_conclusions(run, tables))
+    return Document(title, sentences, _protocol(run), record["notes"], sections, charts, record["versions"])
 
 
 def _conclusions(run: TransferRun, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
     name, logic = Naming(run.names), next(iter(tables.values()))[LOGIC].iloc[-1]
-    aside = " That is no bound, since it ties whatever it cannot decide." * (run.metric == "mrr")
-    aside += " Its rules were chosen by confidence." * run.record["rules"]["estimate"]
+    aside = " That is no bound, since it ties whatever it cannot decide." if run.metric == "mrr" else ""
+    if run.record["rules"]["estimate"]:
+        aside += " Its rules were chosen by confidence."
     p, metric = run.record["p"], measure_name(run.metric)
     yield f"On the target at p = {p:g}, logic reaches {number(logic)} in {metric}.{aside}"
     for model, table in tables.items():
         overall, failing = table.iloc[-1], run.failing(model)
-        named = ", ".join(map(name, failing[:MOST_NAMED])) + ", …" * (len(failing) > MOST_NAMED)
-        measured = count(int(table["drop"].iloc[:-1].count()), "relation")
-        verdict = f"{len(failing)} of {measured} fail{'s' * (len(failing) == 1)}: {named}."
-        if not failing:
-            verdict = (
-                "No relation fails."
-                if table["drop"].count()
-                else "No drop can be measured: give both graphs false facts, or neither."
-            )
+        if failing:
+            measured = count(int(table["drop"].iloc[:-1].count()), "relation")
+            verb = "fails" if len(failing) == 1 else "fail"
+            verdict = f"{len(failing)} of {measured} {verb}: {some(list(map(name, failing)), MOST_NAMED)}."
+        elif table["drop"].count():
+            verdict = "No relation fails."
+        else:
+            verdict = "No drop can be measured: give both graphs false facts, or neither."
         yield (
             f"{model} goes from {number(overall[SOURCE])} on the source to {number(overall[TARGET])} on the target, "
             f"where its control reaches {number(overall[CONTROL])}. {verdict}"
@@ -78,13 +71,18 @@ def _conclusions(run: TransferRun, tables: dict[str, pd.DataFrame]) -> Iterator[
 
 
 def _by_relation(run: TransferRun, model: str, table: pd.DataFrame, title: str) -> Table:
-    name, failing, rows = Naming(run.names), set(run.failing(model)), []
+    name, failing = Naming(run.names), set(run.failing(model))
+    rows = []
     for relation, row in zip(table.index, table.to_dict("records"), strict=True):
-        label = Cell(name(relation) + f" {FEW}" * (row["true"] < FEWEST))
+        label = Cell(f"{name(relation)} {FEW}" if row["true"] < FEWEST else name(relation))
         values = [Cell(signed(row[c]), row[c]) if c == "drop" else Cell.of(row[c], ".2f") for c in table.columns[1:]]
-        outcome = "fails" if relation in failing else "too few facts" * bool(relation and row["drop"] > FAILING_DROP)
+        outcome = ""
+        if relation in failing:
+            outcome = "fails"
+        elif relation and row["drop"] > FAILING_DROP:
+            outcome = "too few facts"
         rows.append([label, Cell.of(row["true"], ",.0f"), *values, Cell(outcome)])
-    note = f"{FEW} Fewer than {FEWEST} true facts in the target." * bool((table["true"] < FEWEST).any())
+    note = f"{FEW} Fewer than {FEWEST} true facts in the target." if (table["true"] < FEWEST).any() else ""
     return Table(title, ["relation", *table.columns, "outcome"], rows, has_total=True, note=note, counts=1)
 
 
@@ -92,24 +90,20 @@ def _series(run: TransferRun) -> Iterator[tuple[str, str, pd.DataFrame]]:
     curve = run.curve()
     for subset in (TARGET, CONTROL):
         for predictor in (LOGIC, *run.models):
-            own = curve[
-                (curve["predictor"] == predictor) & (curve["subset"] == (TARGET if predictor == LOGIC else subset))
-            ]
+            own = curve[curve["predictor"] == predictor]
+            own = own[own["subset"] == (TARGET if predictor == LOGIC else subset)]
             yield subset, predictor, own.set_index("p").reindex(run.record["fractions"])
 
 
 def _over_p(run: TransferRun) -> Table:
-    rows = [
-        [Cell(predictor + ", control" * (subset == CONTROL)), *map(Cell.of_mean, own["value"], own["deviation"])]
-        for subset, predictor, own in _series(run)
-        if (subset, predictor) != (CONTROL, LOGIC)
-    ]
+    rows = []
+    for subset, predictor, own in _series(run):
+        if (subset, predictor) != (CONTROL, LOGIC):
+            name = f"{predictor}, control" if subset == CONTROL else predictor
+            rows.append([Cell(name), *map(Cell.of_mean, own["value"], own["deviation"])])
     columns = ["predictor", *(f"p = {p:g}" for p in run.record["fractions"])]
-    return Table(
-        f"Target {measure_name(run.metric)}" + ", ± the deviation over folds" * (len(run.record["sizes"]) > 1),
-        columns,
-        rows,
-    )
+    spread = ", ± the deviation over folds" if len(run.record["sizes"]) > 1 else ""
+    return Table(f"Target {measure_name(run.metric)}{spread}", columns, rows)
 
 
 def _curve(run: TransferRun) -> Draw:
@@ -121,31 +115,23 @@ def _curve(run: TransferRun) -> Draw:
 
 
 def _protocol(run: TransferRun) -> dict[str, str]:
-    record, name, groups = run.record, Naming(run.names), run.record["groups"]
-    sizes = {
-        side: pd.DataFrame([fold[side] for fold in record["sizes"]]).mean().round().astype(int)
-        for side in (SOURCE, TARGET)
-    }
-    lines = {
-        side.title(): f"{size['entities']:,} entities, {size['train']:,} facts shown and {size['test']:,} tested"
-        + ", in the mean fold" * bool(groups)
-        for side, size in sizes.items()
-    }
+    record, groups = run.record, run.record["groups"]
+    lines = {}
+    for side in (SOURCE, TARGET):
+        size = pd.DataFrame([fold[side] for fold in record["sizes"]]).mean().round().astype(int)
+        text = f"{size['entities']:,} entities, {size['train']:,} facts shown and {size['test']:,} tested"
+        lines[side.title()] = f"{text}, in the mean fold" if groups else text
     if groups:
         folds = f"{len(record['sizes'])} folds from {groups['groups']:,} {groups['how']}, each the target in turn"
         lines["Groups"] = f"{folds}; {count(groups['cut'], 'fact')} between folds, left out where they cross"
-    named = ", ".join(map(name, record["evidence"]))
-    lines["Evidence"] = (
-        f"{named}, and the share p of the target's other facts" if named else "the share p of the target's facts"
-    )
-    kinds = {
-        kind: [model for model, each in record["models"].items() if each["fitted on"] == kind]
-        for kind in (SOURCE, "both")
-    }
+    lines["Evidence"] = "the share p of the target's facts"
+    if named := ", ".join(map(Naming(run.names), record["evidence"])):
+        lines["Evidence"] = f"{named}, and the share p of the target's other facts"
     how = {
-        "both": "trained anew for each p on the source and the target's evidence together, with a row for every entity",
         SOURCE: "trained on the source alone, then shown the target's evidence",
+        "both": "trained anew for each p on the source and the target's evidence together, with a row for every entity",
     }
+    kinds = {kind: [model for model, each in record["models"].items() if each["fitted on"] == kind] for kind in how}
     lines["Fitting"] = "; ".join(f"{', '.join(models)}: {how[kind]}" for kind, models in kinds.items() if models)
     lines["Validation"] = "on the source; no target label is used, and a control holds out a tenth of its evidence"
     if record["validate"] == TARGET:

@@ -6,8 +6,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from neurosym.models.embeddings.geometry import attention, project, reflect, rotate
-from neurosym.models.embeddings.kernels import real, squared_distance
+from neurosym.models.embeddings.geometry import attention, project, real, reflect, rotate, squared_distance
 from neurosym.models.embeddings.model import ANGLE, HALF, ZERO, Model, PerEntity, PerRelation, Rows, Tables
 
 

@@ -2,8 +2,7 @@
 
 from torch import Tensor
 
-from neurosym.models.embeddings.geometry import box, box_distance, project, rotate
-from neurosym.models.embeddings.kernels import dot, transform
+from neurosym.models.embeddings.geometry import box, box_distance, dot, project, rotate, transform
 from neurosym.models.embeddings.model import (
     ANGLE,
     HALF,

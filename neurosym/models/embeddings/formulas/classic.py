@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from neurosym.models.embeddings.kernels import dot, transform
+from neurosym.models.embeddings.geometry import dot, transform
 from neurosym.models.embeddings.model import Distance, Model, PerEntity, PerPair, PerRelation, Rows, Tables
 
 

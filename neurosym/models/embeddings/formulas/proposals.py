@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from neurosym.models.embeddings.formulas.classic import ComplEx
-from neurosym.models.embeddings.kernels import dot, l2_distance, transform
+from neurosym.models.embeddings.geometry import dot, l2_distance, transform
 from neurosym.models.embeddings.model import Global, Model, PerEntity, PerPair, PerRelation, Rows, Tables
 
 
