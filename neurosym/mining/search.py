@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -31,8 +31,6 @@ SHARE_FOR_PRUNING = 0.2  # of a time budget
 @dataclass(frozen=True, eq=False)
 class Mined:
     table: RuleTable
-    is_prior: Mask
-    """Which have a constant and do not beat its popularity. They help to rank answers, but are no ground to deduce."""
     cut_short: bool
 
 
@@ -57,10 +55,12 @@ def mine(
 
     done = [first, *(table for table in in_threads(in_time, range(1, len(jobs))) if table is not None)]
     table = RuleTable.join(done)
-    if not with_priors:
-        table = table[~search.is_prior(table.rules)]
-    table = search.pruned(table)
-    return Mined(table, search.is_prior(table.rules), len(done) < len(jobs))
+    if with_priors:  # fewer are left to test after the pruning
+        table = search.pruned(table)
+        table = replace(table, prior=search.is_prior(table.rules))
+    else:
+        table = search.pruned(table[~search.is_prior(table.rules)])
+    return Mined(table, len(done) < len(jobs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +135,8 @@ class _Search:
         searched_for = np.where(rules[:, CONSTANT] == SELF, 2 * len(self.evidence), searched)
         good = (support > 1) & (rate >= LEAST_CONFIDENCE) & (luck < SIGNIFICANCE / searched_for)
         good &= (cost <= MOST_EDGES) | (rules[:, LENGTH] < 3)
-        whole = np.rint(support[good] / share[good]).astype(np.int64)
-        return RuleTable(self.facts.vocabulary, rules[good], rate[good].round(4), whole, share[good] < 1)
+        whole, prior = np.rint(support[good] / share[good]).astype(np.int64), np.zeros(good.sum(), dtype=bool)
+        return RuleTable(self.facts.vocabulary, rules[good], rate[good].round(4), whole, share[good] < 1, prior)
 
     def is_prior(self, rules: Ids) -> Mask:
         """Those that fail to beat their constant's popularity, allowing for every pair of a head and a body."""
@@ -146,9 +146,8 @@ class _Search:
             support, denied, derived, _, _ = count(self.true, self.false, rules, 0)
             cases = tried(support, denied, derived, self.labelled[rules[:, HEAD] % len(self.evidence)])
             luck = _luck(support, cases, expected_support(self.true, self.false, rules, self.labelled) / cases)
-            is_prior[np.flatnonzero(is_prior)] = luck >= SIGNIFICANCE / (
-                len(self.traits.heads) * len(self.traits.sizes)
-            )
+            searched = len(self.traits.heads) * len(self.traits.sizes)
+            is_prior[np.flatnonzero(is_prior)] = luck >= SIGNIFICANCE / searched
         return is_prior
 
     def pruned(self, table: RuleTable) -> RuleTable:

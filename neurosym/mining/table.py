@@ -1,7 +1,7 @@
 """Path rules with their confidences, and how they are written in a rule file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 from neurosym.data.facts import Ids, Mask, Scores, Vocabulary
 from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, NONE, OPEN, SELF, STEPS
 from neurosym.rules.confidence import confidence
-from neurosym.rules.importers.weighted import UNSTATED, with_weight
-from neurosym.rules.syntax import fact
+from neurosym.rules.importers.naming import Names
+from neurosym.rules.importers.weighted import with_weight
+from neurosym.rules.syntax import UNSTATED, fact
 from neurosym.rules.terms import is_integer, quoted, to_term
 
 SMOOTHING = 5  # failures added to every rule's cases, so that 2 of 2 counts for less than 90 of 100
@@ -35,20 +36,36 @@ class RuleTable:
     support: Ids
     sampled: Mask
     """Its figures are estimated from some of the subjects."""
+    prior: Mask
+    """It does not beat its constant's popularity. It helps to rank answers, but is no ground to deduce."""
 
     def __len__(self) -> int:
         return len(self.rules)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.vocabulary, *(column[rows] for column in self._columns))
+        return type(self)(self.vocabulary, *(column[rows] for column in self.columns.values()))
 
     @property
-    def _columns(self) -> tuple[np.ndarray, ...]:
-        return self.rules, self.confidence, self.support, self.sampled
+    def columns(self) -> dict[str, np.ndarray]:
+        return {column.name: getattr(self, column.name) for column in fields(self)[1:]}
 
     @classmethod
     def join(cls, tables: Sequence[Self]) -> Self:
-        return cls(tables[0].vocabulary, *map(np.concatenate, zip(*(each._columns for each in tables), strict=True)))
+        columns = (np.concatenate([table.columns[name] for table in tables]) for name in tables[0].columns)
+        return cls(tables[0].vocabulary, *columns)
+
+    def over(self, vocabulary: Vocabulary) -> Self:
+        """Those whose labels another vocabulary has, in its ids."""
+        entities = Names(vocabulary.entities).ids(self.vocabulary.entities)
+        relations = Names(vocabulary.relations).ids(self.vocabulary.relations)
+        directed = np.append(relations, np.where(relations < 0, -1, relations + len(vocabulary.relations)))
+        column, rules = np.arange(self.rules.shape[1]), self.rules.copy()
+        is_entity = np.isin(column, (CONSTANT, END)) & (rules >= 0)
+        is_relation = (column == HEAD) | ((column >= STEPS) & (column < STEPS + rules[:, [LENGTH]]))
+        rules[is_entity] = entities[rules[is_entity]]
+        rules[is_relation] = directed[rules[is_relation]]
+        lacking = ((is_entity | is_relation) & (rules < 0)).any(axis=1)
+        return replace(self, vocabulary=vocabulary, rules=rules)[~lacking]
 
     def best_first(self) -> Self:
         """Among equals the shorter, and then the one with fewer steps against the direction of its head."""
@@ -73,8 +90,9 @@ class RuleTable:
             opposite = "Y" if constant == NONE else "X" if constant == SELF else written(entities[constant])
             body = list(map(atom, path, steps, path[1:])) or ["entity(X)"]
             terms = list(dict.fromkeys([*path, opposite]))
-            body += [" != ".join(terms)] if len(terms) == 2 else [f"#count{{{';'.join(terms)}}} = {len(terms)}"]
-            yield f"{atom('X', rule[HEAD], opposite)} :- {', '.join(body[: len(body) - (len(terms) == 1)])}."
+            if len(terms) > 1:
+                body.append(" != ".join(terms) if len(terms) == 2 else f"#count{{{';'.join(terms)}}} = {len(terms)}")
+            yield f"{atom('X', rule[HEAD], opposite)} :- {', '.join(body)}."
 
     def frame(self) -> pd.DataFrame:
         names = self.vocabulary.relations
@@ -85,9 +103,11 @@ class RuleTable:
         """A rule file, by relation, with the path rules before those with a constant."""
         relation = self.rules[:, HEAD] % len(self.vocabulary.relations)
         ordered = self[order := np.lexsort((self.rules[:, CONSTANT] != NONE, relation))]
-        lines = map(with_weight, ordered.statements(), *(column.tolist() for column in ordered._columns[1:]))
-        gaps = (np.diff(relation[order], prepend=-1) != 0).tolist()
-        return _HEADER + "".join("\n" * gap + line for gap, line in zip(gaps, lines, strict=True))
+        figures = (column.tolist() for column in (ordered.confidence, ordered.support, ordered.sampled))
+        lines = list(map(with_weight, ordered.statements(), *figures))
+        for first in np.flatnonzero(np.diff(relation[order], prepend=-1)):
+            lines[first] = "\n" + lines[first]
+        return _HEADER + "".join(lines)
 
 
 def written(label: str) -> str:

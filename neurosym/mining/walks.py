@@ -6,7 +6,7 @@ A rule is a row of numbers. Relation r + relations is r read backwards, so that 
     head(X,c) :- step1(X,A), step2(A,end).    END may be left OPEN, and c may be X itSELF
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
@@ -38,7 +38,9 @@ def compiled(function: Function) -> Function:
         return cast(Function, jit())
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if len(items) == 1:
+        return [work(items[0])]
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as threads:
         return list(threads.map(work, items))
 

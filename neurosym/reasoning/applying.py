@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from neurosym.data.facts import Facts, Ids, Scores, Triples
+from neurosym.data.facts import Facts, Ids, Triples
+from neurosym.reasoning.given import GivenRules
 from neurosym.reasoning.proofs import prove
 from neurosym.reasoning.statistics import derived_once
 from neurosym.rules.library import RuleFile
 from neurosym.rules.syntax import Atom, Rule
 from neurosym.rules.terms import is_constant, to_term
-from neurosym.rules.theory import Theory, build_theory
+from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
 
@@ -18,50 +17,30 @@ from neurosym.settings import Reasoning
 class Applied:
     evidence: Facts
     rules: list[Rule]
-    confidence: Scores
-    support: Ids
     derived: Triples
     numbers: Ids
     """Of the rule behind each derived fact."""
 
-    def reason(self, number: int, triple: Triples) -> str:
-        """The rule, and the observed facts from which it derives the triple."""
-        rule, terms = self.rules[number], map(to_term, triple.frame().iloc[0])
-        marked = Atom("#numbered", (str(number), *rule.defines[0].terms))
-        wanted = Atom(marked.predicate, (str(number), *terms))
-        proof = prove(Theory((rule.with_head(marked),)), self.evidence, [wanted], Reasoning()).get(wanted)
-        return f"{self.confidence[number]:.3f}  {rule}" + (
-            f"\n       from {', '.join(proof.observed())}" if proof else ""
-        )
+    def premises(self, rule: Rule, triple: Triples) -> list[str]:
+        """The observed facts from which the rule derives the triple."""
+        marked = rule.with_head(Atom("#numbered", ("0", *rule.defines[0].terms)))
+        wanted = Atom("#numbered", ("0", *map(to_term, triple.frame().iloc[0])))
+        proof = prove(Theory((marked,)), self.evidence, [wanted], Reasoning()).get(wanted)
+        return list(proof.observed()) if proof else []
 
 
-def apply_once(
-    file: RuleFile, weights: dict[int, tuple[float, int]], evidence: Facts, constants: bool
-) -> tuple[Applied | None, int]:
-    """The rules that can derive a true fact, if any, and how many cannot. Without `constants`, none names an entity.
-
-    `weights` has the confidence and support on each line that gives them.
-    """
-    if not weights:
-        return None, 0
-
-    def weight(rule: Rule) -> tuple[float, int] | None:
-        lines = range(rule.place.line, rule.place.line + rule.place.text.count("\n") + 1)
-        return next((weights[line] for line in lines if line in weights), None)
-
+def apply_once(file: RuleFile, evidence: Facts, constants: bool) -> Applied | None:
+    """The rules that can derive a true fact, if there are any. Without `constants`, none names an entity."""
     caps = Reasoning(min_confidence=0, min_support=0)
-    theory = build_theory([file], evidence.vocabulary, caps)
+    theory = GivenRules((file,), caps).theory(evidence.vocabulary, evidence)
     rules = [
         rule
         for rule in theory.rules
-        if rule.place.file == file.shown_path and weight(rule)
-        if rule.conclusion and rule.conclusion.is_fact and rule.conclusion.true
+        if rule.confidence is not None and rule.conclusion and rule.conclusion.is_fact and rule.conclusion.true
         if constants or not any(is_constant(end) for atom in rule.defines + rule.reads for end in atom.terms[::2])
     ]
-    idle = len(weights) - len({rule.place.line for rule in rules})
     if not rules:
-        return None, idle
+        return None
     numbers, derived = derived_once(theory, dict(enumerate(rules)), evidence, caps)
     known = ((derived := derived.over(evidence.vocabulary)).ids >= 0).all(axis=1)
-    confidence, support = np.array(list(map(weight, rules))).T
-    return Applied(evidence, rules, confidence, support.astype(np.int64), derived[known], numbers[known]), idle
+    return Applied(evidence, rules, derived[known], numbers[known])

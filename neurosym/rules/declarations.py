@@ -60,7 +60,7 @@ def specialised(rules: Sequence[Rule]) -> list[Rule]:
             if (binding := match(declaration, statement.defines[0])) is not None:
                 instance = _bound(rest, binding)
                 if statement.confidence is not None:
-                    instance = replace(instance, confidence=statement.confidence)
+                    instance = replace(instance, confidence=statement.confidence, support=statement.support)
                 if statement.place.file != rule.place.file or rule.origin == "user":
                     template = rule.template or rule.place
                     instance = replace(instance, place=statement.place, origin=statement.origin, template=template)

@@ -51,7 +51,7 @@ def _own_rules(
     for rule in found:
         lines[rule.place.line - 1] = ""
     rest = chosen_by_comment(parse_rules("\n".join(lines), name, constants), name, how)
-    notes = weighted.notes * bool(found) + rest.notes
+    notes = weighted.notes + rest.notes if found else rest.notes
     return RuleSet(
         weighted.rules + rest.rules, rest.includes, notes, weighted.weighted or rest.weighted, weighted.relations
     )

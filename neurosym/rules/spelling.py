@@ -14,6 +14,9 @@ DIRECTIVES = {"closed_relation/1", "auxiliary_relation/1", "independent_groups/0
 
 _NEAR = 0.8  # how alike two names are when one is taken for a slip of the other
 _MOST_SUGGESTIONS = 20  # each one searches every entity
+_ARITHMETIC = re.compile(r"[-+*/\\^?&~|()0-9]+")
+_JOINED_NUMBERS = re.compile(r"\d+([-/]\d+)+")  # as likely a score, a fraction or a telephone number
+_DATE = re.compile(r"\d{4}([-/])\d\d?\1\d\d?")
 
 
 def _own(rules: Sequence[Rule]) -> Iterator[Rule]:
@@ -46,8 +49,14 @@ def check_predicates(rules: Sequence[Rule], relations: set[str]) -> None:
 
 def _check_terms(atom: Atom, place: Place) -> None:
     for term in atom.terms if atom.is_fact else ():
-        plain = is_constant(term) or term == "_" or ".." in term
-        if not plain and (not variables(term) or re.match(r"[\w']+\(", term)):
+        if is_constant(term) or term == "_" or ".." in term:
+            continue
+        if _ARITHMETIC.fullmatch(term):
+            bare = re.sub("[()]", "", term)
+            if _DATE.fullmatch(bare) or (_JOINED_NUMBERS.fullmatch(bare) and bare in place.text):
+                remedy = "Put the whole label in double quotes or, to compute, put spaces around the operators."
+                raise UserError(f"{bare} is not a label. {remedy}", place)
+        elif not variables(term) or re.match(r"[\w']+\(", term):
             raise UserError(f"{readable(term)} is not a label. Put the whole label in double quotes.", place)
 
 
@@ -103,7 +112,8 @@ def doubts(rules: Sequence[Rule], vocabulary: Vocabulary) -> list[str]:
                 if is_constant(term) and label not in entities:
                     message = unknown("entity", label, entities if len(found) < _MOST_SUGGESTIONS else ())
                     effect = " The rules introduce it." if label in introduced else ""
-                    effect += " A variable starts with a capital letter." * bool(re.fullmatch(r"[a-z]\d?", label))
+                    if re.fullmatch(r"[a-z]\d?", label):
+                        effect += " A variable starts with a capital letter."
                     found["entity", term] = rule.place.annotate(message + effect)
                 elif is_variable(term) and len(term) > 1 and term in entities:
                     message = f'{term} is a variable here and matches any entity. For the entity, write "{term}".'

@@ -11,6 +11,7 @@ from neurosym.rules.terms import IDENTIFIER, is_constant, is_variable, readable,
 
 HOLE = "\x01"
 INTERNAL = "#"  # starts the names of our own predicates, which no user can write
+UNSTATED = -1  # the support of a rule that has only a confidence
 
 Origin = Literal["user", "shipped", "imported"]
 
@@ -113,6 +114,7 @@ class Rule:
     """For a declared property, the general rule that it instantiates."""
     confidence: float | None = None
     """None for a rule that is stated as certain."""
+    support: int = UNSTATED
 
     @classmethod
     def horn(cls, head: Atom, body: list[Atom], place: Place, origin: Origin = "user") -> Self:

@@ -14,6 +14,7 @@ from neurosym import Reasoning, Splitting, Training, UserError
 from neurosym.data.facts import Facts
 from neurosym.evaluation.predictor import Queries
 from neurosym.models.mined.predictor import RuleModel
+from neurosym.models.mined.rules import ModelRules
 from neurosym.rules.library import find_rules
 
 NEW_FAMILY = Splitting("family", 0)
@@ -36,6 +37,10 @@ def towns(false=False):
     return pd.DataFrame(rows, columns=["subject", "relation", "object", "label"])
 
 
+def read(path, facts):
+    return RuleModel.of(ModelRules.read(find_rules(path), facts), facts, 0.5)
+
+
 @pytest.mark.parametrize("false", [False, True])
 def test_clingo_counts_what_mining_counts(false):
     mined = neurosym.mine_rules(towns(false), whole=True, max_length=3 - false, out="mined.lp")
@@ -52,9 +57,7 @@ def test_clingo_counts_what_mining_counts(false):
 def test_the_file_is_plain_clingo(write):
     """An extra space keeps the lines from the quick reader, so clingo applies them."""
     text, facts = neurosym.mine_rules(towns(), whole=True, max_length=2).text, Facts.of(towns())
-    quick, slow = (
-        RuleModel.read(find_rules(write("r.lp", each)), facts, 0.5) for each in (text, text.replace(" :- ", "  :- "))
-    )
+    quick, slow = (read(write("r.lp", each), facts) for each in (text, text.replace(" :- ", "  :- ")))
     assert quick.size == slow.size == len(quick.grounded.table) > len(slow.grounded.table) == 0
     for relation in range(5):
         for side in ("head", "tail"):
@@ -127,6 +130,8 @@ def test_the_model_ranks_by_popularity_but_its_file_deduces_nothing_from_it():
     assert model.record["test"]["mrr"] > 0.1  # guessing gets 0.02
     assert np.array_equal(neurosym.load_model("model").score(model.split.test), model.score(model.split.test))
     assert all(line.startswith("%") for line in Path("model/rules.lp").read_text().splitlines() if line)
+    why = neurosym.predict("model", "likes", subject="u0", top=1)["why"][0]
+    assert "% a prior" in why.split("\n")[0]
 
 
 def test_code_compiles_where_no_cache_can_be_written(write):
@@ -190,8 +195,8 @@ def test_rules_with_a_constant_stay_with_their_entities(write):
     )
     facts = Facts.of(towns())
     with pytest.raises(UserError, match=r"r.lp:2: a confidence is from 0 to 1"):
-        RuleModel.read(find_rules(write("r.lp", text)), facts, 0.5)
-    model = RuleModel.read(find_rules(write("r.lp", text.partition("\n")[0])), facts, 0.5)
+        read(write("r.lp", text), facts)
+    model = read(write("r.lp", text.partition("\n")[0]), facts)
     assert [model.given(facts, same).score(facts).any() for same in (True, False)] == [True, False]
 
 
@@ -199,3 +204,23 @@ def test_a_random_split_does_not_hide_a_rule_that_always_holds():
     pairs = pd.DataFrame([(f"{a}{n}", "wed", f"{b}{n}") for n in range(300) for a, b in ("ab", "ba")])
     [mined] = neurosym.mine_rules(pairs).rules["confidence"]
     assert mined == pytest.approx(neurosym.detect_patterns(pairs).patterns["confidence"][0], abs=1e-3) and mined > 0.95
+
+
+def test_a_saved_model_reads_no_text_and_matches_another_graph_by_label(monkeypatch):
+    model = neurosym.train(towns(), "mined-rules", training=Training(max_length=2), out="model")
+    monkeypatch.setattr(ModelRules, "read", None)
+    shifting = pd.DataFrame([("!a", "!first", "!b", True)], columns=towns().columns)
+    other = Facts.of(pd.concat([shifting, towns()]))
+    moved = neurosym.load_model("model").predictor.given(model.split.train.over(other.vocabulary), True)
+    assert moved.score(model.split.test).tolist() == model.score(model.split.test).tolist()
+    assert moved.score(model.split.test).any()
+
+
+def test_a_saved_model_notices_a_changed_rule_but_not_a_deleted_comment(write):
+    neurosym.train(towns(), "mined-rules", training=Training(max_length=2), out="model")
+    text = Path("model/rules.lp").read_text().partition("\n")[2]
+    write("model/rules.lp", text)
+    neurosym.load_model("model")
+    write("model/rules.lp", text.replace("lives(", "knows(", 1))
+    with pytest.raises(UserError, match="cut short or changed"):
+        neurosym.load_model("model")

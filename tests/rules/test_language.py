@@ -202,3 +202,40 @@ def test_a_relation_that_the_data_lacks_can_be_denied(deduced, facts):
     rules = "-s(X,Y) :- r(X,Y). t(Y,X) :- -s(X,Y)."
     assert deduced(rules, "a r b", false=True) == {"a s b -1", "b t a"}
     assert neurosym.explain(facts("a r b"), ("a", "s", "b"), "rules.lp").verdict == "false"
+
+
+@pytest.mark.parametrize(
+    ("rules", "value"),
+    [
+        ("z(X,60*60) :- pop(X,5).", 3600),
+        ("#const y=60*60.\nz(X,y) :- pop(X,5).", 3600),
+        ("#const y=60/4.\nz(X,y) :- pop(X,2+3).", 15),
+        ("z(X,60 - 1) :- pop(X,5).", 59),
+        ("z(X,-(2**3)) :- pop(X,5).", -8),
+    ],
+)
+def test_arithmetic_on_constants_is_computed(facts, write, rules, value):
+    data, file = facts("a pop 5"), write("rules.lp", rules)
+    assert neurosym.deduce(data, file).facts["object"].tolist() == [str(value)]
+    assert neurosym.explain(data, ("a", "z", str(value)), file).proofs
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ("z(X,3-1) :- pop(X,5).", "3-1 is not a label.*spaces"),
+        ("#const day=2020-10-12.\nz(X,day) :- pop(X,5).", "is not a label"),
+        ("z(X,60000*60000) :- pop(X,5).", "beyond"),
+    ],
+)
+def test_doubtful_arithmetic_on_constants_is_refused(facts, write, rules, message):
+    with pytest.raises(UserError, match=message):
+        neurosym.deduce(facts("a pop 5"), write("rules.lp", rules))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
+@pytest.mark.parametrize("find", ["mine_rules", "detect_patterns"])
+def test_a_table_of_rules_is_not_taken_for_a_rule_file(graph, find, suffix):
+    getattr(neurosym, find)(graph(), out=f"found.{suffix}")
+    with pytest.raises(UserError, match=r"is a table, not a rule file.*\.lp"):
+        neurosym.deduce("graph", f"found.{suffix}")

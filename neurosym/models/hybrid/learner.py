@@ -11,7 +11,7 @@ from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
 from neurosym.evaluation.validation import Validation, is_labelled
 from neurosym.models.embeddings.learner import EmbeddingLearner
 from neurosym.models.logic import Logic
-from neurosym.models.mined.learner import RULES_FILE, MinedRules
+from neurosym.models.mined.learner import MinedRules
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import Training
 from neurosym.storage.arrays import WEIGHTS_FILE, read_arrays
@@ -31,7 +31,7 @@ class HybridLearner(Learner):
 
     name = "hybrid"
     follows_rules = True
-    files = (WEIGHTS_FILE, RULES_FILE)
+    files = (WEIGHTS_FILE, *MinedRules.files)
 
     @property
     def parts(self) -> Sequence[Learner]:

@@ -9,31 +9,16 @@ from numpy.typing import NDArray
 
 from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
 from neurosym.data.groups import members
+from neurosym.mining import walks
 from neurosym.mining.table import RuleTable, trust
-from neurosym.mining.walks import (
-    CONSTANT,
-    HEAD,
-    LENGTH,
-    LISTED,
-    SELF,
-    STEPS,
-    Edges,
-    Trail,
-    compiled,
-    derive,
-    edges_of,
-    holders,
-    in_threads,
-    rule_rows,
-    turned,
-)
+from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, LISTED, SELF, STEPS, Edges, Trail
 from neurosym.reasoning.applying import Applied
 
 _BODILESS_WEIGHT = 0.01  # AnyBURL counts such a rule only on the subjects that have the relation
 _ANCHORS_PER_THREAD = 64
 
 
-@compiled
+@walks.compiled
 def _add_up(
     edges: Edges, rules: Ids, weights: Scores, query: int, anchors: Ids, fading: float, trail: Trail, held: Ids,
     left: Scores, totals: NDArray[np.float32],
@@ -45,9 +30,9 @@ def _add_up(
         for number in range(len(rules)):
             rule = rules[number]
             if rule[HEAD] == query:
-                found = trail.found[: derive(edges, rule, anchors[row], trail)]
+                found = trail.found[: walks.derive(edges, rule, anchors[row], trail)]
             elif rule[CONSTANT] == anchors[row] and rule[LENGTH]:
-                found = held[: holders(edges, rule, trail, held)]
+                found = held[: walks.holders(edges, rule, trail, held)]
             else:
                 continue
             for entity in found:
@@ -68,11 +53,11 @@ class Grounded:
     def edges(self) -> Edges:
         true = self.evidence[self.evidence.labels].triples
         if self.applied is None:
-            return edges_of(true)
+            return walks.edges_of(true)
         derived, relations = self.applied.derived, len(true.vocabulary.relations)
         ids = np.column_stack([derived.subjects, relations + self._listed[1], derived.objects])
         more = Vocabulary(true.vocabulary.entities, pd.RangeIndex(relations + len(self._listed[0])))
-        return edges_of(Triples(more, np.concatenate([true.ids, ids])))
+        return walks.edges_of(Triples(more, np.concatenate([true.ids, ids])))
 
     @cached_property
     def _listed(self) -> tuple[Ids, Ids]:
@@ -90,12 +75,13 @@ class Grounded:
             rules[:, columns] += (relations - own) * (rules[:, columns] >= own)
         if self.applied:
             listed, heads = self._listed[0].T
-            rules = np.concatenate([rules, rule_rows(heads, own + np.arange(len(heads))[:, None], LISTED)])
-            trusted = np.append(trusted, trust(self.applied.confidence, self.applied.support)[listed])
+            rules = np.concatenate([rules, walks.rule_rows(heads, own + np.arange(len(heads))[:, None], LISTED)])
+            confidence, support = np.array([(rule.confidence, rule.support) for rule in self.applied.rules]).T
+            trusted = np.append(trusted, trust(confidence, support)[listed])
             numbers = np.append(numbers, len(table) + listed)
         weights = -np.log1p(-trusted) * np.where(rules[:, LENGTH], 1, _BODILESS_WEIGHT)
         twice = np.flatnonzero(rules[:, CONSTANT] < 0)
-        others, is_self = turned(rules[twice], relations), rules[twice, CONSTANT] == SELF
+        others, is_self = walks.turned(rules[twice], relations), rules[twice, CONSTANT] == SELF
         others[is_self, STEPS:] = rules[twice[is_self], STEPS:]
         every = np.append(np.arange(len(rules)), twice)
         order = np.argsort(-weights[every], kind="stable")
@@ -116,19 +102,9 @@ class Grounded:
         totals, anchors = np.zeros((len(anchors), size), dtype=np.float32), np.ascontiguousarray(anchors)
 
         def fill(first: int) -> None:
-            piece, memory = slice(first, first + _ANCHORS_PER_THREAD), (np.zeros(size + 1, np.int64), np.ones(size))
-            _add_up(
-                self.edges,
-                rules,
-                weights,
-                query,
-                anchors[piece],
-                fading,
-                Trail.over(self.edges),
-                *memory,
-                totals[piece],
-            )
+            piece, trail = slice(first, first + _ANCHORS_PER_THREAD), Trail.over(self.edges)
+            held, left = np.zeros(size + 1, np.int64), np.ones(size)
+            _add_up(self.edges, rules, weights, query, anchors[piece], fading, trail, held, left, totals[piece])
 
-        firsts = range(0, len(anchors), _ANCHORS_PER_THREAD)
-        in_threads(fill, firsts) if len(firsts) > 1 else fill(0)
+        walks.in_threads(fill, range(0, len(anchors), _ANCHORS_PER_THREAD))
         return totals

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
-from neurosym.errors import UserError
+from neurosym.errors import UserError, count
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
 from neurosym.evaluation.validation import Validation, never_asked
@@ -17,7 +17,7 @@ from neurosym.settings import Training
 if TYPE_CHECKING:  # Numba takes a while to load
     from neurosym.models.mined.predictor import RuleModel
 
-RULES_FILE = "rules.lp"
+RULES_FILE, TABLE_FILE = "rules.lp", "rules.safetensors"
 FADINGS = (0.5, 0.2, 0.8)
 
 
@@ -29,7 +29,7 @@ class MinedRules(Learner):
 
     name = "mined-rules"
     inductive = True
-    files = (RULES_FILE,)
+    files = (RULES_FILE, TABLE_FILE)
 
     def configured(self, training: Training, rules: GivenRules) -> Self:
         file = find_rules(training.rule_file) if training.rule_file else None
@@ -41,36 +41,35 @@ class MinedRules(Learner):
 
     def fit(self, task: Task) -> Fitted["RuleModel"]:
         from neurosym.mining.search import mine
-        from neurosym.models.mined.grounded import Grounded
         from neurosym.models.mined.predictor import RuleModel
+        from neurosym.models.mined.rules import ModelRules
 
-        start, validation, file, cut_short = time.monotonic(), Validation(task.train, task.valid), self.rule_file, False
+        start, validation = time.monotonic(), Validation(task.train, task.valid)
+        train, file, cut_short = task.train, self.rule_file, False
         with task.progress(self.name) as advance:
             if file is None:
-                mined = mine(
-                    task.train,
-                    never_asked(task.valid),
-                    self.max_length,
-                    self.time_budget,
-                    task.seed,
-                    advance,
-                    with_priors=True,
-                )
-                model = RuleModel(Grounded(mined.table, task.train), FADINGS[0], is_prior=mined.is_prior)
-                cut_short = mined.cut_short
-            elif not (model := RuleModel.read(file, task.train, FADINGS[0])).size:
+                given = never_asked(task.valid)
+                mined = mine(train, given, self.max_length, self.time_budget, task.seed, advance, with_priors=True)
+                model, cut_short = RuleModel.of(ModelRules(mined.table, train), train, FADINGS[0]), mined.cut_short
+            elif not (model := RuleModel.of(ModelRules.read(file, train), train, FADINGS[0])).size:
                 raise UserError(f"{file.shown_path}: holds no rule with a confidence that fits the labels of the data.")
             quality = {fading: validation.quality(replace(model, fading=fading))[0] for fading in FADINGS}
         best = replace(model, fading=max(quality, key=quality.__getitem__))
         choices = {"rules": best.size, "fading": best.fading, "regime": "mined" if file is None else file.shown_path}
         fitted = validation.concluded(best, choices, quality[best.fading], time.monotonic() - start, cut_short)
-        return replace(fitted, notes=(*map(Note, best.notes), *fitted.notes))
+        if skipped := best.skipped:
+            note = Note(f"skips {count(skipped, 'rule')} that cannot derive a true fact from this data.")
+            return replace(fitted, notes=(note, *fitted.notes))
+        return fitted
 
     def load(self, saved: Saved) -> "RuleModel":
         from neurosym.models.mined.predictor import RuleModel
+        from neurosym.models.mined.rules import CHANGED, ModelRules
 
         path = saved.folder / RULES_FILE
         file = RuleFile(str(path), path, "file", saved.file(RULES_FILE).read_text(encoding="utf-8"))
-        if (rules := RuleModel.read(file, saved.train, saved.choices["fading"])).size != saved.choices["rules"]:
-            raise UserError(f"{path}: cut short or changed. To use other rules, train with --rule-file.")
-        return rules
+        has_table = saved.file(TABLE_FILE).exists()  # 0.2.0 stored only the text
+        rules = ModelRules.load(saved.folder, file) if has_table else ModelRules.read(file, saved.train)
+        if (model := RuleModel.of(rules, saved.train, saved.choices["fading"])).size != saved.choices["rules"]:
+            raise UserError(f"{path}: {CHANGED}")
+        return model

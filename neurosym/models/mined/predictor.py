@@ -1,67 +1,44 @@
 """Rules with confidences as a predictor."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples, Vocabulary
+from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
 from neurosym.errors import count
 from neurosym.evaluation.labels import ByLabel
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import query_batches
 from neurosym.mining.table import atom_writer, written
-from neurosym.mining.walks import (
-    CONSTANT,
-    END,
-    HEAD,
-    LENGTH,
-    LISTED,
-    NONE,
-    OPEN,
-    SELF,
-    STEPS,
-    Trail,
-    derive,
-    walk,
-)
+from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, LISTED, NONE, OPEN, SELF, STEPS, Trail, derive, walk
 from neurosym.models.mined.grounded import Grounded
-from neurosym.models.mined.learner import RULES_FILE
-from neurosym.models.mined.reading import read_rules
+from neurosym.models.mined.rules import ModelRules
 from neurosym.reasoning.applying import apply_once
-from neurosym.rules.library import RuleFile
-from neurosym.rules.origin import origin_line
-from neurosym.storage.files import write_text
+from neurosym.rules.importers.weighted import count_weighted
 
 MOST_REASONS = 3
-_PRIOR = "% prior: "  # a comment to every reader but this model
-_ABOUT_PRIORS = "\n% These do not beat the popularity of their constant. They help to rank, and deduce nothing.\n"
+_PRIOR = "  % a prior: it does no better than the popularity of its constant"
 
 
 @dataclass(frozen=True, eq=False)
 class RuleModel(ByLabel):
     """A noisy-or of the confidences, in which each further rule counts `fading` times as much as the one before."""
 
+    rules: ModelRules
     grounded: Grounded
     fading: float
-    source: RuleFile | None = None
-    """The file that its rules were read from."""
-    notes: tuple[str, ...] = ()
-    is_prior: Mask | None = None
-    """Of rules that were just mined."""
 
     @classmethod
-    def read(cls, file: RuleFile, evidence: Facts, fading: float, constants: bool = True) -> Self:
-        ready = read_rules(replace(file, text=file.text.replace(f"\n{_PRIOR}", "\n")), evidence)
-        applied, idle = apply_once(ready.others, ready.weights, evidence, constants)
-        table, skipped = ready.table, ready.inapplicable + idle
-        table = table if constants else table[(table.rules[:, CONSTANT] < 0) & (table.rules[:, END] == OPEN)]
-        notes = (f"skips {count(skipped, 'rule')} that cannot derive a true fact from this data.",) * bool(skipped)
-        return cls(Grounded(table, evidence, applied), fading, file, notes)
+    def of(cls, rules: ModelRules, evidence: Facts, fading: float, constants: bool = True) -> Self:
+        table, others = rules.table, rules.others
+        if not constants:
+            table = table[(table.rules[:, CONSTANT] < 0) & (table.rules[:, END] == OPEN)]
+        applied = apply_once(others, evidence, constants) if others else None
+        return cls(rules, Grounded(table.over(evidence.vocabulary), evidence, applied), fading)
 
     @property
     def vocabulary(self) -> Vocabulary:  # type: ignore[override]
@@ -72,24 +49,19 @@ class RuleModel(ByLabel):
         applied = self.grounded.applied
         return len(self.grounded.table) + (len(applied.rules) if applied else 0)
 
-    @cached_property
-    def file(self) -> RuleFile:
-        if self.source:
-            return self.source
-        assert self.is_prior is not None
-        table = self.grounded.table
-        text = origin_line(self.grounded.evidence) + table[~self.is_prior].text()
-        if self.is_prior.any():
-            lines = table[self.is_prior].text().split("\n")
-            text += _ABOUT_PRIORS + "".join(f"{_PRIOR}{line}\n" for line in lines if line and not line.startswith("%"))
-        return RuleFile(RULES_FILE, Path(RULES_FILE), "file", text)
+    @property
+    def skipped(self) -> int:
+        """How many rules cannot derive a true fact from the evidence."""
+        applied = self.grounded.applied
+        stated = len(self.rules.table) + count_weighted(self.rules.rest, "")
+        return stated - len(self.grounded.table) - (len({rule.place.line for rule in applied.rules}) if applied else 0)
 
     def save(self, folder: Path) -> None:
-        write_text(folder / RULES_FILE, self.file.text)
+        self.rules.save(folder)
 
     def given(self, evidence: Facts, same_entities: bool) -> Self:
         known = evidence.vocabulary.including(relations=self.vocabulary.relations)
-        return self.read(self.file, evidence.over(known), self.fading, constants=same_entities)
+        return self.of(self.rules, evidence.over(known), self.fading, constants=same_entities)
 
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> Scores:
         totals = self.grounded.totals(*self.grounded.serving(relation, for_subject), anchors, self.fading)
@@ -115,21 +87,26 @@ class RuleModel(ByLabel):
             is_possible = rule[CONSTANT] in (NONE, SELF, LISTED, wanted) and (rule[HEAD] == asked or rule[LENGTH])
             if is_possible and wanted in trail.found[: derive(grounded.edges, rule, given, trail)]:
                 shown += 1
-                if shown <= MOST_REASONS and grounded.applied and rule[CONSTANT] == LISTED:
-                    yield grounded.applied.reason(number - len(grounded.table), query.triples()[[candidate]])
-                elif shown <= MOST_REASONS:
-                    yield self._reason(rule, number, given, wanted, trail)
+                if shown > MOST_REASONS:
+                    continue
+                if grounded.applied and rule[CONSTANT] == LISTED:
+                    other = grounded.applied.rules[number - len(grounded.table)]
+                    yield f"{other.confidence:.3f}  {other}"
+                    premises = grounded.applied.premises(other, query.triples()[[candidate]])
+                else:
+                    row = grounded.table[[number]]
+                    yield f"{row.confidence[0]:.3f}  {next(row.statements())}{_PRIOR if row.prior[0] else ''}"
+                    premises = self._premises(rule, given, wanted, trail)
+                if premises:
+                    yield f"       from {', '.join(premises)}"
         if shown > MOST_REASONS:
             yield f"… and {count(shown - MOST_REASONS, 'weaker rule')}."
 
-    def _reason(self, rule: Ids, number: int, given: int, wanted: int, trail: Trail) -> str:
-        edges, table, steps = self.grounded.edges, self.grounded.table[[number]], rule[STEPS : STEPS + rule[LENGTH]]
+    def _premises(self, rule: Ids, given: int, wanted: int, trail: Trail) -> list[str]:
+        edges, steps = self.grounded.edges, rule[STEPS : STEPS + rule[LENGTH]]
         if rule[CONSTANT] == NONE:
             walk(edges, steps, given, NONE, wanted, trail)
         path = [written(label) for label in self.vocabulary.entities[trail.path[: len(steps) + 1]]]
         steps = steps - (edges.relations - len(self.vocabulary.relations)) * (steps >= edges.relations)
         body = list(map(atom_writer(self.vocabulary), path, steps.tolist(), path[1:]))
-        body = body[::-1] if rule[CONSTANT] == NONE and rule[HEAD] >= edges.relations else body
-        return f"{table.confidence[0]:.3f}  {next(table.statements())}" + f"\n       from {', '.join(body)}" * bool(
-            body
-        )
+        return body[::-1] if rule[CONSTANT] == NONE and rule[HEAD] >= edges.relations else body

@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from neurosym.rules.terms import to_term
+import numpy as np
+
+from neurosym.data.facts import Ids
+from neurosym.rules.terms import to_label, to_term
 
 
 def local_name(name: str) -> str:
@@ -18,7 +21,7 @@ class Names:
     """Tools add or drop angle brackets, namespaces and capitals. Only an unambiguous match counts."""
 
     def __init__(self, labels: Iterable[str]) -> None:
-        self.labels = set(labels)
+        self.labels = {label: number for number, label in enumerate(labels)}
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:
@@ -34,3 +37,8 @@ class Names:
             return to_term(exact)
         similar = self._by_folded.get(spellings[-1].casefold(), [])
         return to_term(similar[0] if len(similar) == 1 else spellings[-1])
+
+    def ids(self, names: Iterable[str]) -> Ids:
+        """The position of each one's label, or -1."""
+        labels = (name if name in self.labels else to_label(self.term(name)) for name in names)
+        return np.array([self.labels.get(label, -1) for label in labels], dtype=np.int64)

@@ -8,7 +8,7 @@ from itertools import combinations, compress
 
 from neurosym.errors import Place, UserError, count
 from neurosym.rules.importers.naming import Names
-from neurosym.rules.syntax import Atom, Part, Rule, RuleSet, fact
+from neurosym.rules.syntax import UNSTATED, Atom, Part, Rule, RuleSet, fact
 from neurosym.rules.terms import is_variable, to_label
 from neurosym.settings import Reasoning
 
@@ -34,7 +34,6 @@ _TERM = r'[A-Z]|-?[0-9]+|"(?:[^"\\]|\\.)*"'
 _ATOM = re.compile(rf"(?:fact\(({_TERM}),({_TERM}),|([a-z_][\w']*)\(({_TERM}),)({_TERM})\)(?: :- |, )")
 _DISTINCT = re.compile(rf"(?:({_TERM}) != ({_TERM})|#count\{{(.+)\}} = \d+)\. +{_MINED_COMMENT}")
 VARIABLE_MARK = "\0"
-UNSTATED = -1  # the support of a rule that has only a confidence
 _SNIFFED = 2**20  # characters that tell the format
 _SELF = "me_myself_i"  # AnyBURL's name for the other argument of the same atom
 
@@ -80,10 +79,9 @@ def weighted_lines(text: str, file: str) -> list[Weighted]:
     return [] if "%*" in text else [rule for place in places if (rule := _mined_rule(place))]
 
 
-def commented_weights(text: str, file: str) -> dict[int, tuple[float, int]]:
-    """The confidence and support on each line of a clingo file that has them."""
-    places = (Place(file, number, line) for number, line in enumerate(text.split("\n"), start=1))
-    return {place.line: weight for place in places if (weight := _commented(place))}
+def count_weighted(text: str, file: str) -> int:
+    """How many lines give a rule a confidence."""
+    return len(weighted_lines(text, file) if is_weighted(text) else _COMMENT.findall(text))
 
 
 def _commented(place: Place) -> tuple[float, int] | None:
@@ -125,7 +123,7 @@ def chosen_rules(found: list[Weighted], file: str, entities: Names, relations: N
 def with_weight(rule: str, confidence: float, support: int, sampled: bool = False) -> str:
     """A line of a rule file. Rounding up keeps a rule that reached --min-confidence."""
     rounded = math.ceil(round(confidence * 1e4, 6)) / 1e4
-    return f"{rule}  % confidence {rounded:.4f}, support {support}{', sampled' * sampled}\n"
+    return f"{rule}  % confidence {rounded:.4f}, support {support}{', sampled' if sampled else ''}\n"
 
 
 def chosen_by_comment(parsed: RuleSet, file: str, how: Reasoning) -> RuleSet:
@@ -134,11 +132,12 @@ def chosen_by_comment(parsed: RuleSet, file: str, how: Reasoning) -> RuleSet:
     if not weights:
         return parsed
     used, note = _choose(list(weights.values()), len(weights), file, how)
-    is_used = dict(zip(weights, used, strict=True))
-    confidences = {place: confidence for place, (confidence, _) in weights.items()}
-    chosen = (rule for rule in parsed.rules if is_used.get(rule.place, True))
-    rules = tuple(replace(rule, confidence=confidences.get(rule.place)) for rule in chosen)
-    return replace(parsed, rules=rules, notes=(note,) * (not all(used)), weighted=any(used))
+    is_used, rules = dict(zip(weights, used, strict=True)), []
+    for rule in parsed.rules:
+        confidence, support = weights.get(rule.place, (None, UNSTATED))
+        if is_used.get(rule.place, True):
+            rules.append(replace(rule, confidence=confidence, support=support))
+    return replace(parsed, rules=tuple(rules), notes=() if all(used) else (note,), weighted=any(used))
 
 
 def _choose(weights: list[tuple[float, int]], total: int, file: str, how: Reasoning) -> tuple[list[bool], str]:
@@ -165,11 +164,10 @@ def as_rule(weighted: Weighted, entities: Names, relations: Names) -> Rule:
     head, body = atom(weighted.head), [atom(triple) for triple in weighted.body]
     ends = list(dict.fromkeys(term for each in (head, *body) for term in each.terms[::2]))
     unbound = [end for end in ends if is_variable(end) and not any(end in each.terms for each in body)]
-    rule = Rule.horn(head, body + [Atom("entity", (end,)) for end in unbound], weighted.place, "imported")
+    premises = map(Part.of, body + [Atom("entity", (end,)) for end in unbound])
     pairs = [pair for pair in combinations(ends, 2) if weighted.distinct and any(map(is_variable, pair))]
-    rule = replace(
-        rule, body=(*rule.body, *(Part(f"{left} != {right}") for left, right in pairs)), confidence=weighted.confidence
-    )
+    parts = (*premises, *(Part(f"{left} != {right}") for left, right in pairs))
+    rule = Rule(Part.of(head), parts, weighted.place, "imported", None, weighted.confidence, weighted.support)
     short = {end: end[1:].upper() for end in ends if re.fullmatch("V[A-Za-z][0-9]*", end)}
     return rule.with_parts(lambda part: part.bound(short))
 
