@@ -114,9 +114,10 @@ def mine_rules(
         evidence = never_asked(facts if whole else dataset.split(split, seed).valid)
         with progress("mining") as advance:
             mined = mine(facts, evidence, max_length, time_budget, seed, advance)
-        late = ("--time-budget left no time for the longest rules, so a rerun may find others.",) * mined.cut_short
+        if mined.cut_short:
+            notes += ("--time-budget left no time for the longest rules, so a rerun may find others.",)
         table = mined.table.allowing_for(np.where(labelled_relations(facts), 1, share))
-        mining = Mining(table.frame(), origin_line(facts) + table.text(), (*notes, *late))
+        mining = Mining(table.frame(), origin_line(facts) + table.text(), notes)
         if output:
             _write(mining.text, mining.rules, output.path)
     return mining

@@ -5,13 +5,19 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.special import bdtrc
 
-from neurosym.data.facts import Facts, Ids, Mask
+from neurosym.data.facts import Facts, Ids, Mask, Scores
 from neurosym.data.groups import members
 from neurosym.rules.confidence import labelled_relations, tried
 
 Matrix = sparse.csr_array
 MOST_PATHS = 20_000_000  # in one product; above this, a fixed sample of the subjects stands in for all
+
+
+def luck(support: np.ndarray, cases: np.ndarray, rate: np.ndarray) -> Scores:
+    """The chance of at least this support, if each case were right at this rate."""
+    return np.asarray(bdtrc(np.maximum(support - 1, 0), cases.astype(np.int64), rate.clip(max=1)))
 
 
 def matrix(subjects: Ids, objects: Ids, shape: tuple[int, int]) -> Matrix:
@@ -103,9 +109,5 @@ class Graph:
         found = sparse.csr_array(derived @ self._observed)
         body, head = pairs(found[:, : len(self.names)])
         support, denied = (found[body, head + first] if len(body) else body for first in (0, len(self.names)))
-        return (
-            body,
-            head,
-            support,
-            tried(support, denied, np.bincount(rules, minlength=count)[body], self.labelled[head]),
-        )
+        cases = tried(support, denied, np.bincount(rules, minlength=count)[body], self.labelled[head])
+        return body, head, support, cases

@@ -1,15 +1,15 @@
 """The patterns of each relation: global, partial or absent."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import bdtr, bdtrc
+from scipy.special import bdtr
 
 from neurosym.data.facts import Facts, Ids, Mask, Scores
-from neurosym.mining.graph import Graph, Relation, matrix, pairs, product
+from neurosym.mining.graph import Graph, Relation, luck, matrix, pairs, product
 from neurosym.rules.confidence import confidence
 from neurosym.rules.importers.weighted import with_weight
 from neurosym.rules.origin import origin_line
@@ -24,6 +24,8 @@ COLUMNS = ["relation", "pattern", "scope", "support", "confidence", "base_rate",
 SIGNIFICANCE = 0.001
 LEAST_LIFT = 0.1  # of the way from the base rate to 1, for a partial pattern
 MOST_PARTIAL = 3  # inverses or compositions listed for one relation
+
+_Bodies = tuple[Ids, Ids, Ids, Ids]  # the steps of each body; the body, subject and object of each derived pair
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +46,7 @@ class Cases:
         return cls(subjects, objects, *head.outcomes(subjects, objects), head.density, head.visibility)
 
     def denied(self) -> "Cases":
-        return replace(
-            self, holds=self.fails, fails=self.holds, base_rate=1 - self.base_rate, visibility=1, denies=True
-        )
+        return Cases(self.subjects, self.objects, self.fails, self.holds, 1 - self.base_rate, 1, denies=True)
 
     @property
     def support(self) -> int:
@@ -75,7 +75,7 @@ def scopes(
     """`counts` are the cases that hold and that were tried. The test allows for the number of bodies `searched`."""
     support, tried, base_rate = np.broadcast_arrays(*counts, base_rate)
     enough = support >= max(how.min_support, 1)
-    above_chance = bdtrc(np.maximum(support - 1, 0), tried, base_rate) < SIGNIFICANCE / searched
+    above_chance = luck(support, tried, base_rate) < SIGNIFICANCE / searched
     credible = bdtr(support, tried, base_rate) >= SIGNIFICANCE if denies else above_chance
     is_global = enough & credible & (rate >= how.min_confidence)
     is_partial = enough & above_chance & (support >= tried * (base_rate + LEAST_LIFT * (1 - base_rate)))
@@ -101,13 +101,8 @@ def detect(facts: Facts, how: Reasoning, share: float = 1.0) -> pd.DataFrame:
             add(head, pattern, f"{pattern}({names[head]}).", cases)
     for head, (other,), scope in _best(_inverses(graph), graph, how):
         rule = f"fact(Y,{names[head]},X) :- fact(X,{names[other]},Y)."
-        add(
-            head,
-            "inverse",
-            rule,
-            Cases.claimed(graph.relations[head], *pairs(graph.relations[other].steps)[::-1]),
-            scope,
-        )
+        derived = pairs(graph.relations[other].steps)[::-1]
+        add(head, "inverse", rule, Cases.claimed(graph.relations[head], *derived), scope)
     for head, (first, second), scope in _best(_compositions(graph), graph, how):
         derived = pairs(product(graph.relations[first].steps, graph.relations[second].steps))
         rule = f"composition({names[first]},{names[second]},{names[head]})."
@@ -142,20 +137,8 @@ def _own_cases(relation: Relation, size: int) -> dict[str, Cases]:
     }
 
 
-@dataclass(frozen=True, eq=False)
-class _Bodies:
-    """Rule bodies, and the rules with any support that they make."""
-
-    steps: Ids  # (bodies, length)
-    body: Ids
-    head: Ids
-    support: Ids
-    tried: Ids
-
-
 def _inverses(graph: Graph) -> Iterator[_Bodies]:
-    true, count = graph.steps, len(graph.names)
-    yield _Bodies(np.arange(count)[:, None], *graph.agreement(true.relations, true.objects, true.subjects, count))
+    yield np.arange(len(graph.names))[:, None], graph.steps.relations, graph.steps.objects, graph.steps.subjects
 
 
 def _compositions(graph: Graph) -> Iterator[_Bodies]:
@@ -167,20 +150,20 @@ def _compositions(graph: Graph) -> Iterator[_Bodies]:
         subjects, columns = pairs(product(relation.steps, every_step))
         seconds, objects = np.divmod(targets[columns], graph.size)
         seconds, bodies = np.unique(seconds, return_inverse=True)
-        steps = np.column_stack([np.full(len(seconds), first), seconds])
-        yield _Bodies(steps, *graph.agreement(bodies, subjects, objects, len(seconds)))
+        yield np.column_stack([np.full(len(seconds), first), seconds]), bodies, subjects, objects
 
 
 def _best(candidates: Iterator[_Bodies], graph: Graph, how: Reasoning) -> list[tuple[int, list[int], str]]:
     """The head, steps and scope of every global rule, and of each head's most confident partial ones."""
     densities, found = np.array([relation.density for relation in graph.relations]), []
     visibilities = np.array([relation.visibility for relation in graph.relations])
-    for bodies in candidates:
-        own = (bodies.steps[bodies.body] == bodies.head[:, None]).all(axis=1)  # symmetric or transitive
-        body, head, support, tried = (each[~own] for each in (bodies.body, bodies.head, bodies.support, bodies.tried))
+    for bodies, numbers, subjects, objects in candidates:
+        counts = np.stack(graph.agreement(numbers, subjects, objects, len(bodies)))
+        own = (bodies[counts[0]] == counts[1, :, None]).all(axis=1)  # symmetric or transitive
+        body, head, support, tried = counts[:, ~own]
         rate = confidence(support, tried, visibilities[head])
-        scope = scopes((support, tried), rate, densities[head], how, searched=len(densities) ** bodies.steps.shape[1])
-        rules = zip(-support / tried, head.tolist(), bodies.steps[body].tolist(), scope.tolist(), strict=True)
+        scope = scopes((support, tried), rate, densities[head], how, searched=len(densities) ** bodies.shape[1])
+        rules = zip(-support / tried, head.tolist(), bodies[body].tolist(), scope.tolist(), strict=True)
         found += [rule for rule in rules if rule[3] != "absent"]
     best, partial = [], [0] * len(densities)
     for _, head_, steps, scope_ in sorted(found):
@@ -193,9 +176,8 @@ def _best(candidates: Iterator[_Bodies], graph: Graph, how: Reasoning) -> list[t
 def without_implied(patterns: pd.DataFrame) -> pd.DataFrame:
     """Global asymmetry includes irreflexivity and antisymmetry."""
     asymmetric = patterns.loc[(patterns["pattern"] == "asymmetric") & (patterns["scope"] == "global"), "relation"]
-    return patterns[
-        ~(patterns["relation"].isin(asymmetric) & patterns["pattern"].isin(["irreflexive", "antisymmetric"]))
-    ]
+    is_implied = patterns["relation"].isin(asymmetric) & patterns["pattern"].isin(["irreflexive", "antisymmetric"])
+    return patterns[~is_implied]
 
 
 def global_rules(patterns: pd.DataFrame, facts: Facts) -> str:

@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import bdtrc
 
-from neurosym.data.facts import Facts, Ids, Mask, Scores
+from neurosym.data.facts import Facts, Ids, Mask
 from neurosym.data.groups import members
-from neurosym.mining.candidates import path_rules
-from neurosym.mining.counting import count, needed
-from neurosym.mining.popularity import expected_support
+from neurosym.mining.candidates import Traits, path_rules
+from neurosym.mining.counting import count, expected_support, needed
+from neurosym.mining.graph import luck
 from neurosym.mining.table import RuleTable
-from neurosym.mining.traits import Traits
-from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, SELF, STEPS, Edges, edges_of, in_threads, rule_rows
+from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, SELF, STEPS, edges_of, in_threads, rule_rows
 from neurosym.progress import Advance
 from neurosym.rules.confidence import confidence, labelled_relations, tried
 
@@ -63,38 +61,17 @@ def mine(
     return Mined(table, len(done) < len(jobs))
 
 
-@dataclass(frozen=True, eq=False)
 class _Search:
-    facts: Facts
-    evidence: Mask
-    seed: int
-
-    def __post_init__(self) -> None:
-        self.true, self.false  # noqa: B018 - built here, before any thread asks for them
-
-    @cached_property
-    def true(self) -> Edges:
-        return edges_of(self.facts[self.facts.labels])
-
-    @cached_property
-    def false(self) -> Edges:
-        return edges_of(self.facts[~self.facts.labels])
-
-    @cached_property
-    def graphs(self) -> list[Edges]:
-        """Bodies are also sought in the evidence alone, where the other relations cannot crowd them out."""
-        given = self.facts[self.facts.labels & self.evidence[self.facts.relations]]
-        return [self.true, edges_of(given)] if 0 < len(given) < self.facts.labels.sum() else [self.true]
-
-    @cached_property
-    def labelled(self) -> Mask:
-        return labelled_relations(self.facts)
-
-    @cached_property
-    def base_rates(self) -> Scores:
-        """By relation: how often a rule that knows nothing would be right."""
-        every, true = (np.bincount(self.facts.relations, w, len(self.evidence)) for w in (None, self.facts.labels))
-        return np.asarray(true / np.where(self.labelled, every, len(np.unique(self.facts.ids[:, ::2])) ** 2))
+    def __init__(self, facts: Facts, evidence: Mask, seed: int) -> None:
+        self.facts, self.evidence, self.seed = facts, evidence, seed
+        self.true, self.false = edges_of(facts[facts.labels]), edges_of(facts[~facts.labels])
+        self.labelled = labelled_relations(facts)
+        # Bodies are also sought in the evidence alone, where the other relations cannot crowd them out.
+        given = facts[facts.labels & evidence[facts.relations]]
+        self.graphs = [self.true, edges_of(given)] if 0 < len(given) < facts.labels.sum() else [self.true]
+        # By relation, how often a rule that knows nothing would be right.
+        every, true = (np.bincount(facts.relations, weights, len(evidence)) for weights in (None, facts.labels))
+        self.base_rates = true / np.where(self.labelled, every, len(np.unique(facts.ids[:, ::2])) ** 2)
 
     @cached_property
     def traits(self) -> Traits:
@@ -118,22 +95,22 @@ class _Search:
     def constants(self) -> list["partial[RuleTable]"]:
         if not self.facts.labels.any():
             return []
-        traits = self.traits
+        searched = len(self.traits.sizes)
 
         def job(heads: Ids) -> RuleTable:
-            return self.counted(traits.rules(heads), 0, len(traits.sizes))
+            return self.counted(self.traits.rules(heads), 0, searched)
 
-        return [partial(job, heads) for heads in traits.batches()]
+        return [partial(job, heads) for heads in self.traits.batches()]
 
     def counted(self, rules: Ids, effort: int, searched: int) -> RuleTable:
         """Those that beat the base rate, allowing for the number of bodies that were `searched`."""
         support, denied, derived, share, cost = count(self.true, self.false, rules, effort)
         relation = rules[:, HEAD] % len(self.evidence)
         cases = tried(support, denied, derived, self.labelled[relation])
-        luck = _luck(support, cases, self.base_rates[relation])
+        chance = luck(support, cases, self.base_rates[relation])
         rate = np.nan_to_num(confidence(support, cases))
         searched_for = np.where(rules[:, CONSTANT] == SELF, 2 * len(self.evidence), searched)
-        good = (support > 1) & (rate >= LEAST_CONFIDENCE) & (luck < SIGNIFICANCE / searched_for)
+        good = (support > 1) & (rate >= LEAST_CONFIDENCE) & (chance < SIGNIFICANCE / searched_for)
         good &= (cost <= MOST_EDGES) | (rules[:, LENGTH] < 3)
         whole, prior = np.rint(support[good] / share[good]).astype(np.int64), np.zeros(good.sum(), dtype=bool)
         return RuleTable(self.facts.vocabulary, rules[good], rate[good].round(4), whole, share[good] < 1, prior)
@@ -145,9 +122,9 @@ class _Search:
             rules = rules[is_prior]
             support, denied, derived, _, _ = count(self.true, self.false, rules, 0)
             cases = tried(support, denied, derived, self.labelled[rules[:, HEAD] % len(self.evidence)])
-            luck = _luck(support, cases, expected_support(self.true, self.false, rules, self.labelled) / cases)
+            chance = luck(support, cases, expected_support(self.true, self.false, rules, self.labelled) / cases)
             searched = len(self.traits.heads) * len(self.traits.sizes)
-            is_prior[np.flatnonzero(is_prior)] = luck >= SIGNIFICANCE / searched
+            is_prior[np.flatnonzero(is_prior)] = chance >= SIGNIFICANCE / searched
         return is_prior
 
     def pruned(self, table: RuleTable) -> RuleTable:
@@ -164,8 +141,3 @@ class _Search:
 
         in_threads(prune, pieces)
         return table[kept]
-
-
-def _luck(support: Scores, cases: Scores, rate: Scores) -> Scores:
-    """The chance of at least this support, if each case were right at this rate."""
-    return np.asarray(bdtrc(np.maximum(support - 1, 0), cases.astype(np.int64), rate.clip(max=1)))

@@ -33,8 +33,10 @@ def _setting(
     theory = GivenRules.of(dataset, rules, reasoning).theory(dataset.vocabulary, evidence)
     if not theory.digests:
         raise UserError(f"{dataset.name} brings no rules of its own. Give some with --rules.")
-    estimate = ("Some rules were chosen by confidence, so what follows is an estimate.",) * theory.estimate
-    return theory, evidence, dataset.notes + theory.notes + estimate
+    notes = dataset.notes + theory.notes
+    if theory.estimate:
+        notes += ("Some rules were chosen by confidence, so what follows is an estimate.",)
+    return theory, evidence, notes
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,8 @@ from neurosym.data.facts import Facts, Triples
 from neurosym.reasoning.clingo.groups import solving_groups
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.deduction import decide
-from neurosym.reasoning.findings import Finding
+from neurosym.reasoning.findings import Finding, forcing_facts
 from neurosym.reasoning.proofs import Proof, prove
-from neurosym.reasoning.worlds import forcing_facts
 from neurosym.rules.syntax import fact
 from neurosym.rules.terms import to_term
 from neurosym.rules.theory import Theory
@@ -31,10 +30,8 @@ class Explanation:
         printer.text(str(self))
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.statement} is {'both true and false: a conflict' if self.verdict == 'conflict' else self.verdict}."
-        ]
-        lines += [f"\n{proof}" for proof in self.proofs]
+        verdict = "both true and false: a conflict" if self.verdict == "conflict" else self.verdict
+        lines = [f"{self.statement} is {verdict}.", *(f"\n{proof}" for proof in self.proofs)]
         if self.forced_by:
             lines.append("\nIt is so in every world that fits the rules and these observed facts, each of them needed:")
             lines += [f"  {statement}" for statement in self.forced_by]

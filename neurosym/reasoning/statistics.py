@@ -25,13 +25,8 @@ COUNTS = ["derived", "support", "lacking", "denied"]
 def rule_statistics(theory: Theory, evidence: Facts, findings: Findings | None, caps: Reasoning) -> pd.DataFrame:
     """A row per rule. `findings` are those of the whole closure, or None if it passes the caps."""
     rules = [rule for rule in theory.rules if rule.body or (rule.defines[:1] and rule.defines[0].is_fact)]
-    table = pd.DataFrame(
-        {
-            "file": [r.place.file for r in rules],
-            "line": [r.place.line for r in rules],
-            "rule": list(map(str, rules)),
-        }
-    )
+    places = [(rule.place.file, rule.place.line, str(rule)) for rule in rules]
+    table = pd.DataFrame(places, columns=["file", "line", "rule"])
     table = table.join(measured(theory, rules, evidence, caps))
     active = table[COUNTS].sum(axis=1) > 0
     table["fires"] = active.astype("boolean").where(active)
@@ -67,7 +62,7 @@ def _helpers(theory: Theory, evidence: Facts) -> list[Rule]:
     ]
 
 
-def _numbered(number: int, atom: Atom) -> Atom:
+def numbered(number: int, atom: Atom) -> Atom:
     return Atom("#numbered", (str(number), *atom.terms))
 
 
@@ -90,7 +85,7 @@ def derived_once(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: 
     counting = []
     for number, rule in rules.items():
         head = rule.defines[0]
-        counted = rule.with_head(_numbered(number, head))
+        counted = rule.with_head(numbered(number, head))
         # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
         guards = [(Part.of(replace(head, true=true)),) for true in (True, False)] if is_wide(rule) else [()]
         counting += [replace(counted, body=(*guard, *rule.body)) for guard in guards]
@@ -127,8 +122,8 @@ def _circular(
         for number, labels in zip(numbers[found].tolist(), derived[found].frame().to_numpy(), strict=True):
             subject, relation, object_ = map(to_term, labels)
             atom = fact(subject, relation, object_, rules[number].defines[0].true)
-            goals.append((_numbered(number, atom), atom))
-        marked = [rule.with_head(_numbered(number, rule.defines[0])) for number, rule in suspects.items()]
+            goals.append((numbered(number, atom), atom))
+        marked = [rule.with_head(numbered(number, rule.defines[0])) for number, rule in suspects.items()]
         found[np.flatnonzero(found)] = circular(Theory((*helpers, *marked)), evidence, goals, caps)
     return found
 

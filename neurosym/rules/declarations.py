@@ -58,7 +58,7 @@ def specialised(rules: Sequence[Rule]) -> list[Rule]:
         rest = replace(rule, body=tuple(part for part in rule.body if part.plain != declaration))
         for statement in statements[declaration.signature]:
             if (binding := match(declaration, statement.defines[0])) is not None:
-                instance = _bound(rest, binding)
+                instance = rest.bound(binding)
                 if statement.confidence is not None:
                     instance = replace(instance, confidence=statement.confidence, support=statement.support)
                 if statement.place.file != rule.place.file or rule.origin == "user":
@@ -67,10 +67,6 @@ def specialised(rules: Sequence[Rule]) -> list[Rule]:
                 yield from instances(instance)
 
     return [instance for rule in rules for instance in instances(rule)]
-
-
-def _bound(rule: Rule, binding: Binding) -> Rule:
-    return rule.with_parts(lambda part: part.bound(binding))
 
 
 def match(pattern: Atom, ground: Atom) -> Binding | None:

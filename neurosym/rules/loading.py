@@ -52,9 +52,8 @@ def _own_rules(
         lines[rule.place.line - 1] = ""
     rest = chosen_by_comment(parse_rules("\n".join(lines), name, constants), name, how)
     notes = weighted.notes + rest.notes if found else rest.notes
-    return RuleSet(
-        weighted.rules + rest.rules, rest.includes, notes, weighted.weighted or rest.weighted, weighted.relations
-    )
+    rules, is_estimate = weighted.rules + rest.rules, weighted.weighted or rest.weighted
+    return RuleSet(rules, rest.includes, notes, is_estimate, weighted.relations)
 
 
 @cache

@@ -9,15 +9,33 @@ from clingo import ast
 from clingo.ast import AST, ASTType
 
 from neurosym.errors import Place, UserError
-from neurosym.rules.screening import screen
 from neurosym.rules.syntax import HOLE, Atom, Origin, Part, Rule, RuleSet
-from neurosym.rules.terms import IDENTIFIER, STRING, to_term
+from neurosym.rules.terms import IDENTIFIER, STRING, is_integer, to_term, unquoted
 
 _IGNORED = {ASTType.ShowSignature, ASTType.ShowTerm, ASTType.Defined, ASTType.Definition}
 _BARE_NAME = re.compile(rf"{STRING}|(?<![\w'#])(?!not\b)({IDENTIFIER})(?![\w'(])")
 _BRACKETED_NUMBER = re.compile(r"(?<![\w'])\((-?[0-9]+)\)")
 _OPERATOR = r"(?:[-+*/\\^?&~]|\.\.)"
 _SUM_OF_LABELS = re.compile(rf"\0{_OPERATOR}|{_OPERATOR}\0")
+_STRING = r'"(?:[^\\"\n]|\\["\\n])*"'
+_TOKEN = re.compile(
+    rf"""(?P<string>{_STRING})
+    | (?P<block>%\*) | (?P<comment>%[^\n]*)
+    | \#include\s*(?P<include>{_STRING})\s*\.
+    | (?P<refused>\#(?:script|include|theory)\b | [@"])
+    | (?P<number>(?<![\w'])[0-9]+(?![\w']))
+    | (?P<space>[^\S\n])
+    | (?P<foreign>[^\n!-~])""",
+    re.VERBOSE,
+)
+_BLOCK_MARK = re.compile(r"%\*|\*%")
+_REFUSALS = {
+    "#script": "#script is not allowed: a rule file cannot run code.",
+    "@": "@ calls are not allowed: a rule file cannot run code.",
+    "#include": 'write an include as #include "family.lp".',
+    "#theory": "#theory is not supported.",
+    '"': r"this string is not closed on its line, or has an escape other than \", \\ and \n.",
+}
 
 
 def shared_constants(texts: Mapping[str, str]) -> dict[str, str]:
@@ -25,7 +43,7 @@ def shared_constants(texts: Mapping[str, str]) -> dict[str, str]:
     definitions: dict[str, tuple[AST, Place]] = {}
     for file, text in texts.items():
         lines = text.split("\n")
-        for statement in _checked_statements(screen(text, file)[0], file, lines) if "#const" in text else ():
+        for statement in _checked_statements(_screened(text, file)[0], file, lines) if "#const" in text else ():
             if statement.ast_type != ASTType.Definition:
                 continue
             place = Place(file, line := statement.location.begin.line, lines[line - 1])
@@ -49,7 +67,7 @@ def shared_constants(texts: Mapping[str, str]) -> dict[str, str]:
 
 def parse_rules(text: str, file: str, constants: Mapping[str, str], origin: Origin = "user") -> RuleSet:
     lines = text.split("\n")
-    program, includes = screen(text, file)
+    program, includes = _screened(text, file)
     statements = _checked_statements(program, file, lines)
     rules = []
     for statement in statements:
@@ -74,10 +92,52 @@ def parse_rules(text: str, file: str, constants: Mapping[str, str], origin: Orig
 
 def _as_constraint(rule: Rule, head: Part) -> Rule:
     """A head such as `X = Y` or `not p(X)` derives nothing: it forbids its opposite."""
-    opposite = replace(
-        head, text=head.text.removeprefix("not ") if head.text.startswith("not ") else f"not {head.text}"
-    )
-    return replace(rule, head=None, body=rule.body if head.text == "#false" else (*rule.body, opposite))
+    text = head.text.removeprefix("not ") if head.text.startswith("not ") else f"not {head.text}"
+    return replace(rule, head=None, body=rule.body if head.text == "#false" else (*rule.body, Part(text, head.atoms)))
+
+
+def _screened(text: str, file: str) -> tuple[str, list[tuple[str, Place]]]:
+    """The text for clingo, with labels as terms, and the files that it asks to include. Every line stays.
+
+    The parser reads included files on its own, wraps large numbers silently, and can kill the interpreter on a
+    character that is not ASCII. Comments are removed here so that it sees exactly what was screened.
+    """
+
+    def place(position: int) -> Place:
+        line = text.count("\n", 0, position)
+        return Place(file, line + 1, text.split("\n")[line])
+
+    pieces, includes, position = [], [], 0
+    while token := _TOKEN.search(text, position):
+        pieces.append(text[position : token.start()])
+        position = token.end()
+        if token["string"]:
+            term = to_term(unquoted(token[0]))
+            pieces.append(term if term.startswith('"') else f"({term})")
+        elif token["number"]:
+            pieces.append(token[0] if is_integer(token[0]) else to_term(token[0]))
+        elif token["refused"]:
+            raise UserError(_REFUSALS[token[0]], place(token.start()))
+        elif token["foreign"]:
+            mend = 'Use straight quotes (").' if token[0] in "“”„‘’«»" else "Put the label in double quotes."
+            raise UserError(f"the character {token[0]!r} cannot stand outside quotes. {mend}", place(token.start()))
+        else:
+            if token["include"]:
+                includes.append((unquoted(token["include"]), place(token.start())))
+            if token["block"] and not (position := _end_of_block(text, token.start())):
+                raise UserError("this %* comment is never closed with *%.", place(token.start()))
+            pieces.append(" " + "\n" * text.count("\n", token.start(), position))
+    return "".join(pieces) + text[position:], includes
+
+
+def _end_of_block(text: str, start: int) -> int:
+    """Where the block comment at `start` ends, or 0. Block comments nest."""
+    depth = 0
+    for mark in _BLOCK_MARK.finditer(text, start):
+        depth += 1 if mark[0] == "%*" else -1
+        if depth == 0:
+            return mark.end()
+    return 0
 
 
 def _checked_statements(program: str, file: str, lines: list[str]) -> list[AST]:

@@ -161,6 +161,9 @@ class Rule:
     def with_atoms(self, change: Callable[[Atom], Atom]) -> Self:
         return self.with_parts(lambda part: Part(part.text, tuple(map(change, part.atoms))))
 
+    def bound(self, binding: Mapping[str, str]) -> Self:
+        return self.with_parts(lambda part: part.bound(binding))
+
     def with_head(self, head: Atom) -> Self:
         return replace(self, head=Part.of(head))
 

@@ -54,6 +54,11 @@ def quoted(label: str) -> str:
     return '"' + label.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
+def unquoted(string: str) -> str:
+    label = string[1:-1]
+    return re.sub(r"\\(.)", lambda escape: escape[1].replace("n", "\n"), label) if "\\" in label else label
+
+
 def readable(text: str) -> str:
     """Program text with its strings as a user writes them."""
     return re.sub(STRING, lambda string: quoted(to_label(string[0])), text)

@@ -76,9 +76,8 @@ def build_theory(
             raise UserError("\n".join([*foreign.values(), str(error)])) from None
         skipped = _skipped(rules, live)
         first = [f"{note} Logic {skipped.pop(file)}" if file in skipped else note for file, note in foreign.items()]
-        notes = (
-            first + notes + spelling.doubts(rules, vocabulary) + [f"{file}: {note}" for file, note in skipped.items()]
-        )
+        notes = first + notes + spelling.doubts(rules, vocabulary)
+        notes += [f"{file}: {note}" for file, note in skipped.items()]
         rules = live
     read = {atom.signature for rule in rules for atom in rule.reads + [a for a in rule.defines if not a.true]}
     read.add("fact/3")
@@ -102,9 +101,8 @@ def _live_rules(rules: Sequence[Rule], relations: set[str], closed: set[str]) ->
         if any(atom.is_fact and (not atom.relation or atom.relation in related) for atom in rule.defines + rule.reads)
     }
     candidates = [rule for rule in rules if rule.origin != "shipped" or rule.place.file in fitting]
-    given = [relation_key(name, True) for name in relations] + [
-        relation_key(name, False) for name in relations | closed
-    ]
+    given = [relation_key(name, True) for name in relations]
+    given += [relation_key(name, False) for name in relations | closed]
     return applicable(candidates, given)
 
 

@@ -45,9 +45,8 @@ class Examples:
         right = chances[:, 0].astype(float) + 1e-30
         chances[:, 0] -= 1
         chances *= (right / (right + self.floor))[:, None].astype(np.float32)
-        return float(-np.log(right + self.floor).sum()), (
-            chances.ravel() @ self.signals.reshape(-1, len(weights))
-        ).astype(float)
+        gradient = chances.ravel() @ self.signals.reshape(-1, len(weights))
+        return float(-np.log(right + self.floor).sum()), gradient.astype(float)
 
     def fitted(self, prior: Scores, pull: float) -> Scores:
         if math.isinf(pull) or not len(self.groups):
@@ -58,9 +57,6 @@ class Examples:
             return loss + pull * np.square(weights - prior).sum() / 2, gradient + pull * (weights - prior)
 
         return minimize(pulled, prior, jac=True, method="L-BFGS-B", options={"maxiter": 80, "ftol": 1e-6}).x
-
-    def by_group(self, shared: Scores, pull: float, size: int) -> Scores:
-        return np.stack([self[rows].fitted(shared, pull) for rows in members(self.groups, size)])
 
 
 def blend(examples: Examples, size: int) -> Scores:
@@ -77,7 +73,8 @@ def blend(examples: Examples, size: int) -> Scores:
             for half in (0, 1)
         )
 
-    return examples.by_group(shared, min(PULLS, key=held_out_loss), size)
+    pull = min(PULLS, key=held_out_loss)
+    return np.stack([examples[rows].fitted(shared, pull) for rows in members(examples.groups, size)])
 
 
 def ranking_weights(parts: Parts, train: Facts, valid: Facts) -> Scores:
@@ -99,9 +96,8 @@ def ranking_weights(parts: Parts, train: Facts, valid: Facts) -> Scores:
 
 def _shortlist(signals: Signals, is_rival: np.ndarray, random: np.random.Generator) -> tuple[Ids, NDArray[np.float32]]:
     size, rows, lists, offsets = is_rival.shape[1], np.arange(len(is_rival))[:, None], [], []
-    by_rules = (
-        signals.rules[0] + signals.rules[1] + 1e-6 * (signals.of_entities[:, 1] + random.random(size, np.float32))
-    )
+    tie_breaker = 1e-6 * (signals.of_entities[:, 1] + random.random(size, np.float32))
+    by_rules = signals.rules[0] + signals.rules[1] + tie_breaker
     for scores in (signals.embedding, by_rules):
         best = np.argpartition(np.where(is_rival, -scores, np.inf), min(BEST_OF_EACH, size - 1))[:, :BEST_OF_EACH]
         lists.append(best)

@@ -109,7 +109,6 @@ class Signals:
         special = (self.rules[0] > 0) | (self.rules[1] > 0) | self.linked
         special[np.arange(len(special)), self.queries.anchors] = True
         rows, entities = np.divmod(np.flatnonzero(special), special.shape[1])
-        sums[rows, entities] += sum(
-            w * each for w, each in zip(narrow[_OF_PAIR], self._of_pairs(rows, entities), strict=True)
-        )
+        terms = zip(narrow[_OF_PAIR], self._of_pairs(rows, entities), strict=True)
+        sums[rows, entities] += sum(weight * signal for weight, signal in terms)
         return np.asarray(sums)

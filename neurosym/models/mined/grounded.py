@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,17 @@ from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
 from neurosym.data.groups import members
 from neurosym.mining import walks
 from neurosym.mining.table import RuleTable, trust
-from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, LISTED, SELF, STEPS, Edges, Trail
-from neurosym.reasoning.applying import Applied
+from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, LISTED, OPEN, SELF, STEPS, Edges, Trail
+from neurosym.models.mined.rules import ModelRules
+from neurosym.reasoning.given import GivenRules
+from neurosym.reasoning.statistics import derived_once
+from neurosym.rules.syntax import Rule
+from neurosym.rules.terms import is_constant
+from neurosym.settings import Reasoning
 
 _BODILESS_WEIGHT = 0.01  # AnyBURL counts such a rule only on the subjects that have the relation
 _ANCHORS_PER_THREAD = 64
+_EVERY_RULE = Reasoning(min_confidence=0, min_support=0)
 
 
 @walks.compiled
@@ -47,24 +54,31 @@ class Grounded:
 
     table: RuleTable
     evidence: Facts
-    applied: Applied | None = None
+    edges: Edges
+    others: list[Rule]
+    """Those that clingo applied."""
+    listed: Ids
+    """(relations of their own, 2): the rule among the others, and the relation that it derives."""
 
-    @cached_property
-    def edges(self) -> Edges:
-        true = self.evidence[self.evidence.labels].triples
-        if self.applied is None:
-            return walks.edges_of(true)
-        derived, relations = self.applied.derived, len(true.vocabulary.relations)
-        ids = np.column_stack([derived.subjects, relations + self._listed[1], derived.objects])
-        more = Vocabulary(true.vocabulary.entities, pd.RangeIndex(relations + len(self._listed[0])))
-        return walks.edges_of(Triples(more, np.concatenate([true.ids, ids])))
-
-    @cached_property
-    def _listed(self) -> tuple[Ids, Ids]:
-        """The distinct (rule, relation) among what clingo derived, and that of each derived fact."""
-        assert self.applied
-        kinds = np.column_stack([self.applied.numbers, self.applied.derived.relations])
-        return np.unique(kinds, axis=0, return_inverse=True)
+    @classmethod
+    def of(cls, rules: ModelRules, evidence: Facts, constants: bool) -> Self:
+        """Without `constants`, no rule names an entity."""
+        table, true, vocabulary = rules.table, evidence[evidence.labels].triples, evidence.vocabulary
+        others, listed = list[Rule](), np.zeros((0, 2), np.int64)
+        if not constants:
+            table = table[(table.rules[:, CONSTANT] < 0) & (table.rules[:, END] == OPEN)]
+        if file := rules.others:
+            theory = GivenRules((file,), _EVERY_RULE).theory(vocabulary, evidence)
+            others = [rule for rule in theory.rules if _can_rank(rule, constants)]
+        if others:
+            numbers, derived = derived_once(theory, dict(enumerate(others)), evidence, _EVERY_RULE)
+            found = np.column_stack([numbers, derived.over(vocabulary).ids])
+            numbers, subjects, relations, objects = found[(found >= 0).all(axis=1)].T
+            listed, own = np.unique(np.column_stack([numbers, relations]), axis=0, return_inverse=True)
+            ids = np.column_stack([subjects, len(vocabulary.relations) + own, objects])
+            more = Vocabulary(vocabulary.entities, pd.RangeIndex(len(vocabulary.relations) + len(listed)))
+            true = Triples(more, np.concatenate([true.ids, ids]))
+        return cls(table.over(vocabulary), evidence, walks.edges_of(true), others, listed)
 
     @cached_property
     def readings(self) -> tuple[Ids, Scores, Ids]:
@@ -73,10 +87,10 @@ class Grounded:
         rules, trusted, numbers = table.rules.copy(), trust(table.confidence, table.support), np.arange(len(table))
         for columns in (slice(HEAD, HEAD + 1), slice(STEPS, None)):
             rules[:, columns] += (relations - own) * (rules[:, columns] >= own)
-        if self.applied:
-            listed, heads = self._listed[0].T
+        if self.others:
+            listed, heads = self.listed.T
             rules = np.concatenate([rules, walks.rule_rows(heads, own + np.arange(len(heads))[:, None], LISTED)])
-            confidence, support = np.array([(rule.confidence, rule.support) for rule in self.applied.rules]).T
+            confidence, support = np.array([(rule.confidence, rule.support) for rule in self.others]).T
             trusted = np.append(trusted, trust(confidence, support)[listed])
             numbers = np.append(numbers, len(table) + listed)
         weights = -np.log1p(-trusted) * np.where(rules[:, LENGTH], 1, _BODILESS_WEIGHT)
@@ -108,3 +122,10 @@ class Grounded:
 
         walks.in_threads(fill, range(0, len(anchors), _ANCHORS_PER_THREAD))
         return totals
+
+
+def _can_rank(rule: Rule, constants: bool) -> bool:
+    head, atoms = rule.conclusion, rule.defines + rule.reads
+    if rule.confidence is None or not (head and head.is_fact and head.true):
+        return False
+    return constants or not any(is_constant(end) for atom in atoms for end in atom.terms[::2])

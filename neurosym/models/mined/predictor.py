@@ -14,11 +14,16 @@ from neurosym.evaluation.labels import ByLabel
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import query_batches
 from neurosym.mining.table import atom_writer, written
-from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, LISTED, NONE, OPEN, SELF, STEPS, Trail, derive, walk
+from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, LISTED, NONE, SELF, STEPS, Trail, derive, walk
 from neurosym.models.mined.grounded import Grounded
 from neurosym.models.mined.rules import ModelRules
-from neurosym.reasoning.applying import apply_once
+from neurosym.reasoning.proofs import prove
+from neurosym.reasoning.statistics import numbered
 from neurosym.rules.importers.weighted import count_weighted
+from neurosym.rules.syntax import Rule, fact
+from neurosym.rules.terms import to_term
+from neurosym.rules.theory import Theory
+from neurosym.settings import Reasoning
 
 MOST_REASONS = 3
 _PRIOR = "  % a prior: it does no better than the popularity of its constant"
@@ -34,11 +39,7 @@ class RuleModel(ByLabel):
 
     @classmethod
     def of(cls, rules: ModelRules, evidence: Facts, fading: float, constants: bool = True) -> Self:
-        table, others = rules.table, rules.others
-        if not constants:
-            table = table[(table.rules[:, CONSTANT] < 0) & (table.rules[:, END] == OPEN)]
-        applied = apply_once(others, evidence, constants) if others else None
-        return cls(rules, Grounded(table.over(evidence.vocabulary), evidence, applied), fading)
+        return cls(rules, Grounded.of(rules, evidence, constants), fading)
 
     @property
     def vocabulary(self) -> Vocabulary:  # type: ignore[override]
@@ -46,15 +47,13 @@ class RuleModel(ByLabel):
 
     @property
     def size(self) -> int:
-        applied = self.grounded.applied
-        return len(self.grounded.table) + (len(applied.rules) if applied else 0)
+        return len(self.grounded.table) + len(self.grounded.others)
 
     @property
     def skipped(self) -> int:
         """How many rules cannot derive a true fact from the evidence."""
-        applied = self.grounded.applied
-        stated = len(self.rules.table) + count_weighted(self.rules.rest, "")
-        return stated - len(self.grounded.table) - (len({rule.place.line for rule in applied.rules}) if applied else 0)
+        used = len(self.grounded.table) + len({rule.place.line for rule in self.grounded.others})
+        return len(self.rules.table) + count_weighted(self.rules.rest, "") - used
 
     def save(self, folder: Path) -> None:
         self.rules.save(folder)
@@ -89,10 +88,10 @@ class RuleModel(ByLabel):
                 shown += 1
                 if shown > MOST_REASONS:
                     continue
-                if grounded.applied and rule[CONSTANT] == LISTED:
-                    other = grounded.applied.rules[number - len(grounded.table)]
+                if rule[CONSTANT] == LISTED:
+                    other = grounded.others[number - len(grounded.table)]
                     yield f"{other.confidence:.3f}  {other}"
-                    premises = grounded.applied.premises(other, query.triples()[[candidate]])
+                    premises = self._proven_from(other, query.triples()[[candidate]])
                 else:
                     row = grounded.table[[number]]
                     yield f"{row.confidence[0]:.3f}  {next(row.statements())}{_PRIOR if row.prior[0] else ''}"
@@ -110,3 +109,10 @@ class RuleModel(ByLabel):
         steps = steps - (edges.relations - len(self.vocabulary.relations)) * (steps >= edges.relations)
         body = list(map(atom_writer(self.vocabulary), path, steps.tolist(), path[1:]))
         return body[::-1] if rule[CONSTANT] == NONE and rule[HEAD] >= edges.relations else body
+
+    def _proven_from(self, rule: Rule, triple: Triples) -> list[str]:
+        theory = Theory((rule.with_head(numbered(0, rule.defines[0])),))
+        subject, relation, object_ = map(to_term, triple.frame().iloc[0])
+        wanted = numbered(0, fact(subject, relation, object_))
+        proof = prove(theory, self.grounded.evidence, [wanted], Reasoning()).get(wanted)
+        return list(proof.observed()) if proof else []

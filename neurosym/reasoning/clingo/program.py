@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 
 from neurosym.data.facts import Facts, Ids, Triples
-from neurosym.reasoning.clingo.numbers import check_numbers
-from neurosym.reasoning.clingo.overflow import overflow_checks
+from neurosym.reasoning.clingo.arithmetic import check_numbers, overflow_checks
 from neurosym.reasoning.clingo.rewriting import guarded, linearised, sweep, tabulated
 from neurosym.rules.dependencies import applicable, key, relation_key
 from neurosym.rules.syntax import HOLE, Atom, Part, Rule, fact

@@ -21,18 +21,8 @@ _OWL, _RDFS = "http://www.w3.org/2002/07/owl#", "http://www.w3.org/2000/01/rdf-s
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _SWRL = "http://www.w3.org/2003/11/swrl#"
 _BUILT_IN = (_OWL, _RDFS, _RDF, _SWRL, "http://www.w3.org/2001/XMLSchema#")
-_CHARACTERISTICS = {
-    f"{_OWL}{name.title().replace('_', '')}Property": name
-    for name in (
-        "symmetric",
-        "asymmetric",
-        "transitive",
-        "functional",
-        "inverse_functional",
-        "reflexive",
-        "irreflexive",
-    )
-}
+_PROPERTIES = ("symmetric", "asymmetric", "transitive", "functional", "inverse_functional", "reflexive", "irreflexive")
+_CHARACTERISTICS = {f"{_OWL}{name.title().replace('_', '')}Property": name for name in _PROPERTIES}
 _LINKS = {f"{_OWL}inverseOf": "inverse", f"{_RDFS}subPropertyOf": "implication"}
 # An axiom of several triples is known by its type, and counts once.
 _COMPOUNDS = {
@@ -171,9 +161,8 @@ class _Ontology:
 
         def term(atom: str, argument: str) -> str:
             end = self.values.get((atom, _SWRL + argument), "")
-            return (
-                names.setdefault(end, f"X{len(names)}") if f"{_SWRL}Variable" in self.types[end] else self._entity(end)
-            )
+            is_open = f"{_SWRL}Variable" in self.types[end]
+            return names.setdefault(end, f"X{len(names)}") if is_open else self._entity(end)
 
         ends = {atom: (term(atom, "argument1"), term(atom, "argument2")) for atom in body + head}
         links = {atom: link for atom in ends if (link := self.values.get((atom, f"{_SWRL}propertyPredicate")))}

@@ -9,7 +9,7 @@ from itertools import combinations, compress
 from neurosym.errors import Place, UserError, count
 from neurosym.rules.importers.naming import Names
 from neurosym.rules.syntax import UNSTATED, Atom, Part, Rule, RuleSet, fact
-from neurosym.rules.terms import is_variable, to_label
+from neurosym.rules.terms import is_variable, to_label, unquoted
 from neurosym.settings import Reasoning
 
 _ANYBURL_LINE = re.compile(r"^ *(\d+)\s+(\d+)\s+([\d.,]+(?:[Ee]-?\d+)?)\s+(.+?\))\s*<=(.*)$", re.MULTILINE)
@@ -169,7 +169,7 @@ def as_rule(weighted: Weighted, entities: Names, relations: Names) -> Rule:
     parts = (*premises, *(Part(f"{left} != {right}") for left, right in pairs))
     rule = Rule(Part.of(head), parts, weighted.place, "imported", None, weighted.confidence, weighted.support)
     short = {end: end[1:].upper() for end in ends if re.fullmatch("V[A-Za-z][0-9]*", end)}
-    return rule.with_parts(lambda part: part.bound(short))
+    return rule.bound(short)
 
 
 def _number(cell: str, place: Place) -> float:
@@ -196,21 +196,21 @@ def _marked(triple: Triple, variable: str) -> Triple:
 def _mined_rule(place: Place) -> Weighted | None:
     line, position, atoms = place.text, 0, []
     while atom := _ATOM.match(line, position):
-        relation = atom[3] or _unquoted(atom[2])
-        atoms.append((_unquoted(atom[1] or atom[4]), relation, _unquoted(atom[5])))
+        relation = atom[3] or _name(atom[2])
+        atoms.append((_name(atom[1] or atom[4]), relation, _name(atom[5])))
         position = atom.end()
     if len(atoms) < 2 or not (rest := _DISTINCT.match(line, position)):
         return None
-    apart = set(map(_unquoted, re.findall(_TERM, rest[3]) if rest[3] else rest.group(1, 2)))
+    apart = set(map(_name, re.findall(_TERM, rest[3]) if rest[3] else rest.group(1, 2)))
     if apart != {end for atom in atoms for end in atom[::2]} or any(atom[1][0] == VARIABLE_MARK for atom in atoms):
         return None
     return Weighted(atoms[0], atoms[1:], _confidence(rest[4], place), int(rest[5]), place, distinct=True)
 
 
-def _unquoted(term: str) -> str:
+def _name(term: str) -> str:
     if term[0] != '"':
         return VARIABLE_MARK + term if term.isalpha() else term
-    return re.sub(r"\\(.)", lambda escape: escape[1].replace("n", "\n"), term[1:-1]) if "\\" in term else term[1:-1]
+    return unquoted(term)
 
 
 def _anyburl_rule(place: Place, variable: str) -> Weighted:

@@ -1,4 +1,4 @@
-"""Stop at arithmetic that passes 32 bits, which clingo would wrap around in silence.
+"""Stop where clingo would compute wrongly in silence: with numbers that it holds as text, or beyond 32 bits.
 
 Each operation gets a rule of its own that fires if the result does not fit. That rule holds only the literals
 which can be evaluated before the operation, so that a wrapped result cannot hide itself.
@@ -8,11 +8,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 from clingo import ast
 from clingo.ast import AST, ASTType, BinaryOperator
 
+from neurosym.data.facts import Facts
+from neurosym.errors import UserError
 from neurosym.rules.syntax import Rule
-from neurosym.rules.terms import STRING, is_constant, to_term, variables
+from neurosym.rules.terms import STRING, VARIABLE, is_constant, is_integer, to_label, to_term, variables
 
 LARGEST = 2**31 - 1
 
@@ -21,6 +24,50 @@ _OPERATORS = re.compile(r"[-+*^?&~]|#sum")
 _OPERATIONS = (ASTType.BinaryOperation, ASTType.UnaryOperation, ASTType.Interval)
 _LARGEST_BASES = ";".join(f"{power},{int(LARGEST ** (1 / power))}" for power in range(2, 31))
 _SUMS = (ast.AggregateFunction.Sum, ast.AggregateFunction.SumPlus)
+_NUMERAL = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([Ee][-+]?\d+)?")
+_OPERAND = rf"\(*(?:{STRING}|{VARIABLE}|-?\d+)\)*"
+_ORDERED = re.compile(rf"(?=(?<![\w'])({_OPERAND}) ?([<>]=?|[-+*/\\]) ?({_OPERAND}))|{STRING}")
+_AGGREGATED = re.compile(rf"(?:#(?:sum\+?|min|max) \{{|;) ({VARIABLE})")
+
+
+def _is_inexact(label: str, padded_too: bool) -> bool:
+    """Zero-padded ids such as 00260881 may be put in order among themselves."""
+    is_padded = label.isdigit() and label.startswith("0")
+    return bool(_NUMERAL.fullmatch(label)) and not is_integer(label) and (padded_too or not is_padded)
+
+
+def _numeric_terms(rule: Rule) -> dict[str, bool]:
+    """The terms that are ordered or computed with, and whether each one has to be a number."""
+    found: dict[str, bool] = {}
+    for text in _texts(rule):
+        for left, operator, right in _ORDERED.findall(text):
+            terms = [left.strip("()"), right.strip("()")]
+            for term in terms if operator else ():
+                found[term] = found.get(term) or operator[0] not in "<>" or any(map(is_integer, terms))
+        if re.search("#(sum|min|max)", text):
+            found |= dict.fromkeys(_AGGREGATED.findall(text), True)
+    return found
+
+
+def check_numbers(rules: Sequence[Rule], evidence: Facts) -> None:
+    entities, relations, _ = evidence.vocabulary.axes
+    for rule in rules:
+        for term, strictly in _numeric_terms(rule).items() if rule.origin == "user" else ():
+            values = [to_label(term)]
+            if re.fullmatch(VARIABLE, term):
+                # Its values come from an observed relation or, failing that, from any that the rules read.
+                sources = [
+                    evidence.ids[evidence.relations == relations.get_loc(atom.relation), atom.terms.index(term)]
+                    for atom in rule.premises
+                    if atom.relation in relations and term in atom.terms
+                ]
+                values = entities[np.unique(sources[0] if sources else evidence.ids[:, ::2])].tolist()
+            if label := next((value for value in values if _is_inexact(value, strictly)), None):
+                raise UserError(
+                    f'this rule compares or computes with "{label}", but only whole numbers within ±2,147,483,647 '
+                    "and without leading zeros count as numbers. Rescale or round the values.",
+                    rule.place,
+                )
 
 
 def overflow_checks(rules: Sequence[Rule]) -> str:
@@ -40,9 +87,12 @@ def overflow_checks(rules: Sequence[Rule]) -> str:
     return "".join(lines)
 
 
+def _texts(rule: Rule) -> list[str]:
+    return [text for part in rule.parts() for text in (part.text, *(t for a in part.atoms for t in a.terms))]
+
+
 def _computes(rule: Rule) -> bool:
-    texts = [text for part in rule.parts() for text in (part.text, *(t for a in part.atoms for t in a.terms))]
-    return any(_OPERATORS.search(re.sub(STRING, "", text)) for text in texts if not is_constant(text))
+    return any(_OPERATORS.search(re.sub(STRING, "", text)) for text in _texts(rule) if not is_constant(text))
 
 
 def _checks(given: list[AST], literals: list[AST], results: list[AST], shared: set[str]) -> Iterator[str]:
@@ -81,9 +131,8 @@ def _conditions(node: AST) -> list[str]:
         # clingo compares a sum without wrapping, but caps it: one more element makes room for the bound.
         counted = list(node.elements)
         if node.function == ast.AggregateFunction.SumPlus:
-            counted = [
-                e.update(condition=[*e.condition, *_parsed(f":- {e.terms[0]} > 0.").body]) for e in counted if e.terms
-            ]
+            weighed = [element for element in counted if element.terms]
+            counted = [e.update(condition=[*e.condition, *_parsed(f":- {e.terms[0]} > 0.").body]) for e in weighed]
         elements = "; ".join(map(str, counted))
         return [f"#sum {{ -1,_room; {elements} }} >= {LARGEST}", f"#sum {{ 1,_room; {elements} }} <= -{LARGEST}"]
     if node.ast_type == ASTType.UnaryOperation and node.operator_type == ast.UnaryOperator.Negation:
