@@ -27,6 +27,7 @@ from neurosym.models.embeddings.embedding import Embedding
 from neurosym.models.embeddings.formulas import MODELS
 from neurosym.models.embeddings.model import Model
 from neurosym.models.embeddings.optimisers import Optimiser
+from neurosym.models.embeddings.recipes import Settings
 from neurosym.models.embeddings.training import prepared
 
 PAIRS = {
@@ -62,7 +63,7 @@ def peer_seconds_per_fact(model: peers.Model, test: torch.Tensor, known: torch.T
 
 
 def our_epoch(model: Model, split: Split, rank: int, seconds: float) -> float:
-    regime, start = prepared(model, split.train, split.valid, neurosym.Training(rank=rank, penalty=0.01), 0)
+    regime, start = prepared(model, split.train, split.valid, Settings(rank=rank, penalty=0.01), 0)
     recipe, marks = regime.recipe, []
     optimiser = Optimiser(start, recipe.optimiser, recipe.rate)
     for share in regime.epoch(optimiser, torch.tensor(recipe.penalties), np.random.default_rng(0)):

@@ -26,6 +26,7 @@ from neurosym.evaluation.ranking import Answers, filtered_ranks
 from neurosym.models.embeddings.embedding import Embedding
 from neurosym.models.embeddings.formulas import MODELS
 from neurosym.models.embeddings.optimisers import Optimiser
+from neurosym.models.embeddings.recipes import Settings
 from neurosym.models.embeddings.training import prepared
 
 
@@ -63,7 +64,7 @@ def as_embedding(model: ComplEx, start: Embedding) -> Embedding:
 
 
 def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
-    how = neurosym.Training(rank=options.rank, time_budget=1)  # a small budget picks one λ, as PyKEEN has
+    how = Settings(rank=options.rank, time_budget=1)  # a small budget picks one λ, as PyKEEN has
     regime, start = prepared(MODELS["complex"], split.train, split.valid, how, 0)
     recipe = regime.recipe
     model, factory = peer_model(split, options.rank, options.penalty, reciprocal=True)
