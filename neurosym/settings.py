@@ -15,7 +15,7 @@ Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
 ChartFormat = Literal["pdf", "png"]
 
-LOGIC = "logic"
+LOGIC, POPULARITY = "logic", "popularity"
 VERSION = "0.2.0"
 MAX_RANK = 4096
 MAX_LENGTH = 8

@@ -110,10 +110,10 @@ class Triples:
         size = len(self.vocabulary.entities)
         return (self.relations * size + self.subjects) * size + self.objects
 
-    def hashes(self) -> NDArray[np.uint64]:
+    def hashes(self, seed: int = 0) -> NDArray[np.uint64]:
         """Of the labels alone, so that a triple has the same one in every data set and every process."""
         entities, relations = self.vocabulary.hashes
-        mixed = entities[self.subjects]
+        mixed = entities[self.subjects] + np.uint64(seed)
         for more in (relations[self.relations], entities[self.objects]):
             mixed = pd.util.hash_array(mixed) + more
         return np.asarray(pd.util.hash_array(mixed))

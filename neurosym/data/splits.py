@@ -26,6 +26,8 @@ class Split:
     test: Facts
     withheld: Facts | None = None
     """Neither shown nor tested, but no rivals of a test fact either."""
+    premises: Facts | None = None
+    """In a derived split, the data's own facts. The others follow from these."""
 
     def parts(self) -> dict[str, Facts]:
         return {"train": self.train, "valid": self.valid, "test": self.test}

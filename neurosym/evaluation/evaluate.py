@@ -1,5 +1,7 @@
 """Fit, score and measure. Every command that tests a predictor does it here."""
 
+from neurosym.evaluation.metrics import ENTAILED_RANKS, USUAL_RANKS
+from neurosym.evaluation.predictor import Listing
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -18,8 +20,9 @@ from neurosym.evaluation.precision import average_precision, best_threshold, thr
 from neurosym.evaluation.predictor import SIDES, Deducing, Predictor, checked_scores, is_near_chance
 from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, ranking
 from neurosym.evaluation.validation import is_ranked
-from neurosym.settings import LOGIC
+from neurosym.settings import LOGIC, POPULARITY
 
+LEAST_LISTED = 0.9
 RIVALS_KEPT = 3  # for each test fact and side
 
 
@@ -29,12 +32,16 @@ class Evaluator:
 
     split: Split
     verdicts: np.ndarray | None = None
+    proven: Triples | None = None
+    """The facts with the verdict `true`, for the entailed filter."""
     data: Facts | None = None
     """The whole data set, if the split is only a part of it."""
     diagnosing: bool = False
     """Each model also gets a threshold, and its best rivals are kept."""
     as_named: Triples | None = None
     """The test facts under the data's own labels, if the split has changed them."""
+    consequences: Triples | None = None
+    near_misses: Triples | None = None
 
     @cached_property
     def ranked(self) -> bool:
@@ -44,6 +51,10 @@ class Evaluator:
     def known(self) -> Answers:
         every = Facts.join([*self.split.parts().values(), self.split.withheld or self.split.test[:0]])
         return Answers(every[every.labels])
+
+    @cached_property
+    def only_proven(self) -> Answers | None:
+        return Answers(self.proven[~self.proven.among(self.known.triples)]) if self.proven else None
 
     def refuse_leaks(self, exposures: Iterable[Exposure]) -> None:
         for exposure in exposures:
@@ -65,6 +76,8 @@ class Evaluation:
     rivals: pd.DataFrame
     """Its rows of rivals.parquet, as yet without verdicts."""
     threshold: float | None
+    consequences: pd.DataFrame
+    """Its scores and ranks for the evaluator's consequences, and then its scores for the near misses."""
     seconds: float
     """For the scoring."""
 
@@ -88,28 +101,46 @@ def evaluate(
         if isinstance(predictor, Deducing):
             predictor = predictor.asked(split.test.triples, evaluator.ranked)
         facts, rivals, threshold = _scored(name, predictor, evaluator, fitted.ranks)
-    return Evaluation(fitted, facts, rivals, threshold, time.monotonic() - start)
+        consequences = _on_consequences(name, predictor, evaluator)
+    return Evaluation(fitted, facts, rivals, threshold, consequences, time.monotonic() - start)
 
 
 def _scored(
     name: str, predictor: Predictor, evaluator: Evaluator, ranks: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, float | None]:
-    split, test, diagnosed = evaluator.split, evaluator.split.test, evaluator.diagnosing and name != LOGIC
+    split, test, diagnosed = evaluator.split, evaluator.split.test, evaluator.diagnosing and name not in (LOGIC, POPULARITY)
     scores = checked_scores(name, predictor, test.triples)
     verdicts = "unknown" if evaluator.verdicts is None else evaluator.verdicts
     facts = test.frame().assign(verdict=verdicts, unseen=test.with_entity_outside(split.train), score=scores)
     facts.insert(0, "predictor", name)
-    threshold = _threshold(name, predictor, split.valid, scores) if diagnosed and test.has_false else None
+    threshold = _threshold(name, predictor, split.valid, scores) if evaluator.diagnosing and name != LOGIC and test.has_false else None
     accepted = pd.Series(pd.NA if threshold is None else scores >= threshold, facts.index, dtype="boolean")
     if name == LOGIC:
         accepted = (facts["verdict"] == "true").astype("boolean").where(is_deducible(facts))
     correct = accepted == facts["label"]
     ranked = np.flatnonzero(test.labels & (evaluator.ranked and ranks))
-    found = ranking(name, predictor, test[ranked].triples, evaluator.known, RIVALS_KEPT if diagnosed else 0)
+    kept, entailed = RIVALS_KEPT if diagnosed else 0, is_deducible(facts).to_numpy()[ranked]
+    found = ranking(name, predictor, test[ranked].triples, evaluator.known, kept, evaluator.only_proven, entailed)
     if evaluator.ranked:
-        facts[RANKS] = pd.DataFrame(found.ranks, ranked).reindex(facts.index).to_numpy()
-        correct[ranked] = (found.ranks == 1).all(axis=1)
+        both = pd.DataFrame(np.hstack([found.ranks, found.entailed_ranks]), ranked)
+        facts[RANKS + ENTAILED_RANKS] = both.reindex(facts.index).to_numpy()
+        correct[ranked] = (found.entailed_ranks == 1).all(axis=1)
     return facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold
+
+
+def _on_consequences(name: str, predictor: Predictor, evaluator: Evaluator) -> pd.DataFrame:
+    """A list of scores gets no figure that would rest on what it omits."""
+    consequences, misses = evaluator.consequences, evaluator.near_misses
+    if not consequences or misses is None:
+        return pd.DataFrame()
+    both = Triples(consequences.vocabulary, np.concatenate([consequences.ids, misses.ids]))
+    table = pd.DataFrame(np.nan, range(len(both)), ["score", *RANKS, *USUAL_RANKS])
+    if not isinstance(predictor, Listing) or predictor.lists(both).mean() >= LEAST_LISTED:
+        table["score"] = checked_scores(name, predictor, both)
+    if not isinstance(predictor, Listing) or predictor.lists_rivals_of(consequences).mean() >= LEAST_LISTED:
+        found = ranking(name, predictor, consequences, evaluator.known, proven=evaluator.only_proven)
+        table.iloc[: len(consequences), 1:] = np.hstack([found.entailed_ranks, found.ranks])
+    return table
 
 
 def _threshold(name: str, predictor: Predictor, valid: Facts, test_scores: Scores) -> float | None:

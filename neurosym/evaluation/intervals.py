@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from neurosym.data.facts import Ids, Mask, Scores
-from neurosym.evaluation.metrics import RANKS, agreement, by_predictor, has_accuracy, strata
+from neurosym.evaluation.metrics import agreement, by_predictor, is_deduced, ranks_of, strata
 
 FEWEST = 10  # true facts; with fewer, a bootstrap says little
 MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 200
@@ -23,14 +23,14 @@ def differences(facts: pd.DataFrame) -> pd.DataFrame:
     predictors, rows = by_predictor(facts), []
     test = next(iter(predictors.values()))
     labels, scores = test["label"].to_numpy(), [scored["score"].to_numpy() for scored in predictors.values()]
-    ranks = [scored.filter(RANKS).to_numpy() for scored in predictors.values()]
+    ranks = {entailed: [ranks_of(scored, entailed) for scored in predictors.values()] for entailed in (False, True)}
     agreements = list(map(agreement, predictors.values()))
-    done: dict[bytes, list[tuple[str, Scores]]] = {}
+    done: dict[tuple[bytes, bool], list[tuple[str, Scores]]] = {}
     for relation, subset, members in strata(test):
-        if (key := members.tobytes()) not in done:
-            done[key] = list(_samples(members, labels, scores, ranks))
+        if (key := (members.tobytes(), is_deduced(subset) and bool(ranks[True][0].size))) not in done:
+            done[key] = list(_samples(members, labels, scores, ranks[key[1]]))
         found = done[key]
-        if has_accuracy(subset) and len(members) and not labels.all():
+        if is_deduced(subset) and len(members) and not labels.all():
             found = [*found, ("accuracy", _resampled([_mean(each[members]) for each in agreements], len(members)))]
         for metric, samples in found:
             size = len(members) if metric == "accuracy" else int(labels[members].sum())

@@ -10,6 +10,8 @@ from neurosym.data.groups import members
 from neurosym.evaluation.precision import average_precision
 
 RANKS = ["head_rank", "tail_rank"]
+ENTAILED_RANKS = ["entailed_head_rank", "entailed_tail_rank"]
+USUAL_RANKS = ["usual_head_rank", "usual_tail_rank"]  # of a consequence, whose own ranks are the entailed ones
 HITS = (1, 3, 10)
 _DERIVING = (" symmetric", " inverse", " composition", " transitive")  # nearly every relation has one that denies
 _COLUMNS = ["predictor", "relation", "subset", "metric", "value", "n"]
@@ -40,15 +42,20 @@ def strata(test: pd.DataFrame) -> Iterator[Stratum]:
     relations: list[tuple[str | None, Ids]] = [(None, np.arange(len(test))), *_positions(test["relation"])]
     for relation, chosen in relations:
         yield from ((relation, subset, chosen[mask[chosen]]) for subset, mask in subsets.items())
-    for column in test.columns.intersection(["rule", "depth"]):
-        yield from ((None, f"{column}: {value}", chosen) for value, chosen in _positions(test[column]))
+    if "rule" in test:
+        yield from _by_item("rule", test["rule"].reset_index(drop=True).astype(object).str.split("\n").explode())
+        yield from _by_item("depth", test["depth"].reset_index(drop=True))
     if "patterns" in test:
         patterns = test["patterns"].reset_index(drop=True).str.split("; ").explode().replace("", None).dropna()
         deriving = patterns[patterns.str.endswith(_DERIVING)].str.split().str[0]
         scopes = deriving.groupby(level=0).min().reindex(range(len(test)), fill_value="none")  # global before partial
-        yield from ((None, f"scope: {value}", chosen) for value, chosen in _positions(scopes))
-        for value, chosen in _positions(patterns):
-            yield None, f"pattern: {value}", patterns.index[chosen].to_numpy()
+        yield from _by_item("scope", scopes)
+        yield from _by_item("pattern", patterns)
+
+
+def _by_item(kind: str, items: pd.Series) -> Iterator[Stratum]:
+    """`items` is indexed by position, and may have several for a fact."""
+    return ((None, f"{kind}: {value}", items.index[chosen].to_numpy()) for value, chosen in _positions(items))
 
 
 def _positions(column: pd.Series) -> list[tuple[str, Ids]]:
@@ -57,9 +64,14 @@ def _positions(column: pd.Series) -> list[tuple[str, Ids]]:
     return [(str(value), present[rows]) for value, rows in zip(values, members(codes), strict=False)]
 
 
-def has_accuracy(subset: str) -> bool:
-    """A rule proves only true or only false facts, of which AP says nothing."""
+def is_deduced(subset: str) -> bool:
+    """Its ranks take the entailed filter. It also has an accuracy, since AP says nothing of facts with one label."""
     return subset.startswith(("deducible", "rule: ", "depth: "))
+
+
+def ranks_of(scored: pd.DataFrame, entailed: bool) -> Scores:
+    """(facts, 2), or (facts, 0) where nothing is ranked."""
+    return scored.filter(ENTAILED_RANKS if entailed and ENTAILED_RANKS[0] in scored else RANKS).to_numpy()
 
 
 def agreement(scored: pd.DataFrame) -> Scores:
@@ -71,23 +83,25 @@ def measure(facts: pd.DataFrame) -> pd.DataFrame:
     predictors, rows = by_predictor(facts), []
     groups = list(strata(next(iter(predictors.values()))))
     for predictor, scored in predictors.items():
-        columns = {str(name): scored[name].to_numpy() for name in scored.filter(["label", "score", *RANKS])}
-        labelled, agrees = not columns["label"].all(), agreement(scored)
+        labels, scores, agrees = scored["label"].to_numpy(), scored["score"].to_numpy(), agreement(scored)
+        usual, entailed, labelled = ranks_of(scored, False), ranks_of(scored, True), not labels.all()
         for relation, subset, chosen in groups:
-            values = list(_metrics({name: column[chosen] for name, column in columns.items()}, labelled))
-            if labelled and has_accuracy(subset) and len(chosen):
+            values, true = [], chosen[labels[chosen]]
+            if labelled:
+                values.append(("ap", average_precision(labels[chosen], scores[chosen]), len(chosen)))
+            if usual.size:
+                values += _rank_metrics((entailed if is_deduced(subset) else usual)[true])
+            if usual.size and is_deduced(subset):
+                values.append(("usual_mrr", *next(_rank_metrics(usual[true]))[1:]))
+            if labelled and is_deduced(subset) and len(chosen):
                 values.append(("accuracy", agrees[chosen].mean(), len(chosen)))
             rows += [(predictor, relation, subset, *measured) for measured in values]
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"value": float})
 
 
-def _metrics(facts: dict[str, np.ndarray], labelled: bool) -> Iterator[tuple[str, float, int]]:
-    if labelled:
-        yield "ap", average_precision(facts["label"], facts["score"]), len(facts["label"])
-    if "head_rank" in facts:
-        head, tail = facts["head_rank"][facts["label"]], facts["tail_rank"][facts["label"]]
-        is_defined = len(head) and not np.isnan(head).any()
-        for prefix, ranks in (("", np.concatenate([head, tail])), ("head_", head), ("tail_", tail)):
-            outcomes = {"mrr": 1 / ranks} | {f"hits@{k}": ranks <= k for k in HITS}
-            for metric, values in outcomes.items():
-                yield prefix + metric, float(values.mean()) if is_defined else np.nan, len(head)
+def _rank_metrics(both: Scores) -> Iterator[tuple[str, float, int]]:
+    is_defined = len(both) and not np.isnan(both).any()
+    for prefix, ranks in (("", both.T.ravel()), ("head_", both[:, 0]), ("tail_", both[:, 1])):
+        outcomes = {"mrr": 1 / ranks} | {f"hits@{k}": ranks <= k for k in HITS}
+        for metric, values in outcomes.items():
+            yield prefix + metric, float(values.mean()) if is_defined else np.nan, len(both)

@@ -1,5 +1,6 @@
 """The one thing that the comparison knows about logic, models and anything else."""
 
+from neurosym.data.facts import Mask
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self, runtime_checkable
 
@@ -50,6 +51,16 @@ class Deducing(Protocol):
     """A predictor that consults logic, whose work depends on what will be asked."""
 
     def asked(self, questions: Triples, ranked: bool) -> Self: ...
+
+
+@runtime_checkable
+class Listing(Protocol):
+    """A predictor that scores only what it lists."""
+
+    def lists(self, triples: Triples) -> Mask: ...
+
+    def lists_rivals_of(self, triples: Triples) -> Mask:
+        """Which have enough candidates at both ends to be ranked."""
 
 
 @runtime_checkable

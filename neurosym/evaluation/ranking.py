@@ -1,5 +1,7 @@
 """Filtered ranks: both sides, all entities, ties at their mean rank."""
 
+from itertools import product
+from neurosym.data.facts import Mask
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,25 +39,33 @@ class Answers:
 class Ranking:
     ranks: Scores
     """(facts, 2): of the subject and of the object."""
+    entailed_ranks: Scores
+    """The same, without the rivals that the rules prove."""
     rivals: Ids
     """(facts, 2, kept): the best candidates that outscore the answer, then -1."""
     rival_scores: Scores
 
 
 def filtered_ranks(name: str, predictor: Predictor, facts: Triples, known: Answers) -> Scores:
-    return ranking(name, predictor, facts, known, kept=0).ranks
+    return ranking(name, predictor, facts, known).ranks
 
 
-def ranking(name: str, predictor: Predictor, facts: Triples, known: Answers, kept: int) -> Ranking:
-    """Known answers are no rivals."""
-    found = Ranking(np.empty((len(facts), 2)), np.full((len(facts), 2, kept), -1), np.zeros((len(facts), 2, kept)))
-    for row, column, scores, answers in _scored_queries(name, predictor, facts, known):
+def ranking(name: str, predictor: Predictor, facts: Triples, known: Answers, kept: int = 0, proven: Answers | None = None, entailed: Mask | None = None) -> Ranking:
+    """Known answers are no rivals. Nor are the `proven` ones, of which none is known, for the `entailed` facts."""
+    shape = (len(facts), 2)
+    found = Ranking(np.empty(shape), np.empty(shape), np.full((*shape, kept), -1), np.zeros((*shape, kept)))
+    for row, column, scores, (answers, *more) in _scored_queries(name, predictor, facts, [known, *filter(None, [proven])]):
         answer = facts.ids[row, 2 * column]
-        own, others = scores[answer], answers[answers != answer]
-        above = scores > own
-        above[others] = False
-        level = np.count_nonzero(scores == own) - np.count_nonzero(scores[others] == own)  # the answer is one of these
-        found.ranks[row, column] = (count := np.count_nonzero(above)) + (level + 1) / 2
+        own = scores[answer]
+        above, level = scores > own, np.count_nonzero(scores == own)  # the answer is one of those level with it
+        is_entailed = entailed is None or entailed[row]
+        for ranks, others in zip((found.ranks, found.entailed_ranks), (answers, *more), strict=False):
+            above[others] = False
+            level -= np.count_nonzero(scores[others[others != answer]] == own)
+            count = np.count_nonzero(above)
+            ranks[row, column] = found.entailed_ranks[row, column] = count + (level + 1) / 2
+            if not is_entailed:
+                break
         if kept and count:
             best = np.flatnonzero(above)
             best = best[np.argpartition(-scores[best], kept)[:kept]] if count > kept else best
@@ -64,13 +74,12 @@ def ranking(name: str, predictor: Predictor, facts: Triples, known: Answers, kep
     return found
 
 
-def _scored_queries(
-    name: str, predictor: Predictor, facts: Triples, known: Answers
-) -> Iterator[tuple[int, int, NDArray[np.floating[Any]], Ids]]:
-    """For each fact and side: its row and column, the score of every candidate, and the known answers."""
+def _scored_queries(name: str, predictor: Predictor, facts: Triples, filters: Sequence[Answers]) -> Iterator[tuple[int, int, NDArray[np.floating[Any]], Sequence[Ids]]]:
+    """For each fact and side: its row and column, the score of every candidate, and the answers of each filter."""
     budget = SCORES_AT_ONCE if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE
     for rows, column, queries, places in query_batches(facts, budget):
-        scores, answers = candidate_scores(name, predictor, queries), list(known.to(queries))
+        scores = candidate_scores(name, predictor, queries)
+        answers = list(zip(*(each.to(queries) for each in filters), strict=True))
         for row, place in zip(rows.tolist(), places.tolist(), strict=True):
             yield row, column, scores[place], answers[place]
 
@@ -90,13 +99,16 @@ def query_batches(
 
 
 def chance_mrr(facts: Triples, known: Answers) -> float:
-    """The MRR that random scores are expected to get."""
+    return float(chances(facts, [known]).mean())
+
+
+def chances(facts: Triples, filters: Sequence[Answers]) -> Scores:
+    """The reciprocal rank that random scores are expected to give each fact. It is in just one of the filters."""
     size = len(facts.vocabulary.entities)
-    rivals = [
-        size + 1 - len(answers)
-        for relation, rows in enumerate(members(facts.relations))
-        for column, side in enumerate(SIDES)
-        for answers in known.to(Queries(facts.vocabulary, relation, facts.ids[rows, 2 - 2 * column], side))
-    ]
+    candidates = np.full((len(facts), 2), size + 1)
+    for relation, rows in enumerate(members(facts.relations)):
+        for (column, side), known in product(enumerate(SIDES), filters):
+            queries = Queries(facts.vocabulary, relation, facts.ids[rows, 2 - 2 * column], side)
+            candidates[rows, column] -= np.fromiter(map(len, known.to(queries)), np.int64)
     harmonic_means = np.cumsum(1 / np.arange(1, size + 2)) / np.arange(1, size + 2)
-    return float(harmonic_means[np.array(rivals) - 1].mean())
+    return np.asarray(harmonic_means[candidates - 1].mean(axis=1))

@@ -1,5 +1,6 @@
 """Logic as a predictor."""
 
+from neurosym.rules.syntax import Rule
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,7 +12,7 @@ from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples
 from neurosym.data.groups import entity_groups
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
-from neurosym.reasoning.clingo.program import Program
+from neurosym.reasoning.clingo.program import FalseFacts, Program
 from neurosym.reasoning.clingo.rewriting import sweep
 from neurosym.reasoning.deduction import Closure, Verdicts, decide, derive
 from neurosym.rules.theory import Theory
@@ -55,12 +56,17 @@ class Logic:
         """Some false facts are derived only on request."""
         entities = len(self.evidence.vocabulary.entities)
         wide = sum(entities**power for power in map(sweep, self.theory.rules) if power)
-        return self.ranked and wide > MOST_WIDE_FACTS and not self.theory.independent_groups
+        return wide > MOST_WIDE_FACTS and not self.theory.independent_groups
 
     @cached_property
     def derived(self) -> Closure:
         """What is used for every candidate alike."""
-        return derive(self.theory, self.evidence, self.caps, false="narrow" if self.held_back else "all")
+        false: FalseFacts = "asked" if not self.ranked else "narrow" if self.held_back else "all"
+        return derive(self.theory, self.evidence, self.caps, false)
+
+    @cached_property
+    def proven(self) -> Triples:
+        return self.derived.proven(self.evidence.vocabulary)
 
     @cached_property
     def decided(self) -> Closure:
@@ -92,10 +98,10 @@ class Logic:
         return verdicts
 
     @cached_property
-    def can_deny(self) -> bool:
-        """Whether any prediction could contradict the rules that fire on this evidence."""
+    def forbidding(self) -> list[Rule]:
+        """The constraints and denials that fire on this evidence, which a prediction could contradict."""
         rules = Program(self.theory, self.evidence).rules
-        return any(not rule.head or not all(atom.true for atom in rule.defines) for rule in rules)
+        return [rule for rule in rules if not rule.head or not all(atom.true for atom in rule.defines)]
 
     @cached_property
     def _answers(self) -> tuple[Answers, Answers]:
@@ -106,7 +112,7 @@ class Logic:
         return verdict_scores(self.verdicts_of(triples))
 
     def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
-        if not self.ranked:  # then each candidate is asked about, which also finds the denials that are held back
+        if not len(self.questions):  # then each candidate is asked about, which also finds the denials that are held back
             return self.score(queries.triples()).reshape(len(queries.anchors), -1).astype(np.float32)
         scores = np.full((len(queries.anchors), len(queries.vocabulary.entities)), 0.5, dtype=np.float32)
         for answers, change in zip(self._answers, (0.5, -0.5), strict=True):

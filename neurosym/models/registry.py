@@ -1,5 +1,6 @@
 """The models by name, including those that come from outside the package."""
 
+from neurosym.models.popularity import Popularity
 import re
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -26,6 +27,7 @@ _BUILT_IN: dict[str, Learner] = {
     learner.name: learner
     for learner in (
         *(EmbeddingLearner(label=name, model=model) for name, model in MODELS.items()),
+        Popularity(),
         Paths(),
         MinedRules(),
         HybridLearner(EmbeddingLearner(label="complex", model=MODELS["complex"])),

@@ -45,10 +45,10 @@ class Derivations:
         """Of the columns of `by`."""
         return [*(rule.label for rule in self.rules), ALL_WORLDS]
 
-    def rule_labels(self) -> list[list[str]]:
-        """For each fact."""
+    def rule_texts(self) -> list[str]:
+        """For each fact, the labels of its rules, a line each."""
         columns, ends = self.by.indices.tolist(), self.by.indptr.tolist()
-        return [[self.labels[column] for column in sorted(columns[start:end])] for start, end in pairwise(ends)]
+        return ["\n".join(self.labels[each] for each in sorted(columns[start:end])) for start, end in pairwise(ends)]
 
     def rows_of(self, triples: Triples) -> Ids:
         """-1 for one that does not follow."""

@@ -1,5 +1,6 @@
 """Shortest proofs. Symmetric rules justify each other in circles, so a proof is grown from the observed facts."""
 
+import math
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -33,6 +34,8 @@ class Proof:
     """What else the rule required: absent facts, and counts."""
     depth: int = 0
     """The most rules between it and an observed fact."""
+    last_rules: tuple[str, ...] = ()
+    """The labels of all the rules that end a proof as short as this one."""
 
     def observed(self) -> list[str]:
         """The observed facts that it rests on."""
@@ -60,15 +63,15 @@ class Proof:
             seen.add(step)
 
 
-def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning) -> dict[Atom, Proof]:
-    """For each goal that a theory without choices derives, a proof with the fewest steps, then the least depth."""
-    search = searched(theory, evidence, goals, caps)
+def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, shallowest: bool = False) -> dict[Atom, Proof]:
+    """For each goal that a theory without choices derives, a proof with the fewest steps, or else the shallowest."""
+    search = searched(theory, evidence, goals, caps, shallowest)
     wanted = [search.number(goal.predicate, goal.true, goal.terms) for goal in goals]
     proofs = search.proofs(wanted)
     return {goal: proofs[atom] for goal, atom in zip(goals, wanted, strict=True) if atom in proofs}
 
 
-def searched(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning) -> "Search":
+def searched(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, shallowest: bool = False) -> "Search":
     """Every firing behind the goals, and the best one for each atom."""
     program = Program(theory, evidence)
     rules = [rule for rule in program.rules if rule.conclusion]
@@ -81,7 +84,7 @@ def searched(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reaso
     search = Search(rules, sorted(rows(answer or "", "_witness")))
     for goal in goals:
         search.number(goal.predicate, goal.true, goal.terms)
-    search.run(_observed(list(search.numbers), evidence))
+    search.run(_observed(list(search.numbers), evidence), shallowest)
     return search
 
 
@@ -126,6 +129,7 @@ class Search:
         self.rules, self.witnesses = rules, witnesses
         self.numbers: dict[_Key, int] = {}
         self.best: dict[int, int | None] = {}  # the firing that proves each atom, in the order of proving
+        self.depths: dict[int, int] = {}
         layouts = {str(number): list(_layout(rule)) for number, rule in enumerate(rules)}
         self.firings = [  # the conclusion, then the premises
             [self.number(predicate, true, tuple(row[terms])) for predicate, true, terms in layouts[row[0]]]
@@ -135,29 +139,38 @@ class Search:
     def number(self, predicate: str, true: bool, terms: tuple[str, ...]) -> int:
         return self.numbers.setdefault((predicate, true, terms), len(self.numbers))
 
-    def run(self, given: Sequence[int]) -> None:
-        cost: dict[int, tuple[int, int]] = {}
+    def run(self, given: Sequence[int], shallowest: bool = False) -> None:
+        steps: dict[int, int] = {}
         users: dict[int, list[int]] = defaultdict(list)
         missing = [len(atoms) - 1 for atoms in self.firings]
         for number, atoms in enumerate(self.firings):
             for premise in atoms[1:]:
                 users[premise].append(number)
-        queue = [((1, 1), number) for number, count in enumerate(missing) if not count]
+        queue = [(1, 1, 1, number) for number, count in enumerate(missing) if not count]
 
-        def settle(atom: int, by: int | None, steps_and_depth: tuple[int, int]) -> None:
-            self.best[atom], cost[atom] = by, steps_and_depth
+        def settle(atom: int, by: int | None, size: int, depth: int) -> None:
+            self.best[atom], steps[atom], self.depths[atom] = by, size, depth
             for number in users[atom]:
                 missing[number] -= 1
-                if not missing[number] and self.firings[number][0] not in cost:
-                    steps, depths = zip(*(cost[premise] for premise in self.firings[number][1:]), strict=True)
-                    heapq.heappush(queue, ((sum(steps) + 1, max(depths) + 1), number))
+                if not missing[number] and self.firings[number][0] not in steps:
+                    premises = self.firings[number][1:]
+                    size, depth = 1 + sum(map(steps.__getitem__, premises)), 1 + max(map(self.depths.__getitem__, premises))
+                    heapq.heappush(queue, (depth if shallowest else size, size, depth, number))
 
         for atom in given:
-            settle(atom, None, (0, 0))
+            settle(atom, None, 0, 0)
         while queue:
-            steps_and_depth, number = heapq.heappop(queue)
-            if self.firings[number][0] not in cost:
-                settle(self.firings[number][0], number, steps_and_depth)
+            _, size, depth, number = heapq.heappop(queue)
+            if self.firings[number][0] not in steps:
+                settle(self.firings[number][0], number, size, depth)
+
+    def _last_rules(self, goals: Sequence[int]) -> dict[int, set[int]]:
+        """The rules that derive each goal from shallower atoms."""
+        found: dict[int, set[int]] = {goal: set() for goal in goals if goal in self.depths}
+        for witness, (atom, *premises) in zip(self.witnesses, self.firings, strict=True):
+            if atom in found and all(self.depths.get(each, math.inf) < self.depths[atom] for each in premises):
+                found[atom].add(int(witness[0]))
+        return found
 
     def proofs(self, goals: Sequence[int]) -> dict[int, Proof]:
         needed, keys, texts = set(goals), list(self.numbers), list(map(str, self.rules))
@@ -165,6 +178,7 @@ class Search:
             if atom in needed and number is not None:
                 needed.update(self.firings[number][1:])
         proofs: dict[int, Proof] = {}
+        last_rules, labels = self._last_rules(goals), [rule.label for rule in self.rules]
         for atom, number in self.best.items():
             if atom not in needed:
                 continue
@@ -179,7 +193,8 @@ class Search:
             premises = tuple(proofs[premise] for pattern, premise in used if pattern.signature != "entity/1")
             conditions = tuple(firing(rule, values).conditions()) if len(rule.body) > len(rule.premises) else ()
             depth = 1 + max((premise.depth for premise in premises), default=0)
-            proofs[atom] = Proof(statement, str(rule.place), texts[int(index)], premises, conditions, depth)
+            last = tuple(labels[each] for each in sorted(last_rules.get(atom, ()), key=texts.__getitem__))
+            proofs[atom] = Proof(statement, str(rule.place), texts[int(index)], premises, conditions, depth, last)
         return proofs
 
 

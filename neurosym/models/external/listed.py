@@ -11,6 +11,7 @@ from neurosym.errors import UserError
 from neurosym.evaluation.labels import LOWEST_SCORE
 from neurosym.evaluation.predictor import SIDES, Queries, Side
 
+FEWEST_CANDIDATES = 10
 _SAME = 1e-4  # a triple that is scored once for each side differs by about this much through rounding
 _STEP = 2**-48  # of the largest score: a few times its rounding error
 
@@ -88,11 +89,14 @@ class ListedScores:
                 rise += 1 / (rank - (tied & ahead).sum()) - 1 / rank
         return fall / (2 * len(facts)), rise / (2 * len(facts))
 
-    def candidates_per_query(self, facts: Triples, side: Side) -> float:
-        """The median number that it lists."""
+    def candidates_per_query(self, facts: Triples, side: Side) -> Ids:
         keys, size = self._by_side[side].keys, len(self.vocabulary.entities)
-        firsts = (facts.relations * size + (facts.subjects if side == "tail" else facts.objects)) * size
-        return float(np.median(keys.searchsorted(firsts + size) - keys.searchsorted(firsts)))
+        firsts = facts.asking_for(side).keys // size * size
+        return np.asarray(keys.searchsorted(firsts + size) - keys.searchsorted(firsts))
+
+    def lists_rivals_of(self, triples: Triples) -> Mask:
+        fewest = min(FEWEST_CANDIDATES, len(self.vocabulary.entities) // 2)
+        return np.asarray(np.minimum(*(self.candidates_per_query(triples, side) for side in SIDES)) >= fewest)
 
     def score(self, triples: Triples) -> Scores:
         """The higher of the two sides."""

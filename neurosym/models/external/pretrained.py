@@ -1,5 +1,6 @@
 """Predictors that are ready as they are: saved models, those of other tools, and lists of scores."""
 
+import numpy as np
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -135,7 +136,7 @@ def _flattering(listed: ListedScores, split: Split, has_rivals: bool) -> Iterato
             "List rivals too, such as the best 100 of each query."
         )
         return
-    heads, tails = (listed.candidates_per_query(test[test.labels], side) for side in SIDES)
+    heads, tails = (np.median(listed.candidates_per_query(test[test.labels], side)) for side in SIDES)
     if min(heads, tails) < max(heads, tails) / 2:
         yield (
             f"lists a median of {heads:g} candidates for a subject but {tails:g} for an object. "

@@ -85,26 +85,26 @@ def linearised(rules: Sequence[Rule], closed: set[str]) -> tuple[list[Rule], set
     heads = [(rule, atom) for rule in rules for atom in rule.defines if atom.is_fact and atom.true]
     if any(atom.relation is None for _, atom in heads):
         return list(rules), set()
-    transitive = {atom.relation for rule, atom in heads if atom.relation and _has_shape(rule, "XZ", "XY", "YZ")}
+    transitive = {atom.relation for rule, atom in heads if atom.relation and has_shape(rule, "XZ", "XY", "YZ")}
     transitive -= closed | {atom.relation for rule, atom in heads if rule.is_choice}
     result = []
     for rule in rules:
         head = rule.conclusion
         if not (head and head.true and head.relation in transitive):
             result.append(rule)
-        elif _has_shape(rule, "XZ", "XY", "YZ"):
+        elif has_shape(rule, "XZ", "XY", "YZ"):
             relation = head.terms[1]
             first, rest = fact("X", relation, "Y"), fact("Y", relation, "Z")
             result.append(Rule.horn(first, [step(first)], rule.place))
             result.append(Rule.horn(fact("X", relation, "Z"), [step(first), rest], rule.place))
-        elif _has_shape(rule, "YX", "XY"):
+        elif has_shape(rule, "YX", "XY"):
             result.append(rule.with_atoms(step))  # the closure of symmetric steps is symmetric
         else:
             result.append(rule.with_head(step(head)))
     return result, transitive
 
 
-def _has_shape(rule: Rule, head: str, *body: str) -> bool:
+def has_shape(rule: Rule, head: str, *body: str) -> bool:
     """Whether the rule is about one relation and, but for the names of its variables, reads as given."""
     if not rule.conclusion or not len(rule.body) == len(rule.premises) == len(body):
         return False

@@ -1,0 +1,95 @@
+"""Figures about all consequences, from one predictor's rows of consequences.parquet."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from neurosym.data.facts import Ids, Scores
+from neurosym.data.groups import members
+from neurosym.evaluation.metrics import HITS, RANKS, USUAL_RANKS
+
+CONSEQUENCES = "consequences"
+_Z = 1.96
+
+
+def _wilson(share: float, size: float) -> tuple[float, float]:
+    """A 95% interval. Values between 0 and 1 vary no more than a share does, so it holds for an MRR and an AUC too."""
+    spread = _Z**2 / size
+    centre, half = share + spread / 2, np.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    return max((centre - half) / (1 + spread), 0.0), min((centre + half) / (1 + spread), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    scored: pd.DataFrame
+
+    @cached_property
+    def _consequences(self) -> pd.DataFrame:
+        return self.scored[self.scored["kind"] == "consequence"]
+
+    @cached_property
+    def _weights(self) -> Scores:
+        return self._consequences["weight"].to_numpy()
+
+    @cached_property
+    def _outcomes(self) -> dict[str, Scores]:
+        """For each consequence, the mean of its two ends."""
+        ranks, usual = (self._consequences[columns].to_numpy() for columns in (RANKS, USUAL_RANKS))
+        hits = {f"hits@{k}": np.where(np.isnan(ranks), np.nan, ranks <= k) for k in HITS}
+        by_end = {"mrr": 1 / ranks, **hits, "usual_mrr": 1 / usual}
+        return {name: each.mean(axis=1) for name, each in by_end.items()} | {"chance": self._consequences["chance"].to_numpy()}
+
+    @cached_property
+    def _placed(self) -> tuple[Ids, int, Ids, Scores]:
+        """Each row's place when sorted by relation and score, the places of one relation, its pair and its weight."""
+        levels = np.unique(self.scored["score"], return_inverse=True)[1]
+        places = pd.factorize(self.scored["relation"])[0] * (span := len(levels)) + levels
+        return places, span, self.scored["pair"].to_numpy(), self.scored["weight"].to_numpy()
+
+    def of(self, pairs: Ids) -> dict[str, float]:
+        """For the drawn consequences at these positions."""
+        if not len(pairs):
+            return {}
+        weights = self._weights[pairs]
+        figures = {name: float(np.average(each[pairs], weights=weights)) for name, each in self._outcomes.items()}
+        uncertain = (weights * (weights - 1)).sum()  # 0 where every consequence was drawn
+        bounds = _wilson(figures["mrr"], weights.sum() ** 2 / uncertain) if uncertain else (figures["mrr"],) * 2
+        return figures | dict(zip(("mrr_low", "mrr_high"), bounds, strict=True)) | self._auc(pairs)
+
+    def _auc(self, pairs: Ids) -> dict[str, float]:
+        """How often a consequence outscores a near miss of the same relation, with a tie as half."""
+        (places, span, pair, weights), first = self._placed, len(self._weights)
+        misses = first + np.flatnonzero(np.isin(pair[first:], pairs))
+        if not len(misses) or self.scored["score"].isna().iloc[0]:
+            return dict.fromkeys(("auc", "auc_low", "auc_high"), np.nan)
+        misses, matched = misses[np.argsort(places[misses], kind="stable")], np.unique(pair[misses])
+        totals, own = np.append(0, weights[misses].cumsum()), places[matched]
+        start, below, up_to, end = (
+            totals[places[misses].searchsorted(limit)] for limit in (own // span * span, own, own + 1, (own // span + 1) * span)
+        )
+        auc = float(np.average(((below + up_to) / 2 - start) / (end - start), weights=weights[matched]).clip(0, 1))
+        low, high = _wilson(auc, weights[matched].sum() ** 2 / np.square(weights[matched]).sum())
+        return {"auc": auc, "auc_low": low, "auc_high": high}
+
+    def by_relation(self) -> dict[str | None, tuple[int, dict[str, float]]]:
+        """The size of the sample and its figures; overall under None."""
+        codes, names = pd.factorize(self._consequences["relation"], sort=True)
+        groups = {None: np.arange(len(codes)), **dict(zip(names, members(codes), strict=False))}
+        return {relation: (len(pairs), self.of(pairs)) for relation, pairs in groups.items()}
+
+
+def consequence_metrics(estimates: dict[str, Estimates], logic: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of the subset `consequences` in metrics.parquet, and each gap to logic in differences.parquet."""
+    found, metrics, gaps = {name: each.by_relation() for name, each in estimates.items()}, [], []
+    for name, by_relation in found.items():
+        for relation, (size, figures) in by_relation.items():
+            where = {"relation": relation, "subset": CONSEQUENCES}
+            for metric in ("mrr", *(f"hits@{k}" for k in HITS), "auc", "usual_mrr"):
+                metrics.append({"predictor": name, **where, "metric": metric, "value": figures[metric], "n": size})
+            for metric in ("mrr", "auc") if name != logic else ():
+                bound = found[logic][relation][1][metric]
+                gap = {"difference": figures[metric], "low": figures[f"{metric}_high"], "high": figures[f"{metric}_low"]}
+                gaps.append({"first": logic, "second": name, **where, "metric": metric} | {k: bound - v for k, v in gap.items()})
+    return pd.DataFrame(metrics), pd.DataFrame(gaps)

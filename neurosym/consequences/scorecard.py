@@ -1,0 +1,115 @@
+"""How well each predictor has learned each rule."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from neurosym.consequences.estimates import Estimates
+from neurosym.consequences.sample import MOST_RULES_APART, Sample
+from neurosym.consequences.shapes import shape
+from neurosym.data.facts import Facts
+from neurosym.data.splits import Split
+from neurosym.evaluation.claims import precision_by_group
+from neurosym.evaluation.intervals import FEWEST
+from neurosym.evaluation.validation import is_labelled
+from neurosym.models.logic import Logic
+from neurosym.reasoning.clingo.solver import CapExceeded
+from neurosym.reasoning.derivations import ALL_WORLDS
+from neurosym.reasoning.statistics import measured
+from neurosym.settings import LOGIC, POPULARITY
+
+LEARNED, PARTLY, NOT_LEARNED = "learned", "partly", "not learned"
+ENOUGH, LEAST_GAIN = 0.8, 0.2
+WHOLE = "all rules"
+_FIGURES = ["mrr", "mrr_low", "mrr_high", "auc", "auc_low", "auc_high", "usual_mrr", "chance"]
+COLUMNS = ["predictor", "rule", "consequences", "shown", "n", *_FIGURES, "judgement"]
+COLUMNS += ["shape", "relation", "rules", "support", "derived", "precision"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    sample: Sample
+    estimates: Mapping[str, Estimates]
+    logic: Logic
+    split: Split
+
+    @cached_property
+    def _rules(self) -> pd.DataFrame:
+        """Those with consequences, by their column in the derivations."""
+        population, theory = self.sample.population, self.logic.theory
+        columns = np.flatnonzero(population.by.sum(axis=0)).tolist()
+        rules = {column: population.rules[column] for column in columns if column < len(population.rules)}
+        table = pd.DataFrame({"rule": [population.labels[column] for column in columns]}, index=columns)
+        table["shape"] = [shape(rules[column]) if column in rules else ALL_WORLDS for column in columns]
+        table["relation"] = [rules[column].defines[0].relation if column in rules else None for column in columns]
+        table[["support", "derived"]] = np.nan
+        with suppress(CapExceeded):
+            counts = measured(theory, list(rules.values()), self.split.train, self.logic.caps)
+            table.loc[list(rules), ["support", "derived"]] = counts[["support", "derived"]].to_numpy(float, na_value=np.nan)
+        return table
+
+    def by_rule(self) -> pd.DataFrame:
+        return self._table(self._rules["rule"])
+
+    def shown(self, by_rule: pd.DataFrame) -> pd.DataFrame:
+        """A row for each rule or, of many, for each relation or shape; and one for the whole."""
+        rules = self._rules
+        if len(rules) > MOST_RULES_APART:
+            by_relation = rules["relation"].nunique() <= MOST_RULES_APART
+            by_rule = self._table(rules["relation"].fillna(rules["shape"]) if by_relation else rules["shape"])
+        return pd.concat([by_rule, self._table(pd.Series(WHOLE, rules.index))], ignore_index=True)
+
+    def _table(self, names: pd.Series) -> pd.DataFrame:
+        """With the rules that share a name as one, in which a fact counts once."""
+        sample, (codes, distinct) = self.sample, pd.factorize(names)
+        grouping = sparse.csr_array((np.ones(len(codes), bool), (names.index, codes)), (sample.drawn.by.shape[1], len(distinct)))
+        drawn, grouped = sparse.csc_array(sample.drawn.by @ grouping), self._rules.groupby(codes)
+        about = pd.DataFrame({"rule": distinct, "consequences": (sample.population.by @ grouping).sum(axis=0)})
+        about = about.assign(rules=grouped.size(), **grouped[["support", "derived"]].sum(min_count=1), **self._on_valid(grouping))
+        for column in ("shape", "relation"):
+            about[column] = grouped[column].first().where(grouped[column].nunique(dropna=False) == 1)
+        rows = []
+        for group, described in about.sort_values("consequences", ascending=False, kind="stable").to_dict("index").items():
+            pairs = np.sort(drawn.indices[drawn.indptr[group] : drawn.indptr[group + 1]])
+            figures = {name: each.of(pairs) for name, each in self.estimates.items()}
+            for name, own in figures.items():
+                row = {**described, **own, "predictor": name, "n": len(pairs)}
+                is_judged = name not in (LOGIC, POPULARITY)
+                rows.append(row | {"judgement": self._judgement(row, figures[POPULARITY]) if is_judged else ""})
+        table = pd.DataFrame(rows).reindex(columns=COLUMNS)
+        return table.assign(shown=table["support"] / table["derived"].where(table["derived"] > 0))
+
+    def _on_valid(self, grouping: sparse.csr_array) -> dict[str, Any]:
+        """Only rules that were chosen by confidence are in doubt."""
+        if not self.logic.theory.estimate or self.logic.caps.sees != "train" or self.split.premises:
+            return {"precision": np.nan, "refuted": False}
+        derived, is_doubtful = self.sample.derived, [rule.confidence is not None for rule in self.sample.derived.rules]
+        rows, groups = (derived.by @ grouping).nonzero()
+        claims = Facts(derived.facts.vocabulary, derived.facts.ids[rows], np.ones(len(rows), dtype=bool))
+        found = precision_by_group(claims, groups, grouping.shape[1], self.split)
+        has_doubtful = np.array([*is_doubtful, False]) @ grouping
+        return {"precision": [each.value for each in found], "refuted": has_doubtful & [each.refuted for each in found]}
+
+    def _judgement(self, row: dict[Any, Any], popularity: dict[str, float]) -> str:
+        """A model of labelled data has never been taught to rank all entities, so its AUC alone judges it."""
+        if row["refuted"]:
+            return "refuted by valid"
+        if row["n"] < min(row["consequences"], FEWEST):
+            return "too few facts"
+        has_auc, has_ranks = not np.isnan(row["auc"]), not np.isnan(row["mrr"])
+        if has_auc and (not has_ranks or is_labelled(self.split.train, self.split.valid)):
+            value, baseline, is_enough = row["auc"], max(popularity["auc"], 0.5), row["auc"] >= (1 + ENOUGH) / 2
+        elif has_ranks:
+            value, baseline = row["mrr"], max(popularity["mrr"], row["chance"])
+            is_enough = value >= ENOUGH and (row["auc"] >= ENOUGH if has_auc else value > row["chance"])
+        else:
+            return "n/a"
+        if is_enough:
+            return LEARNED
+        return PARTLY if value > baseline + LEAST_GAIN * (1 - baseline) else NOT_LEARNED
