@@ -63,6 +63,11 @@ def some(names: Sequence[str], most: int) -> str:
     return ", ".join(names if len(names) <= most else [*names[:most], "…"])
 
 
+def listed(names: Iterable[str]) -> str:
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
+
+
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"

@@ -36,7 +36,7 @@ def compare(
     ] = None,
     names: shared.Names = None,
     max_gap: Annotated[
-        float | None, Option(metavar="X", help="Exit with 1 if a model's gap on deducible facts exceeds X.")
+        float | None, Option(metavar="X", help="Exit with 1 if a model's gap on what follows exceeds X.")
     ] = None,
     out: shared.RunFolder = None,
     overwrite: shared.Overwrite = False,
@@ -65,11 +65,23 @@ def compare(
     show_run(run)
     say(f"\nReport: {out / 'report.html'}")
     if max_gap is not None:
-        gaps = run.deducible_gaps()
-        for name, gap in gaps.items():
-            outcome, style = ("exceeds", "bold red") if gap > max_gap else ("is within", "green")
-            say(f"{name}: its gap in {gaps.name} on deducible facts, {gap:.4f}, {outcome} {max_gap:g}.", style)
-        raise Exit(int((gaps > max_gap).any()))
+        raise Exit(int(_exceeds(run, max_gap)))
+
+
+def _exceeds(run: "neurosym.Run", max_gap: float) -> bool:
+    """Each model needs a gap: on the consequences, on the deducible test facts, or on both."""
+    of_consequences = run.consequence_gaps()
+    gaps = [(name, f"{metric} on the consequences", gap) for name, metric, gap in of_consequences.itertuples()]
+    try:
+        of_test = run.deducible_gaps()
+        gaps += [(name, f"{of_test.name} on deducible facts", gap) for name, gap in of_test.items()]
+    except UserError:
+        if len(of_consequences) < len(run.models):
+            raise
+    for name, where, gap in gaps:
+        outcome, style = ("exceeds", "bold red") if gap > max_gap else ("is within", "green")
+        say(f"{name}: its gap in {where}, {gap:.4f}, {outcome} {max_gap:g}.", style)
+    return any(gap > max_gap for *_, gap in gaps)
 
 
 def show_run(run: "neurosym.Run") -> None:

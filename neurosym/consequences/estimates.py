@@ -8,9 +8,8 @@ import pandas as pd
 
 from neurosym.data.facts import Ids, Scores
 from neurosym.data.groups import members
-from neurosym.evaluation.metrics import HITS, RANKS, USUAL_RANKS
+from neurosym.evaluation.metrics import CONSEQUENCES, HITS, RANKS, USUAL_RANKS
 
-CONSEQUENCES = "consequences"
 _Z = 1.96
 
 
@@ -39,7 +38,9 @@ class Estimates:
         ranks, usual = (self._consequences[columns].to_numpy() for columns in (RANKS, USUAL_RANKS))
         hits = {f"hits@{k}": np.where(np.isnan(ranks), np.nan, ranks <= k) for k in HITS}
         by_end = {"mrr": 1 / ranks, **hits, "usual_mrr": 1 / usual}
-        return {name: each.mean(axis=1) for name, each in by_end.items()} | {"chance": self._consequences["chance"].to_numpy()}
+        return {name: each.mean(axis=1) for name, each in by_end.items()} | {
+            "chance": self._consequences["chance"].to_numpy()
+        }
 
     @cached_property
     def _placed(self) -> tuple[Ids, int, Ids, Scores]:
@@ -67,7 +68,8 @@ class Estimates:
         misses, matched = misses[np.argsort(places[misses], kind="stable")], np.unique(pair[misses])
         totals, own = np.append(0, weights[misses].cumsum()), places[matched]
         start, below, up_to, end = (
-            totals[places[misses].searchsorted(limit)] for limit in (own // span * span, own, own + 1, (own // span + 1) * span)
+            totals[places[misses].searchsorted(limit)]
+            for limit in (own // span * span, own, own + 1, (own // span + 1) * span)
         )
         auc = float(np.average(((below + up_to) / 2 - start) / (end - start), weights=weights[matched]).clip(0, 1))
         low, high = _wilson(auc, weights[matched].sum() ** 2 / np.square(weights[matched]).sum())
@@ -90,6 +92,12 @@ def consequence_metrics(estimates: dict[str, Estimates], logic: str) -> tuple[pd
                 metrics.append({"predictor": name, **where, "metric": metric, "value": figures[metric], "n": size})
             for metric in ("mrr", "auc") if name != logic else ():
                 bound = found[logic][relation][1][metric]
-                gap = {"difference": figures[metric], "low": figures[f"{metric}_high"], "high": figures[f"{metric}_low"]}
-                gaps.append({"first": logic, "second": name, **where, "metric": metric} | {k: bound - v for k, v in gap.items()})
+                gap = {
+                    "difference": figures[metric],
+                    "low": figures[f"{metric}_high"],
+                    "high": figures[f"{metric}_low"],
+                }
+                gaps.append(
+                    {"first": logic, "second": name, **where, "metric": metric} | {k: bound - v for k, v in gap.items()}
+                )
     return pd.DataFrame(metrics), pd.DataFrame(gaps)

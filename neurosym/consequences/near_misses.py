@@ -1,8 +1,9 @@
-"""Facts that look like consequences but do not follow. Each is as popular, and as close in the graph, as its own one."""
+"""Facts that look like consequences but do not follow. Each is as popular and as close in the graph as its own."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ GOOD_MATCH = 0.75  # with a worse one, the other end is tried too
 MOST_PER_PREMISE, MOST_LACKING = 400, 4000  # candidates
 _DISTANCES_AT_ONCE = 2**25
 
-Miss = tuple[int, int, int, int, str]  # subject, relation, object, the row of its consequence, and what it lacks
+Miss = tuple[Any, ...]  # subject, relation, object, the row of its consequence, and what it lacks
 
 
 def near_misses(drawn: Derivations, logic: Logic, split: Split, seed: int) -> tuple[pd.DataFrame, tuple[str, ...]]:
@@ -51,13 +52,16 @@ class _Matching:
 
     @cached_property
     def _popularity(self) -> sparse.csr_array:
-        return answer_counts(self.train[self.train.labels]).log1p().astype(np.float32)
+        counts = answer_counts(self.train[self.train.labels])
+        return sparse.csr_array((np.log1p(counts.data, dtype=np.float32), counts.indices, counts.indptr), counts.shape)
 
     @cached_property
     def _links(self) -> sparse.csr_array:
         """With a loop at every entity."""
         size = len(self.train.vocabulary.entities)
-        ends = np.concatenate([self.train[self.train.labels].both_ways()[:, ::2], np.arange(size).repeat(2).reshape(-1, 2)])
+        ends = np.concatenate(
+            [self.train[self.train.labels].both_ways()[:, ::2], np.arange(size).repeat(2).reshape(-1, 2)]
+        )
         return sparse.csr_array((np.ones(len(ends), dtype=bool), tuple(ends.T)), (size, size))
 
     def _distances(self, sources: Ids) -> Iterator[np.ndarray]:
@@ -81,16 +85,18 @@ class _Matching:
         poor = np.flatnonzero(costs > GOOD_MATCH)
         other_costs, other_ends = self._best_swaps(poor, 1 - sides[poor], hashes[poor], groups)
         better = other_costs < costs[poor]
-        costs[poor[better]], ends[poor[better]], sides[poor[better]] = other_costs[better], other_ends[better], 1 - sides[poor[better]]
+        rows = poor[better]
+        costs[rows], ends[rows], sides[rows] = other_costs[better], other_ends[better], 1 - sides[rows]
         ids = facts.ids.copy()
         ids[np.arange(len(ids)), 2 * sides] = ends
         for row in np.flatnonzero(np.isfinite(costs)).tolist():
-            yield *ids[row].tolist(), row, "its subject" if sides[row] == 0 else "its object"
+            yield (*ids[row], row, "its subject" if sides[row] == 0 else "its object")
 
     def _best_swaps(self, rows: Ids, sides: Ids, hashes: np.ndarray, groups: Ids | None) -> tuple[np.ndarray, Ids]:
         vocabulary, ids, known = self.consequences.vocabulary, self.consequences.ids[rows], Answers(self.true)
         places, size = np.arange(len(rows)), len(vocabulary.entities)
-        anchors, answers, directed = ids[places, 2 - 2 * sides], ids[places, 2 * sides], ids[:, 1] + len(vocabulary.relations) * (1 - sides)
+        anchors, answers = ids[places, 2 - 2 * sides], ids[places, 2 * sides]
+        directed = ids[:, 1] + len(vocabulary.relations) * (1 - sides)
         degrees = DEGREE_WEIGHT * np.log(np.diff(self._links.indptr), dtype=np.float32)
         noise = NOISE * np.random.default_rng(self.seed).random(2 * size, np.float32)
         costs, ends = np.empty(len(rows)), np.empty(len(rows), dtype=np.int64)
@@ -118,7 +124,7 @@ class _Matching:
         return np.column_stack([*ends, distances])
 
     def lacking(self, drawn: Derivations, weakened: pd.DataFrame, numbers: Ids, found: Triples) -> Iterator[Miss]:
-        """Each of `found` follows from the rule with its number in `weakened`. A consequence takes one of its own rules'."""
+        """Each of `found` follows by the rule with its number in `weakened`. A consequence takes one by its rules."""
         table = pd.DataFrame({"number": numbers, "row": np.arange(len(found)), "hash": found.hashes(self.seed)})
         table = table[~found.among(self.true)].sort_values(["hash", "number"])
         most = min(MOST_PER_PREMISE, max(MOST_LACKING // max(table["number"].nunique(), 1), 1))
@@ -134,4 +140,4 @@ class _Matching:
                 random = np.random.default_rng(hashes[row])
                 rows = np.flatnonzero(fitting & (numbers == (number := random.choice(np.unique(numbers[fitting])))))
                 cost = abs(traits[rows] - own_traits[row]).sum(axis=1) + random.random(len(rows))
-                yield *candidates.ids[rows[cost.argmin()]].tolist(), row, weakened["premise"][number]
+                yield (*candidates.ids[rows[cost.argmin()]], row, weakened["premise"][number])

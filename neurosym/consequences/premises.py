@@ -56,7 +56,9 @@ def _weakened(rule: Rule) -> Iterator[tuple[Part, Rule]]:
         if is_distinctness or "{" in dropped.text:
             continue
         rest = [part for part in rule.body if part != dropped]
-        premises = [part for part in rest if part.plain and part.plain.is_simple and part.plain.signature not in BUILT_IN]
+        premises = [
+            part for part in rest if part.plain and part.plain.is_simple and part.plain.signature not in BUILT_IN
+        ]
         bound = _names(premises[0]) if premises else set()
         for part in premises * len(premises):
             if _names(part) & bound:

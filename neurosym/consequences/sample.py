@@ -62,12 +62,12 @@ def _strata(population: Derivations) -> Ids:
         groups = population.facts.relations
     else:
         rarity = np.argsort(np.argsort(sizes, kind="stable"))
-        groups = np.minimum.reduceat(rarity[by.indices], by.indptr[:-1]) if len(population) else by.indices
+        groups = np.minimum.reduceat(rarity[by.indices], by.indptr[:-1]) if len(population) else rarity[:0]
     return np.unique(groups * (len(_DEPTHS) + 1) + np.digitize(population.depths, _DEPTHS), return_inverse=True)[1]
 
 
 def _drawn(strata: Ids, hashes: np.ndarray) -> tuple[Ids, Scores]:
-    """Half of the sample is shared out evenly, for the small strata, and half by size, for the estimate of the whole."""
+    """Half of the sample is shared out evenly, for the small strata, and half by size, for the whole."""
     sizes = np.bincount(strata)
     if sizes.sum() <= SAMPLE_SIZE:
         return np.arange(len(strata)), np.ones(len(strata))

@@ -22,13 +22,14 @@ from neurosym.models.logic import Logic
 from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.derivations import ALL_WORLDS
 from neurosym.reasoning.statistics import measured
-from neurosym.settings import LOGIC, POPULARITY
+from neurosym.settings import LOGIC
 
 LEARNED, PARTLY, NOT_LEARNED = "learned", "partly", "not learned"
+REFUTED, TOO_FEW = "refuted by valid", "too few facts"
 ENOUGH, LEAST_GAIN = 0.8, 0.2
 WHOLE = "all rules"
 _FIGURES = ["mrr", "mrr_low", "mrr_high", "auc", "auc_low", "auc_high", "usual_mrr", "chance"]
-COLUMNS = ["predictor", "rule", "consequences", "shown", "n", *_FIGURES, "judgement"]
+COLUMNS = ["predictor", "rule", "consequences", "shown", "n", *_FIGURES, "judgement", "judged_by"]
 COLUMNS += ["shape", "relation", "rules", "support", "derived", "precision"]
 
 
@@ -36,6 +37,8 @@ COLUMNS += ["shape", "relation", "rules", "support", "derived", "precision"]
 class Scorecard:
     sample: Sample
     estimates: Mapping[str, Estimates]
+    baseline: str
+    """The name under which popularity stands among them."""
     logic: Logic
     split: Split
 
@@ -51,7 +54,9 @@ class Scorecard:
         table[["support", "derived"]] = np.nan
         with suppress(CapExceeded):
             counts = measured(theory, list(rules.values()), self.split.train, self.logic.caps)
-            table.loc[list(rules), ["support", "derived"]] = counts[["support", "derived"]].to_numpy(float, na_value=np.nan)
+            table.loc[list(rules), ["support", "derived"]] = counts[["support", "derived"]].to_numpy(
+                float, na_value=np.nan
+            )
         return table
 
     def by_rule(self) -> pd.DataFrame:
@@ -68,20 +73,26 @@ class Scorecard:
     def _table(self, names: pd.Series) -> pd.DataFrame:
         """With the rules that share a name as one, in which a fact counts once."""
         sample, (codes, distinct) = self.sample, pd.factorize(names)
-        grouping = sparse.csr_array((np.ones(len(codes), bool), (names.index, codes)), (sample.drawn.by.shape[1], len(distinct)))
+        grouping = sparse.csr_array(
+            (np.ones(len(codes), bool), (names.index, codes)), (sample.drawn.by.shape[1], len(distinct))
+        )
         drawn, grouped = sparse.csc_array(sample.drawn.by @ grouping), self._rules.groupby(codes)
         about = pd.DataFrame({"rule": distinct, "consequences": (sample.population.by @ grouping).sum(axis=0)})
-        about = about.assign(rules=grouped.size(), **grouped[["support", "derived"]].sum(min_count=1), **self._on_valid(grouping))
+        about = about.assign(
+            rules=grouped.size(), **grouped[["support", "derived"]].sum(min_count=1), **self._on_valid(grouping)
+        )
         for column in ("shape", "relation"):
             about[column] = grouped[column].first().where(grouped[column].nunique(dropna=False) == 1)
         rows = []
-        for group, described in about.sort_values("consequences", ascending=False, kind="stable").to_dict("index").items():
-            pairs = np.sort(drawn.indices[drawn.indptr[group] : drawn.indptr[group + 1]])
+        for group in np.argsort(-about["consequences"].to_numpy(), kind="stable"):
+            described = about.iloc[group].to_dict()
+            pairs = np.sort(drawn.indices[drawn.indptr[group] : drawn.indptr[group + 1]]).astype(np.int64)
             figures = {name: each.of(pairs) for name, each in self.estimates.items()}
             for name, own in figures.items():
-                row = {**described, **own, "predictor": name, "n": len(pairs)}
-                is_judged = name not in (LOGIC, POPULARITY)
-                rows.append(row | {"judgement": self._judgement(row, figures[POPULARITY]) if is_judged else ""})
+                row: dict[Any, Any] = {**described, **own, "predictor": name, "n": len(pairs)}
+                row["judged_by"] = self._measure(row)
+                is_judged = name not in (LOGIC, self.baseline)
+                rows.append(row | {"judgement": _judgement(row, figures[self.baseline]) if is_judged else ""})
         table = pd.DataFrame(rows).reindex(columns=COLUMNS)
         return table.assign(shown=table["support"] / table["derived"].where(table["derived"] > 0))
 
@@ -96,20 +107,24 @@ class Scorecard:
         has_doubtful = np.array([*is_doubtful, False]) @ grouping
         return {"precision": [each.value for each in found], "refuted": has_doubtful & [each.refuted for each in found]}
 
-    def _judgement(self, row: dict[Any, Any], popularity: dict[str, float]) -> str:
+    def _measure(self, row: dict[Any, Any]) -> str:
         """A model of labelled data has never been taught to rank all entities, so its AUC alone judges it."""
-        if row["refuted"]:
-            return "refuted by valid"
-        if row["n"] < min(row["consequences"], FEWEST):
-            return "too few facts"
-        has_auc, has_ranks = not np.isnan(row["auc"]), not np.isnan(row["mrr"])
-        if has_auc and (not has_ranks or is_labelled(self.split.train, self.split.valid)):
-            value, baseline, is_enough = row["auc"], max(popularity["auc"], 0.5), row["auc"] >= (1 + ENOUGH) / 2
-        elif has_ranks:
-            value, baseline = row["mrr"], max(popularity["mrr"], row["chance"])
-            is_enough = value >= ENOUGH and (row["auc"] >= ENOUGH if has_auc else value > row["chance"])
-        else:
-            return "n/a"
-        if is_enough:
-            return LEARNED
-        return PARTLY if value > baseline + LEAST_GAIN * (1 - baseline) else NOT_LEARNED
+        has_auc, has_ranks = pd.notna(row.get("auc")), pd.notna(row.get("mrr"))
+        return "auc" if has_auc and (not has_ranks or is_labelled(self.split.train, self.split.valid)) else "mrr"
+
+
+def _judgement(row: dict[Any, Any], popularity: dict[str, float]) -> str:
+    if row["refuted"]:
+        return REFUTED
+    if row["n"] < min(row["consequences"], FEWEST):
+        return TOO_FEW
+    if np.isnan(value := row[row["judged_by"]]):
+        return "n/a"
+    if row["judged_by"] == "auc":
+        baseline, is_enough = max(popularity["auc"], 0.5), value >= (1 + ENOUGH) / 2
+    else:
+        baseline = max(popularity["mrr"], row["chance"])
+        is_enough = value >= ENOUGH and (value > row["chance"] if np.isnan(row["auc"]) else row["auc"] >= ENOUGH)
+    if is_enough:
+        return LEARNED
+    return PARTLY if value > baseline + LEAST_GAIN * (1 - baseline) else NOT_LEARNED

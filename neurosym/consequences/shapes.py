@@ -5,6 +5,7 @@ from neurosym.rules.syntax import Rule
 from neurosym.rules.terms import is_constant
 
 PROPERTIES = ("symmetry", "transitivity", "reflexivity")  # a relation has these, whereas a rule is for a relation
+NAMED = (*PROPERTIES, "composition", "implication", "inversion")
 OTHER = "other"
 
 
@@ -22,9 +23,9 @@ def shape(rule: Rule) -> str:
         return OTHER
     ends = [end for atom in (head, *premises) for end in atom.terms[::2]]
     if any(map(is_constant, ends)):
-        return "constant"
+        return "with a constant"
     if any(ends.count(end) != 2 for end in ends):  # the body is no path between the ends of the head
         return OTHER
     if len(premises) > 1:
         return "composition"
-    return "implication" if ends[:2] == ends[2:] else "inverse"
+    return "implication" if ends[:2] == ends[2:] else "inversion"

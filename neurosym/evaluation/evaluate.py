@@ -1,7 +1,5 @@
 """Fit, score and measure. Every command that tests a predictor does it here."""
 
-from neurosym.evaluation.metrics import ENTAILED_RANKS, USUAL_RANKS
-from neurosym.evaluation.predictor import Listing
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,12 +13,12 @@ from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
 from neurosym.data.splits import Split
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.learner import Fitted, Learner, Task
-from neurosym.evaluation.metrics import RANKS, is_deducible, measure
+from neurosym.evaluation.metrics import ENTAILED_RANKS, RANKS, USUAL_RANKS, is_deducible, measure
 from neurosym.evaluation.precision import average_precision, best_threshold, threshold_for_share
-from neurosym.evaluation.predictor import SIDES, Deducing, Predictor, checked_scores, is_near_chance
-from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, ranking
+from neurosym.evaluation.predictor import SIDES, Deducing, Listing, Predictor, checked_scores, is_near_chance
+from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, chances, ranking
 from neurosym.evaluation.validation import is_ranked
-from neurosym.settings import LOGIC, POPULARITY
+from neurosym.settings import LOGIC
 
 LEAST_LISTED = 0.9
 RIVALS_KEPT = 3  # for each test fact and side
@@ -55,6 +53,12 @@ class Evaluator:
     @cached_property
     def only_proven(self) -> Answers | None:
         return Answers(self.proven[~self.proven.among(self.known.triples)]) if self.proven else None
+
+    @cached_property
+    def chances(self) -> pd.Series:
+        """The reciprocal rank that random scores would give each consequence, under the entailed filter."""
+        filters = [self.known, self.only_proven] if self.only_proven else [self.known]
+        return pd.Series(chances(self.consequences, filters) if self.consequences else [], dtype=float)
 
     def refuse_leaks(self, exposures: Iterable[Exposure]) -> None:
         for exposure in exposures:
@@ -108,12 +112,12 @@ def evaluate(
 def _scored(
     name: str, predictor: Predictor, evaluator: Evaluator, ranks: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, float | None]:
-    split, test, diagnosed = evaluator.split, evaluator.split.test, evaluator.diagnosing and name not in (LOGIC, POPULARITY)
+    split, test, diagnosed = evaluator.split, evaluator.split.test, evaluator.diagnosing and name != LOGIC
     scores = checked_scores(name, predictor, test.triples)
     verdicts = "unknown" if evaluator.verdicts is None else evaluator.verdicts
     facts = test.frame().assign(verdict=verdicts, unseen=test.with_entity_outside(split.train), score=scores)
     facts.insert(0, "predictor", name)
-    threshold = _threshold(name, predictor, split.valid, scores) if evaluator.diagnosing and name != LOGIC and test.has_false else None
+    threshold = _threshold(name, predictor, split.valid, scores) if diagnosed and test.has_false else None
     accepted = pd.Series(pd.NA if threshold is None else scores >= threshold, facts.index, dtype="boolean")
     if name == LOGIC:
         accepted = (facts["verdict"] == "true").astype("boolean").where(is_deducible(facts))
@@ -140,7 +144,7 @@ def _on_consequences(name: str, predictor: Predictor, evaluator: Evaluator) -> p
     if not isinstance(predictor, Listing) or predictor.lists_rivals_of(consequences).mean() >= LEAST_LISTED:
         found = ranking(name, predictor, consequences, evaluator.known, proven=evaluator.only_proven)
         table.iloc[: len(consequences), 1:] = np.hstack([found.entailed_ranks, found.ranks])
-    return table
+    return table.assign(chance=evaluator.chances)
 
 
 def _threshold(name: str, predictor: Predictor, valid: Facts, test_scores: Scores) -> float | None:

@@ -1,4 +1,4 @@
-"""Every metric, computed from the table of scored test facts and from nothing else."""
+"""Every metric of the test facts, computed from the table of their scores and from nothing else."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,7 @@ RANKS = ["head_rank", "tail_rank"]
 ENTAILED_RANKS = ["entailed_head_rank", "entailed_tail_rank"]
 USUAL_RANKS = ["usual_head_rank", "usual_tail_rank"]  # of a consequence, whose own ranks are the entailed ones
 HITS = (1, 3, 10)
+CONSEQUENCES = "consequences"  # the subset that is estimated from a sample, and not from the test facts
 _DERIVING = (" symmetric", " inverse", " composition", " transitive")  # nearly every relation has one that denies
 _COLUMNS = ["predictor", "relation", "subset", "metric", "value", "n"]
 
@@ -67,6 +68,11 @@ def _positions(column: pd.Series) -> list[tuple[str, Ids]]:
 def is_deduced(subset: str) -> bool:
     """Its ranks take the entailed filter. It also has an accuracy, since AP says nothing of facts with one label."""
     return subset.startswith(("deducible", "rule: ", "depth: "))
+
+
+def has_gap(metric: str, subset: str) -> bool:
+    """Logic ranks what it cannot prove by chance, so its ranks are a bound only on what it deduces."""
+    return metric in ("ap", "accuracy") or is_deduced(subset) or subset == CONSEQUENCES
 
 
 def ranks_of(scored: pd.DataFrame, entailed: bool) -> Scores:

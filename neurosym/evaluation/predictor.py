@@ -1,6 +1,5 @@
 """The one thing that the comparison knows about logic, models and anything else."""
 
-from neurosym.data.facts import Mask
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self, runtime_checkable
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from neurosym.data.facts import Ids, Scores, Triples, Vocabulary
+from neurosym.data.facts import Ids, Mask, Scores, Triples, Vocabulary
 from neurosym.errors import UserError
 
 Side = Literal["head", "tail"]  # the end that is asked for: the subject or the object

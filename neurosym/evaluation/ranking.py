@@ -1,16 +1,15 @@
 """Filtered ranks: both sides, all entities, ties at their mean rank."""
 
-from itertools import product
-from neurosym.data.facts import Mask
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neurosym.data.facts import Ids, Scores, Triples
+from neurosym.data.facts import Ids, Mask, Scores, Triples
 from neurosym.data.groups import members
 from neurosym.evaluation.predictor import SIDES, Predictor, Queries, Ranker, Side, candidate_scores
 
@@ -50,11 +49,21 @@ def filtered_ranks(name: str, predictor: Predictor, facts: Triples, known: Answe
     return ranking(name, predictor, facts, known).ranks
 
 
-def ranking(name: str, predictor: Predictor, facts: Triples, known: Answers, kept: int = 0, proven: Answers | None = None, entailed: Mask | None = None) -> Ranking:
+def ranking(
+    name: str,
+    predictor: Predictor,
+    facts: Triples,
+    known: Answers,
+    kept: int = 0,
+    proven: Answers | None = None,
+    entailed: Mask | None = None,
+) -> Ranking:
     """Known answers are no rivals. Nor are the `proven` ones, of which none is known, for the `entailed` facts."""
     shape = (len(facts), 2)
     found = Ranking(np.empty(shape), np.empty(shape), np.full((*shape, kept), -1), np.zeros((*shape, kept)))
-    for row, column, scores, (answers, *more) in _scored_queries(name, predictor, facts, [known, *filter(None, [proven])]):
+    for row, column, scores, (answers, *more) in _scored_queries(
+        name, predictor, facts, [known, *filter(None, [proven])]
+    ):
         answer = facts.ids[row, 2 * column]
         own = scores[answer]
         above, level = scores > own, np.count_nonzero(scores == own)  # the answer is one of those level with it
@@ -74,7 +83,9 @@ def ranking(name: str, predictor: Predictor, facts: Triples, known: Answers, kep
     return found
 
 
-def _scored_queries(name: str, predictor: Predictor, facts: Triples, filters: Sequence[Answers]) -> Iterator[tuple[int, int, NDArray[np.floating[Any]], Sequence[Ids]]]:
+def _scored_queries(
+    name: str, predictor: Predictor, facts: Triples, filters: Sequence[Answers]
+) -> Iterator[tuple[int, int, NDArray[np.floating[Any]], Sequence[Ids]]]:
     """For each fact and side: its row and column, the score of every candidate, and the answers of each filter."""
     budget = SCORES_AT_ONCE if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE
     for rows, column, queries, places in query_batches(facts, budget):

@@ -48,7 +48,10 @@ def logic_bound(given: GivenRules, split: Split, patterns: Callable[[], pd.DataF
         theory = rules.theory(evidence.vocabulary, evidence)
         logic = Logic(theory, evidence, how, split.test.triples, is_ranked(split))
         return Bound(
-            logic.solved(), given, detected, (*notes, *theory.notes, *([_HELD_BACK] if logic.ranked and logic.held_back else []))
+            logic.solved(),
+            given,
+            detected,
+            (*notes, *theory.notes, *([_HELD_BACK] if logic.ranked and logic.held_back else [])),
         )
 
     def by_patterns(chosen: pd.DataFrame, *notes: str) -> Bound:

@@ -1,6 +1,5 @@
 """Logic as a predictor."""
 
-from neurosym.rules.syntax import Rule
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -15,6 +14,7 @@ from neurosym.evaluation.ranking import Answers
 from neurosym.reasoning.clingo.program import FalseFacts, Program
 from neurosym.reasoning.clingo.rewriting import sweep
 from neurosym.reasoning.deduction import Closure, Verdicts, decide, derive
+from neurosym.rules.syntax import Rule
 from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
@@ -112,7 +112,9 @@ class Logic:
         return verdict_scores(self.verdicts_of(triples))
 
     def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
-        if not len(self.questions):  # then each candidate is asked about, which also finds the denials that are held back
+        if not len(
+            self.questions
+        ):  # then each candidate is asked about, which also finds the denials that are held back
             return self.score(queries.triples()).reshape(len(queries.anchors), -1).astype(np.float32)
         scores = np.full((len(queries.anchors), len(queries.vocabulary.entities)), 0.5, dtype=np.float32)
         for answers, change in zip(self._answers, (0.5, -0.5), strict=True):

@@ -44,7 +44,9 @@ class Popular(ByLabel):
         *counts, labelled = self._counts
         directed = relation + len(labelled) if for_subject else relation
         true, every = (each[[directed]].toarray()[0] for each in counts)
-        return np.asarray(np.where(every > 0, true / every.clip(min=1), true.sum() / every.sum()) if labelled[relation] else true)
+        return np.asarray(
+            np.where(every > 0, true / every.clip(min=1), true.sum() / every.sum()) if labelled[relation] else true
+        )
 
     def score_ids(self, ids: Ids) -> Scores:
         """That of the object."""

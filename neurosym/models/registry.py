@@ -1,6 +1,5 @@
 """The models by name, including those that come from outside the package."""
 
-from neurosym.models.popularity import Popularity
 import re
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -14,6 +13,7 @@ from neurosym.models.external.plug_in import PlugIn
 from neurosym.models.hybrid.learner import HybridLearner
 from neurosym.models.mined.learner import MinedRules
 from neurosym.models.paths.training import Paths
+from neurosym.models.popularity import Popularity
 from neurosym.settings import LOGIC
 
 

@@ -31,6 +31,8 @@ class Derivations:
     """The most rules between a fact and an observed one, in its shallowest proof; 0 where it has none."""
     rules: list[Rule]
     """In the order of their text, so that nothing depends on the order of a file."""
+    evidence: Facts
+    """What they follow from."""
     by: sparse.csr_array
     """(facts, rules + 1): the rules that end a shortest proof. The last column stands for `ALL_WORLDS`."""
 
@@ -38,7 +40,7 @@ class Derivations:
         return len(self.facts)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.facts[rows], self.depths[rows], self.rules, self.by[rows])
+        return type(self)(self.facts[rows], self.depths[rows], self.rules, self.evidence, self.by[rows])
 
     @cached_property
     def labels(self) -> list[str]:
@@ -75,7 +77,7 @@ def derivations(theory: Theory, evidence: Facts, closure: Closure, caps: Reasoni
     unproved = np.flatnonzero(depth_of == 0)
     cells = np.append(rows, unproved), np.append(numbers, np.full(len(unproved), len(concluding)))
     by = sparse.csr_array((np.ones(len(cells[0]), dtype=bool), cells), (len(facts), len(concluding) + 1))
-    return Derivations(facts, depth_of, concluding, by)
+    return Derivations(facts, depth_of, concluding, evidence, by)
 
 
 def _concludes_data(rule: Rule, evidence: Facts) -> bool:

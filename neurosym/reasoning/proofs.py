@@ -1,7 +1,7 @@
 """Shortest proofs. Symmetric rules justify each other in circles, so a proof is grown from the observed facts."""
 
-import math
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -63,7 +63,9 @@ class Proof:
             seen.add(step)
 
 
-def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, shallowest: bool = False) -> dict[Atom, Proof]:
+def prove(
+    theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, shallowest: bool = False
+) -> dict[Atom, Proof]:
     """For each goal that a theory without choices derives, a proof with the fewest steps, or else the shallowest."""
     search = searched(theory, evidence, goals, caps, shallowest)
     wanted = [search.number(goal.predicate, goal.true, goal.terms) for goal in goals]
@@ -71,7 +73,9 @@ def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasonin
     return {goal: proofs[atom] for goal, atom in zip(goals, wanted, strict=True) if atom in proofs}
 
 
-def searched(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, shallowest: bool = False) -> "Search":
+def searched(
+    theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, shallowest: bool = False
+) -> "Search":
     """Every firing behind the goals, and the best one for each atom."""
     program = Program(theory, evidence)
     rules = [rule for rule in program.rules if rule.conclusion]
@@ -154,7 +158,10 @@ class Search:
                 missing[number] -= 1
                 if not missing[number] and self.firings[number][0] not in steps:
                     premises = self.firings[number][1:]
-                    size, depth = 1 + sum(map(steps.__getitem__, premises)), 1 + max(map(self.depths.__getitem__, premises))
+                    size, depth = (
+                        1 + sum(map(steps.__getitem__, premises)),
+                        1 + max(map(self.depths.__getitem__, premises)),
+                    )
                     heapq.heappush(queue, (depth if shallowest else size, size, depth, number))
 
         for atom in given:

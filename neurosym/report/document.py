@@ -35,6 +35,10 @@ class Cell:
     """In smaller print, such as an interval."""
     detail: str = ""
     """Opens below the text, as a proof does."""
+    lines: Sequence[str] = ()
+    """The figures behind a judgement, which every format shows."""
+    tone: str = ""
+    """Of a judgement: good, fair or poor."""
 
     @classmethod
     def of(cls, value: float, form: str = ".3f") -> "Cell":
@@ -49,7 +53,7 @@ class Cell:
         return "" if self.gap is None else signed(self.gap)
 
     def __str__(self) -> str:
-        small = " ".join(filter(None, (self.gap_text, self.aside)))
+        small = ", ".join(self.lines) or " ".join(filter(None, (self.gap_text, self.aside)))
         return f"{self.text} ({small})" if small else self.text
 
 
@@ -68,6 +72,10 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         return [any(row[column].value is not None for row in self.rows) for column in range(len(self.columns))]
+
+    @property
+    def judged(self) -> list[bool]:
+        return [any(row[column].lines for row in self.rows) for column in range(len(self.columns))]
 
     def texts(self) -> list[list[str]]:
         """The header, then the rows."""

@@ -11,7 +11,17 @@ import pandas as pd
 
 Stored = TypeVar("Stored")
 
-_COLUMNS = ("subset", "rule", "proof", "witnesses", "data", "rule_file", "notes", "error")  # none holds a bare label
+_COLUMNS = (
+    "subset",
+    "rule",
+    "proof",
+    "witnesses",
+    "lacks",
+    "data",
+    "rule_file",
+    "notes",
+    "error",
+)  # none holds a bare label
 
 
 def short_names(paths: Iterable[str]) -> dict[str, str]:

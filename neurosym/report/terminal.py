@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_FINDINGS_SHOWN, MOST_ROWS_SHOWN = 5, 50
 _GUTTER, _LONGEST_WORD = 2, 48
+_TONES = {"good": "bold green", "fair": "bold yellow", "poor": "bold red"}
 _GAP_STYLES = ((0.5, "bold red"), (0.05, "yellow"), (-0.005, "dim"), (-1, "cyan"))
 
 
@@ -43,7 +44,7 @@ def show_notes(notes: Iterable[str]) -> None:
 def print_table(table: Table) -> None:
     """A table too wide for the terminal goes on below, with its first column repeated."""
     console, numeric = _console(), table.numeric
-    rows = [[Text(printable(name)) for name in table.columns], *(list(map(_with_gap, row)) for row in table.rows)]
+    rows = [[Text(printable(name)) for name in table.columns], *(list(map(_styled, row)) for row in table.rows)]
     widths = list(map(_least_width, zip(*rows, strict=True), numeric))
     pages = [[0]]
     for column in range(1, len(widths)):
@@ -54,8 +55,8 @@ def print_table(table: Table) -> None:
     for page in pages:
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1), collapse_padding=True)
         for column in page:
-            is_whole = widths[column] == max(row[column].cell_len for row in rows)
-            justify: JustifyMethod = "right" if numeric[column] else "left"
+            is_whole = widths[column] == max(_width(row[column]) for row in rows)
+            justify: JustifyMethod = "right" if numeric[column] and not table.judged[column] else "left"
             grid.add_column(rows[0][column], justify=justify, overflow="fold", no_wrap=is_whole)
         for row in rows[1:]:
             grid.add_row(*(row[column] for column in page))
@@ -67,10 +68,14 @@ def print_table(table: Table) -> None:
     print("\n".join(texts), end="")
 
 
+def _width(cell: Text) -> int:
+    return max(map(cell_len, cell.plain.split("\n")))
+
+
 def _least_width(column: Sequence[Text], is_number: bool) -> int:
     """Numbers are never broken, and words only if they are very long."""
     if is_number:
-        return max(cell.cell_len for cell in column)
+        return max(map(_width, column))
     return min(max((cell_len(word) for cell in column for word in cell.plain.split()), default=0), _LONGEST_WORD)
 
 
@@ -97,8 +102,10 @@ def show_findings(totals: Mapping[str, int], listed: Sequence[Mapping[str, Any]]
             say(f"  … and {total - len(shown):,} more.")
 
 
-def _with_gap(cell: Cell) -> Text:
-    text = Text(printable(cell.text))
+def _styled(cell: Cell) -> Text:
+    text = Text(printable(cell.text), _TONES.get(cell.tone, ""))
+    if cell.lines:
+        return Text("\n").join([text, *map(Text, cell.lines)])
     if cell.gap is not None:
         text.append(f" {cell.gap_text}", next(style for least, style in _GAP_STYLES if cell.gap >= least))
     return text

@@ -1,5 +1,6 @@
 """All that is known about older folders: a record is brought up to date here, as it is read."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -12,7 +13,7 @@ _TRANSFER_TABLES = ("metrics", "facts", "folds", "names")
 
 
 def newest_format(file_name: str) -> int:
-    return 1
+    return 2 if file_name == RUN_FILE else 1
 
 
 def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
@@ -20,10 +21,17 @@ def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
     if file_name in (RUN_FILE, MODEL_FILE):
         record = {**record, "training": asdict(Training()) | record.get("training", {})}
         record.setdefault("files", _files_of_format_1(file_name, record))
+    if file_name == RUN_FILE and record["format"] == 1 and record.get("kind") != "transfer":
+        record |= {"baseline": None, "entailed_filter": False, "precision": None}
     if file_name == MODEL_FILE:
         record.setdefault("rules", None)
         record.setdefault("fingerprint", "")
     return record
+
+
+def has_table(record: Mapping[str, Any], table: str) -> bool:
+    """One that an older run lacks is read as empty."""
+    return bool(record["format"] > 1 or table in (*_RUN_TABLES, *_TRANSFER_TABLES))
 
 
 def _files_of_format_1(file_name: str, record: dict[str, Any]) -> list[str]:

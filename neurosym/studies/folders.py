@@ -13,7 +13,7 @@ from neurosym.errors import UserError
 from neurosym.report.reportable import Reportable
 from neurosym.storage.files import PathLike, current
 from neurosym.storage.manifests import REPORT_FILE
-from neurosym.storage.migrations import RUN_FILE
+from neurosym.storage.migrations import RUN_FILE, has_table
 from neurosym.storage.records import read_record, write_record
 
 Names = PathLike | Mapping[str, str]
@@ -42,7 +42,11 @@ class RunFolder(Reportable):
     @classmethod
     def load(cls, folder: PathLike) -> Self:
         record: Any = read_record(Path(folder) / RUN_FILE, cls.KIND, cls.RECORD)
-        return cls(record, *(_table(Path(folder) / f"{table.name}.parquet") for table in fields(cls)[1:]))
+        tables = (
+            _table(Path(folder) / f"{table.name}.parquet") if has_table(record, table.name) else pd.DataFrame()
+            for table in fields(cls)[1:]
+        )
+        return cls(record, *tables)
 
     @property
     def models(self) -> list[str]:

@@ -1,12 +1,12 @@
 """Predictors that are ready as they are: saved models, those of other tools, and lists of scores."""
 
-import numpy as np
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from neurosym.data.facts import COLUMNS, Facts, Triples

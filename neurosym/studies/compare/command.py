@@ -10,6 +10,8 @@ from typing import Any
 import pandas as pd
 
 from neurosym.catalogue import Data
+from neurosym.consequences.results import Results, results
+from neurosym.consequences.sample import Sample, sample_consequences
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
 from neurosym.evaluation.intervals import differences
@@ -17,21 +19,24 @@ from neurosym.evaluation.learner import Fitted, Learner, Pretrained
 from neurosym.evaluation.metrics import measure
 from neurosym.evaluation.validation import is_labelled
 from neurosym.mining.patterns import describe, detect
-from neurosym.models.bound import DETECTED_FILE, logic_bound
+from neurosym.models.bound import DETECTED_FILE, Bound, logic_bound
 from neurosym.models.choices import Models, by_name, is_untrained, listed_models, model_files
 from neurosym.models.embeddings.attention import attention_shares
 from neurosym.models.external.pretrained import listed_scores, pretrained
 from neurosym.models.folder import FACTS_FILE, TrainedModel
+from neurosym.models.logic import Logic
+from neurosym.models.popularity import Popularity
 from neurosym.models.registry import learner_for
 from neurosym.progress import progress
+from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.given import Rules
-from neurosym.settings import LOGIC, Reasoning, Splitting, Training
+from neurosym.settings import LOGIC, POPULARITY, Reasoning, Splitting, Training
 from neurosym.storage.files import PathLike, write_text
 from neurosym.storage.manifests import MODELS_FOLDER, written_files
 from neurosym.storage.migrations import MODEL_FILE, RUN_FILE, newest_format
 from neurosym.storage.outputs import OutputFolder, output_folder
 from neurosym.studies.compare.diagnosis import diagnose
-from neurosym.studies.compare.results import Run, RunRecord
+from neurosym.studies.compare.results import Run, RunRecord, precision_record
 from neurosym.studies.experiment import Experiment
 from neurosym.studies.folders import Names, files_among, names_table
 from neurosym.studies.reporting import write_report
@@ -100,6 +105,7 @@ class _Comparison:
     trained: dict[str, TrainedModel] = field(default_factory=dict)
     """By the name of its folder."""
     timings: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     @cached_property
     def _folders(self) -> dict[str, str]:
@@ -136,41 +142,79 @@ class _Comparison:
             patterns = detect(split.train, given.reasoning, experiment.dataset.share_in_train(experiment.splitting))
         with self._timed(LOGIC):
             bound = logic_bound(given, split, lambda: patterns)
-            logic, findings = bound.logic, bound.logic.decided.findings
-        evaluator = Evaluator(split, logic.verdicts, diagnosing=True)
+            logic = bound.logic
+        with self._timed("consequences"):
+            sample = self._sample(logic)
+        evaluator = Evaluator(
+            split,
+            logic.verdicts,
+            logic.proven if sample or logic.ranked else None,
+            diagnosing=True,
+            consequences=sample.drawn.facts if sample else None,
+            near_misses=sample.near_misses if sample else None,
+        )
         evaluations = {
             name: evaluate(name, learner, experiment.task, evaluator, partial(self._keep, name))
-            for name, learner in {LOGIC: bound.learner, **self.learners}.items()
+            for name, learner in {LOGIC: bound.learner, **self.learners, self._baseline: Popularity()}.items()
         }
         with self._timed("proofs"):
             facts = pd.concat([each.facts for each in evaluations.values()], ignore_index=True)
-            found = diagnose(logic, facts, pd.concat([each.rivals for each in evaluations.values()], ignore_index=True))
+            rivals = pd.concat([each.rivals for each in evaluations.values()], ignore_index=True)
+            found = diagnose(logic, facts, rivals, list(self.learners), sample.derived if sample else None)
         with self._timed("metrics"):
-            facts = found.facts.assign(patterns=found.facts["relation"].map(describe(patterns)))
-            metrics, compared = measure(facts), differences(facts)
-        record: RunRecord = {
+            facts, learned = found.facts.assign(patterns=found.facts["relation"].map(describe(patterns))), Results()
+            if sample and len(sample.drawn):
+                scores = {name: each.consequences for name, each in evaluations.items()}
+                learned = results(sample, scores, self._baseline, logic, split)
+            metrics = pd.concat([measure(facts), learned.metrics], ignore_index=True)
+            compared = pd.concat([differences(facts), learned.differences], ignore_index=True)
+        record = self._record(bound, diagnosed_whole=not found.notes)
+        for name in self.learners:
+            self._describe(name, evaluations[name], evaluator, record)
+        record["notes"] += found.notes
+        diagnosis = (found.proofs, found.rivals, found.contradictions, found.breaches)
+        scorecard = (learned.consequences, learned.rules, learned.scorecard)
+        return Run(record, metrics, facts, names, compared, patterns, *diagnosis, *scorecard, pd.DataFrame())
+
+    @cached_property
+    def _baseline(self) -> str:
+        """Its name, which gives way to that of a user's own predictor."""
+        is_free = isinstance(self.learners.get(POPULARITY, Popularity()), Popularity)
+        return POPULARITY if is_free else f"{POPULARITY} (built in)"
+
+    def _sample(self, logic: Logic) -> Sample | None:
+        try:
+            sample = sample_consequences(logic, self.experiment.split, self.experiment.seed)
+        except CapExceeded as error:
+            self.notes.append(f"There is no scorecard, because not all that follows could be listed: {error}")
+            return None
+        self.notes += sample.notes
+        return sample
+
+    def _record(self, bound: Bound, diagnosed_whole: bool) -> RunRecord:
+        experiment, logic, precision = self.experiment, bound.logic, None
+        return {
             **experiment.record,
             "format": newest_format(RUN_FILE),
             "rules": {
                 "files": dict(logic.theory.digests),
                 "estimate": logic.theory.estimate,
-                "can_deny": logic.can_deny,
+                "can_deny": bool(logic.forbidding),
             },
-            "diagnosed_whole": not found.notes,
-            "reasoning": asdict(given.reasoning),
-            "findings": findings.record(),
+            "precision": precision_record(precision) if precision and precision.tried else None,
+            "baseline": self._baseline,
+            "entailed_filter": True,
+            "diagnosed_whole": diagnosed_whole,
+            "reasoning": asdict(experiment.given.reasoning),
+            "findings": logic.decided.findings.record(),
             "detected": bound.detected,
             "models": {},
             "attention": {},
             "caveats": [],
-            "notes": [*experiment.record["data"]["notes"], *self._idle_settings(), *bound.notes],
+            "notes": [*experiment.record["data"]["notes"], *self._idle_settings(), *bound.notes, *self.notes],
             "timings": self.timings,
             "files": [],
         }
-        for name in self.learners:
-            self._describe(name, evaluations[name], evaluator, record)
-        record["notes"] += found.notes
-        return Run(record, metrics, facts, names, compared, patterns, found.proofs, found.rivals, found.contradictions)
 
     def _idle_settings(self) -> Iterator[str]:
         training = self.experiment.training

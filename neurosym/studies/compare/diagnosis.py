@@ -1,27 +1,28 @@
 """What logic says of the test facts and of the models' own predictions: proofs and contradictions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from neurosym.data.facts import COLUMNS, Facts, Triples
 from neurosym.errors import count
 from neurosym.evaluation.evaluate import as_claims
-from neurosym.evaluation.metrics import RANKS, is_deducible
+from neurosym.evaluation.metrics import is_deducible, ranks_of
 from neurosym.models.logic import Logic
 from neurosym.reasoning.breaches import Breaches, is_definite
 from neurosym.reasoning.clingo.solver import CapExceeded
+from neurosym.reasoning.derivations import ALL_WORLDS, Derivations
 from neurosym.reasoning.proofs import Proof, prove
 from neurosym.rules.syntax import fact
 from neurosym.rules.terms import to_term
-from neurosym.settings import LOGIC, Reasoning
+from neurosym.settings import Reasoning
 
-ALL_WORLDS = "all possible worlds"  # in the place of a rule, for a verdict that has no proof by rules alone
 OBSERVED = "observed"
-MOST_PROOF_LINES = 60
+MOST_PROOFS, MOST_PROOF_LINES = 20_000, 60  # the first limits only those of true facts, whose rules are known anyway
 MOST_SECONDS = 60  # for each search: the verdicts stand without them
 
 
@@ -33,41 +34,79 @@ class Diagnosis:
     """With verdicts."""
     proofs: pd.DataFrame
     contradictions: pd.DataFrame
+    breaches: pd.DataFrame
+    """For each model and each rule that forbids something: `n` of its `of` predictions break it."""
     notes: list[str]
     """What could not be done."""
 
 
-def diagnose(logic: Logic, facts: pd.DataFrame, rivals: pd.DataFrame) -> Diagnosis:
+def diagnose(
+    logic: Logic, facts: pd.DataFrame, rivals: pd.DataFrame, models: Sequence[str], derived: Derivations | None
+) -> Diagnosis:
     caps = replace(logic.caps, seconds=min(logic.caps.seconds, MOST_SECONDS))
     notes: list[str] = []
+    rivals = rivals[rivals["predictor"].isin(models)].reset_index(drop=True)
     claims = as_claims(rivals).assign(verdict="unknown")
     with _unless_capped(notes, "The rivals have no verdicts"):
         if len(claims):
             claims["verdict"] = logic.verdicts_of(_triples(claims, logic), caps)
-    predictions = _predictions(facts[facts["predictor"] != LOGIC], claims)
-    denied = predictions[(predictions["verdict"] == "false") & ~predictions["label"] & logic.can_deny]
-    goals = pd.concat([facts[is_deducible(facts)], claims[claims["verdict"] == "true"], denied])
-    goals = goals[[*COLUMNS, "verdict"]].drop_duplicates()
-    proofs = _proofs(logic, goals[:0], caps)
+    of_models = facts[facts["predictor"].isin(models)]
+    predictions = _predictions(of_models, claims)
+    denied = predictions[(predictions["verdict"] == "false") & ~predictions["label"] & bool(logic.forbidding)]
+    decided = of_models[is_deducible(of_models)].sort_values("correct", kind="stable")  # the missed ones first
+    goals = pd.concat([decided, claims[claims["verdict"] == "true"], denied])[[*COLUMNS, "verdict"]].drop_duplicates()
+    known = _derivations(goals, derived, logic)
+    goals = goals[~goals.set_index(COLUMNS).index.isin(known[MOST_PROOFS:].set_index(COLUMNS).index)]
+    evidence = derived.evidence if derived else logic.evidence
+    proofs = _proofs(logic, evidence, goals[:0], caps)
     with _unless_capped(notes, "There are no proofs, though `neurosym explain` gives any one"):
-        proofs = _proofs(logic, goals, caps)
+        proofs = _proofs(logic, evidence, goals, caps)
+    reasons = pd.concat([known, proofs[known.columns]]).drop_duplicates(COLUMNS)
     denied = denied.merge(proofs[[*COLUMNS, "rule", "proof"]], how="left", on=COLUMNS)
-    found = [denied[denied["rule"] != OBSERVED].assign(kind="denied").rename(columns={"proof": "witnesses"})]
-    breaches = Breaches(logic.theory, logic.evidence, caps)
-    for name, undecided in predictions[predictions["verdict"] == "unknown"].groupby("predictor", sort=False):
-        with _unless_capped(notes, f"The predictions of {name} were not tried against the constraints"):
-            found.append(_breaking(breaches, undecided))
-    untried = sum(not rule.head and not is_definite(rule) for rule in logic.theory.rules)
-    if untried and not logic.theory.has_choices:
-        notes.append(f"Predictions are not tried against {count(untried, 'constraint')} with `not` or an aggregate.")
-    contradictions = pd.concat(found)[["predictor", *COLUMNS, "score", "kind", "rule", "witnesses"]]
+    denied = denied[denied["rule"] != OBSERVED].assign(kind="denied").rename(columns={"proof": "witnesses"})
+    breaking, tried = _against_constraints(logic, predictions, caps, notes)
+    contradictions = pd.concat([denied, *breaking])[["predictor", *COLUMNS, "score", "kind", "rule", "witnesses"]]
     return Diagnosis(
-        facts.merge(proofs[[*COLUMNS, "rule", "depth"]], how="left", on=COLUMNS),
+        facts.merge(reasons, how="left", on=COLUMNS),
         rivals.assign(verdict=claims["verdict"]),
         proofs,
         contradictions.sort_values("score", ascending=False, kind="stable", ignore_index=True),
+        _breach_counts(contradictions, predictions[predictions["predictor"].isin(tried)], logic),
         notes,
     )
+
+
+def _derivations(goals: pd.DataFrame, derived: Derivations | None, logic: Logic) -> pd.DataFrame:
+    """The rules and the depth of the true goals that are derived."""
+    rows = derived.rows_of(_triples(goals, logic)) if derived else np.full(len(goals), -1)
+    is_derived = (rows >= 0) & (goals["verdict"] == "true").to_numpy()
+    known = goals.loc[is_derived, COLUMNS].assign(rule="", depth=0)
+    if derived:
+        known = known.assign(rule=derived[rows[is_derived]].rule_texts(), depth=derived.depths[rows[is_derived]])
+    return known.assign(depth=known["depth"].astype("Int64").where(known["depth"] > 0)).astype({"rule": str})
+
+
+def _against_constraints(
+    logic: Logic, predictions: pd.DataFrame, caps: Reasoning, notes: list[str]
+) -> tuple[list[pd.DataFrame], list[str]]:
+    """What the undecided predictions break, and the models of which that is known."""
+    breaches, found = Breaches(logic.theory, logic.evidence, caps), {}
+    for name, own in predictions.groupby("predictor", sort=False):
+        with _unless_capped(notes, f"The predictions of {name} were not tried against the constraints"):
+            found[str(name)] = _breaking(breaches, own[own["verdict"] == "unknown"])
+    untried = sum(not rule.head and not is_definite(rule) for rule in logic.theory.rules)
+    if untried and not logic.theory.has_choices:
+        notes.append(f"Predictions are not tried against {count(untried, 'constraint')} with `not` or an aggregate.")
+    return list(found.values()), list(found)
+
+
+def _breach_counts(contradictions: pd.DataFrame, predictions: pd.DataFrame, logic: Logic) -> pd.DataFrame:
+    sizes, by_rule = predictions.groupby("predictor", sort=False).size(), contradictions.fillna({"rule": ALL_WORLDS})
+    by_rule = by_rule.assign(rule=by_rule["rule"].astype(object).str.split("\n")).explode("rule")
+    counts = by_rule.drop_duplicates(["predictor", "rule", *COLUMNS]).groupby(["predictor", "rule"]).size()
+    rules = sorted({*(rule.label for rule in logic.forbidding if rule.head or is_definite(rule)), *by_rule["rule"]})
+    rows = [(name, rule, counts.get((name, rule), 0), size) for name, size in sizes.items() for rule in rules]
+    return pd.DataFrame(rows, columns=["predictor", "rule", "n", "of"])
 
 
 @contextmanager
@@ -84,17 +123,17 @@ def _triples(frame: pd.DataFrame, logic: Logic) -> Triples:
 
 def _predictions(facts: pd.DataFrame, claims: pd.DataFrame) -> pd.DataFrame:
     """The test facts above the threshold, and the top candidate of every query. `label` marks the true test facts."""
-    first = (facts.filter(RANKS) == 1).any(axis=1)
+    first = (ranks_of(facts, entailed=True) == 1).any(axis=1)
     chosen = [facts[facts["accepted"].fillna(False) | first], claims[claims["rank"] == 1].assign(label=False)]
     predictions = pd.concat(chosen)[["predictor", *COLUMNS, "score", "verdict", "label"]]
     return predictions.drop_duplicates(["predictor", *COLUMNS], ignore_index=True)
 
 
-def _proofs(logic: Logic, goals: pd.DataFrame, caps: Reasoning) -> pd.DataFrame:
+def _proofs(logic: Logic, evidence: Facts, goals: pd.DataFrame, caps: Reasoning) -> pd.DataFrame:
     rows = goals.itertuples(index=False)
     atoms = [fact(to_term(s), to_term(r), to_term(o), verdict == "true") for s, r, o, verdict in rows]
     theory = logic.theory.monotone() if logic.decided.by_worlds else logic.theory
-    found = prove(theory, logic.evidence, atoms, caps) if atoms else {}
+    found = prove(theory, evidence, atoms, caps, shallowest=True) if atoms else {}
     described = pd.DataFrame([_described(found.get(atom)) for atom in atoms], columns=["rule", "depth", "proof"])
     described = described.astype({"rule": str, "depth": "Int64", "proof": str})
     return pd.concat([goals.reset_index(drop=True), described], axis=1)
@@ -104,8 +143,9 @@ def _described(proof: Proof | None) -> tuple[str, int | None, str]:
     if proof is None:
         return ALL_WORLDS, None, "It is so in every world that fits the rules and the evidence."
     lines = list(islice(proof.lines(), MOST_PROOF_LINES + 1))
-    lines[MOST_PROOF_LINES:] = ["… `neurosym explain` prints the whole."] * (len(lines) > MOST_PROOF_LINES)
-    return f"{proof.source}  {proof.rule}" if proof.source else OBSERVED, proof.depth, "\n".join(lines)
+    if len(lines) > MOST_PROOF_LINES:
+        lines[-1] = "… `neurosym explain` prints the whole."
+    return "\n".join(proof.last_rules) or OBSERVED, proof.depth, "\n".join(lines)
 
 
 def _breaking(breaches: Breaches, predictions: pd.DataFrame) -> pd.DataFrame:

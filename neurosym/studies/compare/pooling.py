@@ -11,7 +11,6 @@ from neurosym.data.facts import COLUMNS
 from neurosym.errors import UserError
 from neurosym.report.document import Document
 from neurosym.report.reportable import Reportable
-from neurosym.settings import LOGIC
 from neurosym.studies.compare.results import Run
 
 
@@ -72,25 +71,26 @@ def _settings(run: Run, predictor: str) -> dict[str, Any]:
     record, model = run.record, run.record["models"].get(predictor, {})
     training = {name: value for name, value in record["training"].items() if name not in ("seed", "device")}
     own = {"rank": model.get("rank"), "protocol": model.get("protocol", training["protocol"])}
-    of_model = {} if predictor == LOGIC else training | own
+    of_model = {} if predictor not in run.models else training | own
     seen = record["data"]["sha256"]["train" if record["split"] else "train+valid"]  # a seed may carve out valid
     rules = [
         sorted(record["rules"]["files"].values()),
         *map(record["reasoning"].get, ("min_confidence", "min_support")),
     ]
-    return of_model | {"logic sees": record["reasoning"]["sees"], "rules": [rules], "data": [seen]}
+    shared = {"logic sees": record["reasoning"]["sees"], "rules": [rules], "data": [seen]}
+    return of_model | shared | {"filter": "entailed" if record["entailed_filter"] else "usual"}
 
 
 def _predictor_names(runs: Mapping[str, Run]) -> dict[tuple[str, str], str]:
     """For each run and predictor, its name with the settings that set it apart."""
     names = {}
-    for predictor in dict.fromkeys(each for run in runs.values() for each in (LOGIC, *run.models)):
-        settings = {name: _settings(run, predictor) for name, run in runs.items() if predictor in (LOGIC, *run.models)}
+    for predictor in dict.fromkeys(each for run in runs.values() for each in run.predictors):
+        settings = {name: _settings(run, predictor) for name, run in runs.items() if predictor in run.predictors}
         for name, own in settings.items():
-            apart = [key for key in own if len({json.dumps(other[key]) for other in settings.values()}) > 1]
+            apart = [key for key in own if len({json.dumps(other.get(key)) for other in settings.values()}) > 1]
             words = []
             for key in apart:
-                earliest = next(other for other in settings if settings[other][key] == own[key])
+                earliest = next(other for other in settings if settings[other].get(key) == own[key])
                 value = f"of {earliest}" if isinstance(own[key], list) else own[key]
                 words.append(f"{key.replace('_', ' ')} {'none' if value is None else value}")
             names[name, predictor] = f"{predictor} ({', '.join(words)})" if words else predictor

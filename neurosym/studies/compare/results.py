@@ -7,10 +7,12 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
+from neurosym.consequences.scorecard import LEARNED, NOT_LEARNED, PARTLY, WHOLE
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import UserError, unknown
+from neurosym.evaluation.claims import Precision
 from neurosym.evaluation.evaluate import as_claims
-from neurosym.evaluation.metrics import is_deducible, is_rule_error
+from neurosym.evaluation.metrics import has_gap, is_deducible, is_rule_error
 from neurosym.reasoning.findings import FindingsRecord
 from neurosym.report.document import Document
 from neurosym.settings import LOGIC
@@ -27,11 +29,27 @@ class _Rules(TypedDict):
     can_deny: bool
 
 
+class PrecisionRecord(TypedDict):
+    value: float
+    low: float
+    high: float
+    refuted: bool
+
+
+def precision_record(precision: Precision) -> PrecisionRecord:
+    return {"value": precision.value, "low": precision.low, "high": precision.high, "refuted": precision.refuted}
+
+
 class RunRecord(ExperimentRecord):
     rules: _Rules
     reasoning: dict[str, Any]
     findings: FindingsRecord
     detected: str | None
+    precision: PrecisionRecord | None
+    """On valid, of rules that were chosen by confidence."""
+    baseline: str | None
+    """The name under which popularity stands in the run."""
+    entailed_filter: bool
     diagnosed_whole: bool
     models: dict[str, Choices]
     attention: dict[str, dict[str, dict[str, float]]]
@@ -53,6 +71,17 @@ class Run(RunFolder):
     proofs: pd.DataFrame
     rivals: pd.DataFrame
     contradictions: pd.DataFrame
+    breaches: pd.DataFrame
+    consequences: pd.DataFrame
+    rules: pd.DataFrame
+    scorecard: pd.DataFrame
+    """The rows of `rules` or, of many rules, their groups; and a row for all rules together."""
+    thresholds: pd.DataFrame
+
+    @property
+    def predictors(self) -> list[str]:
+        baseline = self.record["baseline"]
+        return list(dict.fromkeys([LOGIC, *self.models, *([baseline] if baseline else [])]))
 
     def document(self) -> Document:
         from neurosym.studies.compare.report.single import run_document
@@ -60,22 +89,25 @@ class Run(RunFolder):
         return run_document(self)
 
     def as_table(self) -> pd.DataFrame:
-        """The metrics, each with its gap to logic."""
+        """The metrics, each with its gap to logic where logic is a bound."""
         gaps = self.differences[self.differences["first"] == LOGIC].drop(columns="first")
+        gaps = gaps[list(map(has_gap, gaps["metric"], gaps["subset"]))]
         return self.metrics.merge(gaps.rename(columns={"second": "predictor", "difference": "gap"}), how="left")
 
     def as_mapping(self) -> Mapping[str, object]:
-        return {**self.record, "metrics": self.as_table()}
+        return {**self.record, "metrics": self.as_table(), "scorecard": self.scorecard}
 
     @cached_property
     def main_views(self) -> list[tuple[str, str]]:
         """The metrics and subsets to show first. Logic's MRR is a bound only on deducible facts."""
         present = (
-            self.metrics[self.metrics["predictor"] != LOGIC]
+            self.metrics[self.metrics["predictor"].isin(self.models)]
             .dropna(subset="value")[["metric", "subset"]]
             .drop_duplicates()
         )
-        views = [("mrr", "deducible")] * self.is_mostly_right + [("mrr", "all"), ("ap", "all")]
+        views = [("mrr", "all"), ("ap", "all")]
+        if self.is_mostly_right:
+            views.insert(0, ("mrr", "deducible"))
         fallback = ("ap" if (self.metrics["metric"] == "ap").any() else "mrr", "all")
         return [view for view in views if view in set(present.itertuples(index=False))] or [fallback]
 
@@ -83,6 +115,10 @@ class Run(RunFolder):
     def is_mostly_right(self) -> bool:
         """Otherwise logic is no bound, and a gap on its verdicts means nothing."""
         return bool(2 * len(self.rule_errors) < is_deducible(self.test).sum())
+
+    @property
+    def has_headline_gap(self) -> bool:
+        return self.is_mostly_right and has_gap(*self.headline)
 
     @property
     def headline(self) -> tuple[str, str]:
@@ -109,7 +145,7 @@ class Run(RunFolder):
             raise UserError(unknown(column, name, self.metrics[column].unique()))
         overall = rows["relation"].isna()
         table = rows[~overall].pivot(index="relation", columns="predictor", values="value")
-        return with_overall(table.reindex(columns=[LOGIC, *self.models]), rows[overall].set_index("predictor")["value"])
+        return with_overall(table.reindex(columns=self.predictors), rows[overall].set_index("predictor")["value"])
 
     def gaps(self, metric: str | None = None, subset: str | None = None) -> pd.DataFrame:
         """Logic's metric minus each model's. A negative gap means that the model beats logic."""
@@ -122,7 +158,7 @@ class Run(RunFolder):
         Empty without both. There is no share of a gap too small to matter.
         """
         for hybrid, record in self.record["models"].items():
-            if record.get("base") in self.models:
+            if record.get("base") in self.models and has_gap(*self.headline):
                 gaps = self.gaps()[[record["base"], hybrid]]
                 before, after = (gaps[name] for name in gaps)
                 return gaps.assign(closed=(1 - after / before).where(before > SMALLEST_GAP))
@@ -137,6 +173,7 @@ class Run(RunFolder):
                 "half or more of logic's verdicts go against the test label, so there is no gap to measure."
             )
         rows = self.metrics[self.metrics["relation"].isna() & (self.metrics["subset"] == "deducible")]
+        rows = rows[rows["predictor"].isin([LOGIC, *self.models])]
         for metric in ("ap", "mrr", "accuracy"):
             if rows.loc[rows["metric"] == metric, "value"].count() == 1 + len(self.models):
                 return self.gaps(metric, "deducible").iloc[-1].rename(metric)
@@ -144,6 +181,15 @@ class Run(RunFolder):
         if len(ranked) and (unranked := [name for name in self.models if name not in ranked]):
             raise UserError(f"{unranked[0]} has no ranks, so it has no gap to measure. List rivals in its scores too.")
         raise UserError("no gap is defined on the deducible test facts. Give valid both true and false facts.")
+
+    def consequence_gaps(self) -> pd.DataFrame:
+        """For each model that is judged on the consequences, its `gap` on all of them and the `metric`."""
+        if self.scorecard.empty:
+            return pd.DataFrame(columns=["metric", "gap"])
+        whole = self.scorecard[self.scorecard["rule"] == WHOLE].set_index("predictor")
+        judged = whole[whole["judgement"].isin([LEARNED, PARTLY, NOT_LEARNED])]
+        gaps = [whole[by][LOGIC] - whole[by][name] for name, by in judged["judged_by"].items()]
+        return pd.DataFrame({"metric": judged["judged_by"], "gap": gaps})
 
     @property
     def rule_errors(self) -> pd.DataFrame:
@@ -172,7 +218,7 @@ class Run(RunFolder):
         return self._with_proofs(claims)
 
     def _judged(self, correct: bool) -> pd.DataFrame:
-        return self.facts[(self.facts["correct"] == correct).fillna(False) & (self.facts["predictor"] != LOGIC)]
+        return self.facts[(self.facts["correct"] == correct).fillna(False) & self.facts["predictor"].isin(self.models)]
 
     def _with_proofs(self, facts: pd.DataFrame) -> pd.DataFrame:
         return facts.merge(self.proofs[[*COLUMNS, "proof"]], how="left", on=COLUMNS)

@@ -1,15 +1,17 @@
 """Single facts as tables: what a model missed, where it went beyond logic, and where it contradicts the rules."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import count, counts
-from neurosym.evaluation.metrics import RANKS
+from neurosym.evaluation.metrics import ENTAILED_RANKS, RANKS
 from neurosym.report.document import Cell, Section, Table
 from neurosym.report.naming import Naming
+from neurosym.studies.compare.report.tables import breach_tables
 from neurosym.studies.compare.results import Run
 
 MOST_LISTED = 40  # for each model, in each list
@@ -26,13 +28,17 @@ def case_sections(run: Run) -> list[Section]:
 class _Cases:
     def __init__(self, run: Run) -> None:
         self.run, self.name, self.ranked = run, Naming(run.names), "head_rank" in run.facts
-        self.outcome = ["subject's rank", "object's rank"] * self.ranked + ["label", "score"] * (
-            not run.test["label"].all()
-        )
+        self.labelled = not run.test["label"].all()
+        self.ranks = (ENTAILED_RANKS if run.record["entailed_filter"] else RANKS) if self.ranked else []
+        self.outcome = ["subject's rank", "object's rank"] if self.ranked else []
+        if self.labelled:
+            self.outcome += ["label", "score"]
 
     def missed(self) -> Section:
         missed = self.run.missed
-        worst = missed[RANKS].max(axis=1) if self.ranked else missed["score"].where(~missed["label"], -missed["score"])
+        worst = (
+            missed[self.ranks].max(axis=1) if self.ranked else missed["score"].where(~missed["label"], -missed["score"])
+        )
         missed = missed.assign(worst=worst).sort_values(["label", "worst"], ascending=False)
         above = self._above(_listed(missed))
 
@@ -79,7 +85,8 @@ class _Cases:
             "constraint. What the data breaks by itself is left out. Open a prediction for its witnesses."
         )
         columns = ["prediction", "score", "why"]
-        return self._section("Contradictions", text, self.run.contradictions, columns, cells, "contradictions")
+        section = self._section("Contradictions", text, self.run.contradictions, columns, cells, "contradictions")
+        return replace(section, tables=[*breach_tables(self.run), *section.tables])
 
     def findings(self) -> list[Section]:
         found, errors, tables = self.run.record["findings"], self.run.rule_errors, []
@@ -123,8 +130,10 @@ class _Cases:
         return Cell(self.name.fact(*(case[column] for column in COLUMNS)), detail=shown)
 
     def _outcome(self, case: Case) -> list[Cell]:
-        ranks = [Cell.of(case[side], ",.10g") for side in RANKS if self.ranked]
-        return ranks + [Cell(str(case["label"]).lower()), Cell.of(case["score"], ".3g")] * ("label" in self.outcome)
+        cells = [Cell.of(case[side], ",.10g") for side in self.ranks]
+        if self.labelled:
+            cells += [Cell(str(case["label"]).lower()), Cell.of(case["score"], ".3g")]
+        return cells
 
     def _above(self, listed: pd.DataFrame) -> Callable[[Case], str]:
         """The rivals of a ranked fact; otherwise the false test facts that outscore a true one with its subject."""
@@ -150,6 +159,6 @@ def _listed(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def _capped(rows: Sequence[object], cases: pd.DataFrame, source: str) -> str:
-    return f"{len(rows)} of {len(cases):,} are listed. neurosym.Run.load(folder).{source} has all." * (
-        len(rows) < len(cases)
-    )
+    if len(rows) == len(cases):
+        return ""
+    return f"{len(rows)} of {len(cases):,} are listed. neurosym.Run.load(folder).{source} has all."

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neurosym.evaluation.intervals import FEWEST
-from neurosym.evaluation.metrics import RANKS, by_predictor, is_deducible
+from neurosym.evaluation.metrics import by_predictor, is_deducible, ranks_of
 from neurosym.evaluation.precision import precision_by_recall
 from neurosym.report.document import FEW
 from neurosym.report.naming import Naming
@@ -38,13 +38,14 @@ def lazily(chart: str, *arguments: object, **options: object) -> Draw:
 
 def run_charts(run: Run) -> dict[str, Draw]:
     found = {"gaps": _gaps(run), "coverage": _coverage(run), "depth": _depth(run), "patterns": _patterns(run)}
+    found["thresholds"] = _thresholds(run)
     if "head_rank" in run.facts:
         limits = np.unique(np.geomspace(1, run.record["data"]["entities"], 60).round())
         found["ranks"] = _curves(run, partial(_ranked_within, limits), "rank at most", "share of queries", log=True)
     if not run.test["label"].all():
         found["precision-recall"] = _curves(run, _precision_curve, "recall", "precision")
     for number, (model, shares) in enumerate(run.record["attention"].items(), start=1):
-        found["attention" + f"-{number}" * (number > 1)] = _attention(run, model, pd.DataFrame(shares).T)
+        found["attention" if number == 1 else f"attention-{number}"] = _attention(run, model, pd.DataFrame(shares).T)
     return {name: draw for name, draw in found.items() if draw}
 
 
@@ -59,7 +60,7 @@ def _rows(run: Run, table: pd.DataFrame, order: pd.Series, few: Container[str | 
 
 def _gaps(run: Run) -> Draw | None:
     gaps, counts = run.gaps().dropna(how="all"), run.counts()
-    if gaps.empty or not run.is_mostly_right:
+    if gaps.empty or not run.has_headline_gap:
         return None
     few = set(counts.index[counts["deducible" if run.headline[1] == "deducible" else "true"] < FEWEST])
     title = f"Logic minus the model: {measure_name(*run.headline)}"
@@ -72,6 +73,17 @@ def _coverage(run: Run) -> Draw:
     remarks = [f"{part:,} of {whole:,}" for part, whole in zip(counts["deducible"], counts["facts"], strict=True)]
     shares = pd.DataFrame({"deducible": counts["deducible"].to_numpy() / counts["facts"].to_numpy()}, counts.index)
     return lazily("stacked_bars", shares, remarks, "The share of test facts that logic decides")
+
+
+def _thresholds(run: Run) -> Draw | None:
+    if run.thresholds.empty:
+        return None
+    table = run.thresholds.dropna(axis=1, how="all")
+    names = {"coverage": "coverage of test", "accuracy": "accuracy on test", "precision": "precision on valid"}
+    lines = {
+        name: (table["confidence"].to_numpy(), table[each].to_numpy()) for each, name in names.items() if each in table
+    }
+    return lazily("curves", {"The rules found in train": lines}, "least confidence", "share", points=True)
 
 
 def _patterns(run: Run) -> Draw:
@@ -115,7 +127,7 @@ def _curves(
 
 
 def _ranked_within(limits: np.ndarray, facts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    ranks = np.sort(facts.loc[facts["label"], RANKS].to_numpy().ravel())
+    ranks = np.sort(ranks_of(facts[facts["label"]], entailed=True).ravel())
     return limits, np.where(np.isnan(ranks[0]), np.nan, ranks.searchsorted(limits, "right") / len(ranks))
 
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from neurosym.errors import count
+from neurosym.evaluation.metrics import has_gap
 from neurosym.report.document import Cell, Document, Section, Table, signed
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
@@ -35,7 +36,10 @@ def pool_document(pool: Pool) -> Document:
         charts[chart := f"{metric}-{subset}"] = lazily(
             "dots", overall["mean"], overall["deviation"], f"Mean and deviation: {name}"
         )
-        tables = [_side_by_side(pool, overall, metrics, name), _by_relation(pool, summary, name)]
+        tables = [
+            _side_by_side(pool, overall, metrics, name, has_gap(metric, subset)),
+            _by_relation(pool, summary, name),
+        ]
         sections.append(Section(name[0].upper() + name[1:], "" if sections else _POOLING, [chart], tables))
     protocols = [protocol(run) for run in pool.runs.values()]
     lines = {key: text for key, text in protocols[0].items() if all(each.get(key) == text for each in protocols)}
@@ -47,26 +51,28 @@ def pool_document(pool: Pool) -> Document:
 
 
 def _best(pool: Pool, metric: str, subset: str) -> str:
+    models = {name.partition(" (")[0] for run in pool.runs.values() for name in run.models}
     rows = pool.summary[pool.summary["relation"].isna() & (pool.summary["metric"] == metric)]
-    rows = rows[(rows["subset"] == subset) & (rows["predictor"].str.partition(" (")[0] != LOGIC)]
+    rows = rows[(rows["subset"] == subset) & rows["predictor"].str.partition(" (")[0].isin(models)]
     best = rows.sort_values("mean", ascending=False, kind="stable").iloc[0]
     value = f"{Cell.of_mean(best['mean'], best['deviation']).text} over {count(int(best['seeds']), 'seed')}"
     return f"In {measure_name(metric, subset)}, the best model is {best['predictor']}, with {value}."
 
 
-def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name: str) -> Table:
+def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name: str, with_gaps: bool) -> Table:
     values = metrics[metrics["relation"].isna()].pivot(index="predictor", columns="run", values="value")
     values = values.reindex(index=overall.index, columns=list(pool.runs))
-    gaps = overall["mean"].get(LOGIC, float("nan")) - overall["mean"]
-    rows = []
-    for (predictor, row), gap, own in zip(overall.iterrows(), gaps, values.to_numpy(), strict=True):
-        pooled = [
-            Cell.of_mean(row["mean"], row["deviation"]),
-            Cell(signed(gap, 3), gap),
-            Cell.of(int(row["seeds"]), "d"),
-        ]
-        rows.append([Cell(str(predictor)), *pooled, *map(Cell.of, own)])
-    return Table(f"Test {name}, run by run", ["predictor", "mean ± deviation", "gap", "seeds", *pool.runs], rows)
+    columns = {
+        "predictor": [Cell(str(predictor)) for predictor in overall.index],
+        "mean ± deviation": list(map(Cell.of_mean, overall["mean"], overall["deviation"])),
+    }
+    if with_gaps:
+        gaps = overall["mean"].get(LOGIC, float("nan")) - overall["mean"]
+        columns["gap"] = [Cell(signed(gap, 3), gap) for gap in gaps]
+    columns["seeds"] = [Cell.of(int(seeds), "d") for seeds in overall["seeds"]]
+    pooled = zip(*columns.values(), strict=True)
+    rows = [[*cells, *map(Cell.of, own)] for cells, own in zip(pooled, values.to_numpy(), strict=True)]
+    return Table(f"Test {name}, run by run", [*columns, *pool.runs], rows)
 
 
 def _by_relation(pool: Pool, summary: pd.DataFrame, name: str) -> Table:

@@ -5,8 +5,10 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from neurosym.errors import count
+from neurosym.data.facts import COLUMNS
+from neurosym.errors import count, listed
 from neurosym.evaluation.intervals import FEWEST
+from neurosym.evaluation.metrics import is_deducible
 from neurosym.report.document import signed
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
@@ -27,7 +29,7 @@ def title_of(run: Run) -> str:
 
 def best_model(run: Run) -> str:
     """On all facts: several models may well be perfect on the deducible ones."""
-    return str(run.table(run.headline[0], "all").iloc[-1].drop(LOGIC).fillna(0).idxmax())
+    return str(run.table(run.headline[0], "all").iloc[-1][run.models].fillna(0).idxmax())
 
 
 def conclusions(run: Run) -> list[str]:
@@ -39,6 +41,7 @@ def conclusions(run: Run) -> list[str]:
     return [
         coverage,
         _standing(run, best),
+        *_below_popularity(run),
         *_weak_relations(run, best),
         *_mistakes(run, best),
         *_others(run, best),
@@ -47,36 +50,57 @@ def conclusions(run: Run) -> list[str]:
     ]
 
 
+def doubt(run: Run, metric: str | None = None) -> str:
+    """What stands beside a figure that rests on rules which can be wrong."""
+    if not (precision := run.record["precision"]):
+        return ""
+    interval = f"95% interval {precision['low']:.0%} to {precision['high']:.0%}"
+    text = f"The rules' precision on valid is {precision['value']:.0%} ({interval})."
+    if metric != "mrr" or (usual := run.table("usual_mrr", "deducible").iloc[-1].dropna()).empty:
+        return text
+    return f"{text} MRR under the usual filter: {', '.join(f'{name} {value:.3f}' for name, value in usual.items())}."
+
+
 def _coverage(run: Run, deducible: int, total: int) -> str:
     if not run.record["rules"]["files"] and not deducible:
         return (
-            f"No rules were given and train shows no global pattern, so none of the {total:,} test facts is "
-            "deducible. Add rules with --rules."
+            f"No rules were given and none was found that holds, so none of the {total:,} test facts is deducible. "
+            "Add rules with --rules."
         )
     share = f"all {total:,} test facts" if deducible == total else f"{deducible:,} of {total:,} test facts"
     share += "" if deducible == total else f" ({deducible / total:.1%})"
-    errors = len(run.rule_errors)
-    verdicts = f"{count(errors, 'verdict goes', 'verdicts go')} against the test label" if errors else "none is wrong"
-    reason = (
-        "its rules are patterns detected in train" if run.record["detected"] else "some rules were chosen by confidence"
-    )
-    estimate = f" This is an estimate: {reason}." * run.record["rules"]["estimate"]
-    return f"Logic decides {share}{f'; {verdicts}' if deducible else ''}.{estimate}"
+    sentences = [f"Logic decides {share}{_verdicts(run)}."]
+    if run.record["rules"]["estimate"]:
+        reason = "its rules were found in train" if run.record["detected"] else "some rules were chosen by confidence"
+        sentences += [f"This is an estimate: {reason}.", doubt(run)]
+    return " ".join(filter(None, sentences))
+
+
+def _verdicts(run: Run) -> str:
+    """Where the test has no false fact of a relation, a wrong deduction goes unseen."""
+    if errors := len(run.rule_errors):
+        return f"; {count(errors, 'verdict goes', 'verdicts go')} against the test label"
+    test = run.test
+    could_be_wrong = is_deducible(test) & test["relation"].isin(test.loc[~test["label"], "relation"])
+    return "; none is wrong" if could_be_wrong.any() else ""
 
 
 def _standing(run: Run, best: str) -> str:
     (metric, subset), counts, overall = run.headline, run.counts().iloc[-1], run.table().iloc[-1]
     who = best if len(run.models) == 1 else f"The best model, {best},"
-    sentence = f"{who} reaches {overall[best]:.3f} in {measure_name(metric, subset)}"
-    if not run.is_mostly_right:
+    where = measure_name(metric) + (" on the test facts" if subset == "all" else f" on the {subset} test facts")
+    sentence = f"{who} reaches {overall[best]:.3f} in {where}"
+    if not run.has_headline_gap:
         return f"{sentence}."
     pair = run.differences.query("first == @LOGIC and second == @best and metric == @metric and subset == @subset")
     gap, low, high = pair.loc[pair["relation"].isna(), ["difference", "low", "high"]].iloc[0]
     interval = "" if pd.isna(low) else f" (95% interval {signed(low, 3)} to {signed(high, 3)})"
-    ahead = ", so it beats logic" if round(high, 3) < 0 else ""
+    ahead = ", so it beats logic" if round(high, 3) < 0 and run.record["entailed_filter"] else ""
     if counts["deducible" if subset == "deducible" else "true"] < FEWEST:
         ahead = ", on too few facts to trust"
     sentence += f", against logic's {overall[LOGIC]:.3f}: a gap of {signed(gap, 3)}{interval}{ahead}."
+    if run.record["precision"] and run.headline == ("mrr", "deducible"):
+        sentence += f" Under the usual filter it has {run.table('usual_mrr', subset)[best].iloc[-1]:.3f} there."
     if not counts["undetermined"]:
         return sentence
     others = {other: run.table(metric, other)[best].iloc[-1] for other in ("deducible", "undetermined", "all")}
@@ -84,15 +108,27 @@ def _standing(run: Run, best: str) -> str:
     return f"{sentence} It reaches {' and '.join(parts)}." if parts else sentence
 
 
+def _below_popularity(run: Run) -> Iterator[str]:
+    metric, baseline = run.headline[0], run.record["baseline"]
+    if baseline is None:
+        return
+    overall = run.table(metric, "all").iloc[-1]
+    if behind := [model for model in run.models if model != baseline and overall[model] <= overall[baseline]]:
+        yield (
+            f"{listed(behind)} {'does' if len(behind) == 1 else 'do'} not beat popularity, which only counts how "
+            f"common each answer is and has {overall[baseline]:.3f} in {measure_name(metric)} on all test facts."
+        )
+
+
 def _others(run: Run, best: str) -> Iterator[str]:
-    values = run.table().iloc[-1].drop([LOGIC, best]).dropna().sort_values(ascending=False)
+    values = run.table().iloc[-1][run.models].drop(best).dropna().sort_values(ascending=False)
     if len(values):
         listed = ", ".join(f"{model} {value:.3f}" for model, value in values.items())
         yield f"The other model{'s' if len(values) > 1 else ''}, in {measure_name(*run.headline)}: {listed}."
 
 
 def _closing(run: Run) -> Iterator[str]:
-    if len(closed := run.closed()) and run.is_mostly_right and pd.notna(share := closed["closed"].iloc[-1]):
+    if len(closed := run.closed()) and run.has_headline_gap and pd.notna(share := closed["closed"].iloc[-1]):
         (base, hybrid, _), overall = closed.columns, run.table(run.headline[0], "all").iloc[-1]
         why = "" if run.record["detected"] or run.record["rules"]["estimate"] else ", since it follows the rules"
         whole = f"On all facts it goes from {overall[base]:.3f} to {overall[hybrid]:.3f}."
@@ -103,7 +139,7 @@ def _weak_relations(run: Run, best: str) -> Iterator[str]:
     counts, name = run.counts().iloc[:-1], Naming(run.names)
     gaps: pd.Series = run.gaps()[best].iloc[:-1][counts["deducible"] > 0].dropna()
     wide = gaps[gaps > _NOTABLE_GAP].sort_values(ascending=False)
-    if len(wide) and len(gaps) > 1 and run.is_mostly_right:
+    if len(wide) and len(gaps) > 1 and run.has_headline_gap:
         sizes = counts["deducible" if run.headline[1] == "deducible" else "true"][wide.index]
         widest = wide[sizes >= FEWEST] if (sizes >= FEWEST).any() and len(wide) > 3 else wide
         examples = ", ".join(f"{name(str(relation))} ({value:.2f})" for relation, value in widest.head(3).items())
@@ -120,24 +156,27 @@ def _mistakes(run: Run, best: str) -> Iterator[str]:
     if not is_judged or not (counts["deducible"] or run.record["rules"]["files"]):
         return
     kind = "rightly deduced fact" if len(run.rule_errors) else "deducible fact"
-    parts = [f"{count(of(run.missed), kind)} wrong"] * bool(counts["deducible"])
-    parts += [f"{count(of(run.beyond_logic), 'undetermined fact')} right"] * bool(counts["undetermined"])
-    sentence = f"It gets {' and '.join(parts)}."
+    parts = [f"{count(of(run.missed), kind)} wrong"] if counts["deducible"] else []
+    if counts["undetermined"]:
+        parts.append(f"{count(of(run.beyond_logic), 'undetermined fact')} right")
+    sentences = [f"{best} gets {' and '.join(parts)}."]
     if justified := of(run.justified):
-        sentence += (
-            f" {justified:,} of the answers that count against it follow{'s' * (justified == 1)} from the rules."
-        )
+        verb = "follows" if justified == 1 else "follow"
+        sentences.append(f"{justified:,} of the answers that count against it {verb} from the rules.")
+    yield " ".join([*sentences, _contradictions(run, best)])
+
+
+def _contradictions(run: Run, best: str) -> str:
     if not run.record["rules"]["can_deny"]:
-        yield f"{sentence} The rules have no constraint and deny nothing, so no prediction can contradict them."
-        return
-    contradicting = of(run.contradictions.drop_duplicates(["predictor", "subject", "relation", "object"]))
-    verb = "contradicts" if contradicting <= 1 else "contradict"
+        return "The rules have no constraint and deny nothing, so no prediction can contradict them."
+    own = run.contradictions[run.contradictions["predictor"] == best]
+    number, tried = len(own.drop_duplicates(COLUMNS)), ""
+    if not run.breaches.empty and len(sizes := run.breaches.loc[run.breaches["predictor"] == best, "of"]):
+        tried = f"{sizes.iloc[0]:,} "
+    found = f"{number:,} of its {tried}best candidates {'contradicts' if number == 1 else 'contradict'} the rules."
     if run.record["diagnosed_whole"]:
-        yield f"{sentence} {f'{contradicting:,}' if contradicting else 'None'} of its predictions {verb} the rules."
-    elif contradicting:
-        yield f"{sentence} At least {contradicting:,} of its predictions {verb} the rules."
-    else:
-        yield f"{sentence} Not every rule could be tried on its predictions; see the notes."
+        return found
+    return f"At least {found}" if number else "Not every rule could be tried on its predictions; see the notes."
 
 
 def protocol(run: Run) -> dict[str, str]:
@@ -149,7 +188,7 @@ def protocol(run: Run) -> dict[str, str]:
     trained = [model for model in record["models"].values() if "regime" in model]
     protocols = {model.get("protocol", record["training"]["protocol"]) for model in trained}
     entities = count(data["entities"], "entity", "entities")
-    files = "the global patterns of train" if record["detected"] else ", ".join(rules["files"]) or "none"
+    files = "found in train" if record["detected"] else ", ".join(rules["files"]) or "none"
     lines = {
         "Data": f"{data['name']}: {entities}, {count(len(data['relations']), 'relation')}",
         "Split": f"{how}, seed {record['seed']}: {sizes}",
@@ -159,11 +198,13 @@ def protocol(run: Run) -> dict[str, str]:
         lines["Training"] = f"{' and '.join(sorted(protocols))} protocol, tuned on valid"
     if "head_rank" in run.facts:
         lines["Ranks"] = "both sides against all entities, filtered by train, valid and test; ties at their mean"
+    if record["entailed_filter"] and ("head_rank" in run.facts or len(run.scorecard)):
+        lines["Proven"] = "for a fact that follows from the rules, no other proven fact counts as a rival"
     if not run.test["label"].all():
         lines["AP"] = "tied scores form one threshold; yes or no is decided by a threshold fitted on valid"
     unseen = int(run.test["unseen"].sum())
-    lines["Unseen"] = f"{count(unseen, 'test fact')} with an entity absent from train" + ", kept" * bool(unseen)
+    lines["Unseen"] = f"{count(unseen, 'test fact')} with an entity absent from train" + (", kept" if unseen else "")
     if untested:
-        more = f" and {len(untested) - 3} more" * (len(untested) > 4)
+        more = f" and {len(untested) - 3} more" if len(untested) > 4 else ""
         lines["n/a"] = f"no test facts for {', '.join(untested[: 3 if more else 4])}{more}"
     return lines

@@ -5,12 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from neurosym.errors import count
 from neurosym.evaluation.intervals import FEWEST
-from neurosym.evaluation.metrics import HITS, strata
+from neurosym.evaluation.metrics import HITS, has_gap, is_deduced, strata
 from neurosym.report.document import FEW, Cell, Table, number, signed
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
-from neurosym.studies.compare.report.summary import best_model, measure_name
+from neurosym.studies.compare.report.summary import best_model, doubt, measure_name
 from neurosym.studies.compare.results import Run
 
 MOST_ROWS = 500
@@ -31,14 +32,18 @@ class Figures:
         self.sizes = {(r, subset): (len(rows), int(labels[rows].sum())) for r, subset, rows in strata(run.test)}
 
     def label(self, text: str, key: Key) -> Cell:
-        return Cell(text + f" {FEW}" * (self.sizes[key][self.metric != "accuracy"] < FEWEST))
+        size, true = self.sizes[key]
+        return Cell(f"{text} {FEW}" if (size if self.metric == "accuracy" else true) < FEWEST else text)
 
     def cells(self, key: Key) -> list[Cell]:
-        """Logic's value, then each model's with its gap."""
-        cells = [Cell.of(self.values[*key, LOGIC][0], ".2f")]
-        for model in self.run.models:
-            [value], (gap, low, high, _) = self.values[*key, model], self.difference(key, LOGIC, model)
-            cells.append(Cell(number(value, ".2f"), value, None if pd.isna(gap) else gap, _interval(low, high)))
+        """Each predictor's value, and a model's gap where logic is a bound."""
+        cells = []
+        for predictor in self.run.predictors:
+            [value], (gap, low, high, _) = self.values[*key, predictor], self.difference(key, LOGIC, predictor)
+            if predictor in self.run.models and has_gap(self.metric, key[1]) and pd.notna(gap):
+                cells.append(Cell(number(value, ".2f"), value, gap, _interval(low, high)))
+            else:
+                cells.append(Cell.of(value, ".2f"))
         return cells
 
     def difference(self, key: Key, first: str, second: str) -> Sequence[float]:
@@ -62,25 +67,68 @@ def _interval(low: float, high: float, digits: int = 2) -> str:
     return "" if pd.isna(low) else f"[{signed(low, digits)}, {signed(high, digits)}]"
 
 
-def _note(rows: Sequence[Sequence[Cell]]) -> str:
-    capped = f" At most {MOST_ROWS} rows are listed; metrics.parquet has all." * (len(rows) >= MOST_ROWS)
-    return (_FEW_NOTE * any(row[0].text.endswith(f" {FEW}") for row in rows) + capped).strip()
+def _note(rows: Sequence[Sequence[Cell]], *more: str) -> str:
+    notes = list(more)
+    if any(row[0].text.endswith(f" {FEW}") for row in rows):
+        notes.append(_FEW_NOTE)
+    if len(rows) >= MOST_ROWS:
+        notes.append(f"At most {MOST_ROWS} rows are listed; metrics.parquet has all.")
+    return " ".join(filter(None, notes))
 
 
 def relation_table(figures: Figures, subset: str) -> Table:
     run, counts, rows = figures.run, figures.run.counts(), []
-    kinds = ["facts", "deducible", "undetermined", *["unseen"] * bool(counts["unseen"].iloc[-1])]
+    kinds = ["facts", "deducible", "undetermined", *(["unseen"] if counts["unseen"].iloc[-1] else [])]
     sizes = dict(zip(counts.index, counts[kinds].to_numpy().tolist(), strict=True))
     for relation in [*figures.relations(subset), None]:
         label = figures.label(figures.name(relation), (relation, subset))
         rows.append([label, *(Cell.of(size, ",") for size in sizes[relation]), *figures.cells((relation, subset))])
-    title = f"Test {measure_name(figures.metric, subset)}, and each model's gap to logic"
+    title = f"Test {measure_name(figures.metric, subset)}"
+    if has_gap(figures.metric, subset):
+        title += ", and each model's gap to logic"
     is_main = (figures.metric, subset) in run.main_views
-    return Table(title, ["relation", *kinds, LOGIC, *run.models], rows, True, is_main, _note(rows), len(kinds))
+    note = _note(rows, doubt(run, figures.metric) if is_deduced(subset) else "")
+    return Table(title, ["relation", *kinds, *run.predictors], rows, True, is_main, note, len(kinds))
+
+
+def breach_tables(run: Run) -> list[Table]:
+    """The rules that are broken most come first."""
+    if run.breaches.empty or not run.breaches["n"].any():
+        return []
+    counts, name = run.breaches.pivot(index="rule", columns="predictor", values="n"), Naming(run.names)
+    sizes = run.breaches.groupby("predictor", sort=False)["of"].first()
+    totals = counts.sum(axis=1).sort_values(ascending=False, kind="stable")
+    rows = []
+    for rule in totals.index[totals > 0][:MOST_ROWS]:
+        place, _, text = rule.partition("  ")
+        found = counts.loc[rule]
+        cells = (Cell(f"{found[model]:,} of {size:,}", found[model]) for model, size in sizes.to_dict().items())
+        rows.append([Cell(name.statements(text or place), aside=place if text else ""), *cells])
+    kept = int((totals == 0).sum())
+    note = f"No model breaks the other {count(kept, 'rule')}." if kept else ""
+    return [Table("How many of each model's best candidates break a rule", ["rule", *sizes.index], rows, note=note)]
+
+
+def threshold_tables(run: Run) -> list[Table]:
+    forms = {
+        "confidence": "g",
+        "rules": ",.0f",
+        "decided": ",.0f",
+        "coverage": ".1%",
+        "accuracy": ".1%",
+        "precision": ".1%",
+    }
+    rows = [[Cell.of(row[column], form) for column, form in forms.items()] for row in run.thresholds.to_dict("records")]
+    columns = ["least confidence", "rules", "test facts decided", "coverage", "accuracy on test", "precision on valid"]
+    note = (
+        "Each rule is applied once. --min-confidence sets the threshold. Accuracy is n/a where no verdict could have "
+        "been found wrong. Precision is the estimated share of all that the rules derive which is true."
+    )
+    return [Table("The rules found in train, by confidence", columns, rows, note=note)] if rows else []
 
 
 def closing_tables(run: Run) -> list[Table]:
-    if (closed := run.closed()).empty or not run.is_mostly_right:
+    if (closed := run.closed()).empty or not run.has_headline_gap:
         return []
     (base, hybrid, _), name, whole, rows = closed.columns, Naming(run.names), run.table(run.headline[0], "all"), []
     for relation, (before, after, share), values in zip(
@@ -106,7 +154,12 @@ def breakdown_table(figures: Figures, kind: str, heading: str) -> Table:
         for key in keys[:MOST_ROWS]
     ]
     title = f"Test {measure_name(figures.metric)} by {heading}"
-    return Table(title, [heading, "facts", LOGIC, *figures.run.models], rows, note=_note(rows))
+    return Table(
+        title,
+        [heading, "facts", *figures.run.predictors],
+        rows,
+        note=_note(rows, doubt(figures.run) if is_deduced(f"{kind}: ") else ""),
+    )
 
 
 def overview_table(run: Run) -> Table:
@@ -117,16 +170,20 @@ def overview_table(run: Run) -> Table:
         for metric in names:
             is_defined = pd.notna(values.get((None, subset, metric, LOGIC), [None])[0])
             if is_defined and (subset == "all" or metric in ("ap", "mrr")):
-                found = [values[None, subset, metric, predictor] for predictor in (LOGIC, *run.models)]
+                found = [values[None, subset, metric, predictor] for predictor in run.predictors]
                 size = Cell.of(int(found[0][1]), ",")
                 rows.append([Cell(f"{names[metric]}, {subset}"), size, *(Cell.of(value) for value, _ in found)])
-    return Table("All relations together", ["metric and facts", "facts", LOGIC, *run.models], rows)
+    return Table("All relations together", ["metric and facts", "facts", *run.predictors], rows)
 
 
 def paired_tables(figures: Figures, subset: str) -> list[Table]:
     """The best model against every other predictor: overall, and by relation."""
     run, best = figures.run, best_model(figures.run)
-    others, name = [each for each in (LOGIC, *run.models) if each != best], measure_name(figures.metric, subset)
+    others, name = [each for each in run.predictors if each != best], measure_name(figures.metric, subset)
+    if not has_gap(figures.metric, subset):
+        others.remove(LOGIC)
+    if not others:
+        return []
     overall, by_relation = [], []
     for other in others:
         difference, low, high, p = figures.difference((None, subset), best, other)
