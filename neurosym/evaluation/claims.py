@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
@@ -11,6 +12,7 @@ from neurosym.data.splits import Split
 
 TAIL = 0.025  # on each side of an interval
 LEAST_PRECISION = 0.5
+FEWEST_MISSED = 20  # facts that a random valid would hold, before their absence is taken for design
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def precision_by_group(claims: Facts, groups: Ids, size: int, split: Split) -> l
     right = total(np.where(claims.labels, is_true, is_false))
     contradicted = total(~is_labelled & ~claims.labels & is_true)
     checked = total(is_labelled & (is_true | is_false)) + contradicted
-    sought = total(~is_labelled & claims.labels)
+    sought = total(~is_labelled & claims.labels & ~never_held_out(claims, split))
     held_out = len(valid) + len(split.test) + len(split.withheld or ())
     tried = checked + sought * len(valid) / max(held_out, 1)
 
@@ -59,6 +61,21 @@ def precision_by_group(claims: Facts, groups: Ids, size: int, split: Split) -> l
     refuted = (high < LEAST_PRECISION) | (contradicted > right)
     columns = (right, tried, value, low, high, refuted)
     return [Precision(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+
+def never_held_out(claims: Facts, split: Split) -> Mask:
+    """Some benchmarks, such as FB15k-237, hold out no fact whose two ends are linked in train."""
+    pairs = _pairs(split.train)
+    expected = pairs.duplicated(keep=False).sum() * len(split.valid) / max(len(pairs), 1)
+    if expected < FEWEST_MISSED or pairs.isin(_pairs(split.valid)).any():
+        return np.zeros(len(claims), dtype=bool)
+    return _pairs(claims).isin(pairs)
+
+
+def _pairs(facts: Facts) -> pd.Index:
+    low, high = np.minimum(facts.subjects, facts.objects), np.maximum(facts.subjects, facts.objects)
+    pairs: pd.Index = pd.Index(low * len(facts.vocabulary.entities) + high)
+    return pairs
 
 
 def _interval(right: Ids, cases: Ids) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

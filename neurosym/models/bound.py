@@ -1,21 +1,23 @@
 """Logic on the test facts of a split: by the given rules, or else by those found in train."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
+from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.errors import count
+from neurosym.evaluation.claims import Precision, precision_on_valid
 from neurosym.evaluation.learner import Fitted, Pretrained
 from neurosym.evaluation.validation import is_ranked
-from neurosym.mining.patterns import global_rules
+from neurosym.mining.found import MINED, THRESHOLD_COLUMNS, Found
 from neurosym.models.logic import Logic
 from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.given import GivenRules
 from neurosym.rules.library import RuleFile
-from neurosym.settings import Reasoning
 
 DETECTED_FILE = "detected.lp"
 NEARLY_GLOBAL = 0.7
@@ -31,52 +33,85 @@ class Bound:
 
     logic: Logic
     given: GivenRules
+    split: Split
+    found: Found
     detected: str | None
-    """The text of the patterns that stand in for rules."""
+    """The text of the found rules that stand in for given ones."""
     notes: tuple[str, ...]
 
     @property
     def learner(self) -> Pretrained:
         return Pretrained(Fitted(self.logic), self.given.origins)
 
+    @cached_property
+    def precision(self) -> Precision | None:
+        """On valid, of all that follows from train, if some rules were chosen by confidence."""
+        if not self.logic.theory.estimate:
+            return None
+        train, valid = self.split.train, self.split.valid
+        logic = self.logic if self.given.reasoning.sees == "train" else replace(self.logic, evidence=train)
+        derived, verdicts = logic.derived.facts.within(valid.vocabulary), logic.verdicts_of(valid.triples)
+        decided = replace(valid, labels=verdicts == "true")[(verdicts == "true") | (verdicts == "false")]
+        return precision_on_valid(Facts.join([decided, derived[derived.labels & ~derived.among(valid)]]), self.split)
 
-def logic_bound(given: GivenRules, split: Split, patterns: Callable[[], pd.DataFrame]) -> Bound:
-    """`patterns` gives those of train, or of a transfer's source."""
+    @cached_property
+    def thresholds(self) -> pd.DataFrame:
+        """What found rules decide at each confidence. It is empty where rules were given."""
+        return pd.DataFrame(columns=THRESHOLD_COLUMNS, dtype=float) if self.given.files else self.found.by_threshold()
+
+
+def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
+    """`found` is searched only if no rules are given. It belongs to this split, or to a transfer's source."""
     how, evidence = given.reasoning, split.evidence(given.reasoning.sees)
 
-    def by(rules: GivenRules, detected: str | None, *notes: str) -> Bound:
-        theory = rules.theory(evidence.vocabulary, evidence)
-        logic = Logic(theory, evidence, how, split.test.triples, is_ranked(split))
-        return Bound(
-            logic.solved(),
-            given,
-            detected,
-            (*notes, *theory.notes, *([_HELD_BACK] if logic.ranked and logic.held_back else [])),
+    def by(detected: str | None, *notes: str) -> Bound:
+        rules = (
+            GivenRules((RuleFile(DETECTED_FILE, Path(DETECTED_FILE), "file", detected),), how) if detected else given
         )
-
-    def by_patterns(chosen: pd.DataFrame, *notes: str) -> Bound:
-        file = RuleFile(DETECTED_FILE, Path(DETECTED_FILE), "file", global_rules(chosen, split.train))
-        why = "No rules were given, so logic uses the global patterns detected in train. Give your own with --rules."
-        return by(GivenRules((file,), how), file.text, why, *notes)
+        theory = rules.theory(evidence.vocabulary, evidence)
+        logic = Logic(theory, evidence, how, split.test.triples, is_ranked(split)).solved()
+        if not detected:
+            notes += theory.notes
+        if logic.ranked and logic.held_back:
+            notes += (_HELD_BACK,)
+        return Bound(logic, given, split, found, detected, notes)
 
     if given.files:
-        return by(given, None)
-    every = patterns()
-    found, hints = every[every["scope"] == "global"], _nearly_global(every, how)
-    if found.empty:
-        return by(given, None, *hints)
-    try:
-        return by_patterns(found, *hints)
-    except CapExceeded:
-        note = "Composition and transitivity derived too much for logic's caps, and were left out."
-        return by_patterns(found[~found["pattern"].isin(["composition", "transitive"])], note)
+        return by(None)
+    notes, rules = list(_left_out(found)), found.selection.rules
+    for fewer in found.selection.fallbacks():
+        if len(fewer) == len(rules):
+            continue
+        try:
+            bound = by(found.text(rules), _in_use(rules), *notes)
+            if found.split is not split or not (bound.precision and bound.precision.refuted):
+                return bound
+            reason = "valid refutes what followed when all were applied together"
+        except CapExceeded:
+            reason = "together they derived too much for logic's caps"
+        notes.append(f"Left out {count(len(rules) - len(fewer), 'rule')}, because {reason}.")
+        rules = fewer
+    return by(None, *notes)
 
 
-def _nearly_global(patterns: pd.DataFrame, how: Reasoning) -> list[str]:
-    """Facts that are held out make a pattern look weaker than it is."""
-    is_near = (patterns["scope"] == "partial") & patterns["confidence"].between(NEARLY_GLOBAL, how.min_confidence)
-    number = count(int(is_near.sum()), "more pattern")
-    return [
-        f"With --min-confidence {NEARLY_GLOBAL}, logic would use {number} of train, such as {rule}"
-        for rule in patterns.loc[is_near, "rule"][:1]
-    ]
+def _in_use(rules: pd.DataFrame) -> str:
+    mined = int((rules["pattern"] == MINED).sum())
+    kinds = {"global pattern": len(rules) - mined, "mined rule": mined}
+    used = " and ".join(count(number, kind) for kind, number in kinds.items() if number)
+    return (
+        f"No rules were given, so logic uses {used}, detected in train and checked on valid. Give yours with --rules."
+    )
+
+
+def _left_out(found: Found) -> Iterator[str]:
+    selection, patterns = found.selection, found.patterns
+    if selection.refuted:
+        yield f"Left out {count(selection.refuted, 'found rule')} that valid refutes."
+    if selection.excessive:
+        yield f"Left out {count(selection.excessive, 'found rule')} that would derive too many facts."
+    # Facts that are held out make a pattern look weaker than it is.
+    is_near = patterns["confidence"].between(NEARLY_GLOBAL, found.how.min_confidence, inclusive="left")
+    near = patterns.loc[is_near & (patterns["scope"] == "partial"), "rule"]
+    if len(near):
+        number = count(len(near), "more pattern")
+        yield f"With --min-confidence {NEARLY_GLOBAL}, logic would use {number} of train, such as {near.iloc[0]}"

@@ -59,3 +59,10 @@ def test_a_denial_falls_to_one_fact_of_valid_and_to_none_of_test():
 def test_no_claims_have_no_precision():
     found = precision_on_valid(facts([]), TRUE_ONLY)
     assert (found.right, found.tried, found.refuted) == (0, 0, False) and math.isnan(found.value)
+
+
+def test_valid_says_nothing_of_linked_pairs_if_it_was_made_without_them():
+    twice = Facts.join([facts(range(100)), facts(range(100), relation=0), facts(range(600, 800), relation=0)])
+    split, linked = replace(TRUE_ONLY, train=twice), facts(range(600, 800))
+    assert precision_on_valid(linked, split).tried == 0
+    assert precision_on_valid(linked, replace(split, valid=facts([*range(100, 199), 600]))).refuted

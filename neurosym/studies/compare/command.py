@@ -18,7 +18,8 @@ from neurosym.evaluation.intervals import differences
 from neurosym.evaluation.learner import Fitted, Learner, Pretrained
 from neurosym.evaluation.metrics import measure
 from neurosym.evaluation.validation import is_labelled
-from neurosym.mining.patterns import describe, detect
+from neurosym.mining.found import Found
+from neurosym.mining.patterns import describe
 from neurosym.models.bound import DETECTED_FILE, Bound, logic_bound
 from neurosym.models.choices import Models, by_name, is_untrained, listed_models, model_files
 from neurosym.models.embeddings.attention import attention_shares
@@ -139,9 +140,10 @@ class _Comparison:
         exposures = [*given.origins, *(each for learner in self.learners.values() for each in learner.exposures)]
         Evaluator(split).refuse_leaks(exposures)  # all at once, before any of them has cost time
         with self._timed("patterns"):
-            patterns = detect(split.train, given.reasoning, experiment.dataset.share_in_train(experiment.splitting))
+            searched = Found(split, given.reasoning, experiment.dataset.share_in_train(experiment.splitting))
+            patterns = searched.patterns
         with self._timed(LOGIC):
-            bound = logic_bound(given, split, lambda: patterns)
+            bound = logic_bound(given, split, searched)
             logic = bound.logic
         with self._timed("consequences"):
             sample = self._sample(logic)

@@ -45,7 +45,7 @@ def sweep_document(sweep: SweepRun) -> Document:
         sections.append(Section("Curves", "Bars are deviations over runs. Logic is dotted.", list(charts)))
     if failed:
         sections.append(Section("Failed trials", tables=[_failures(sweep.failed)]))
-    protocol = {"Rules": ", ".join(sweep.record["rules"]) or "the global patterns of each train set"}
+    protocol = {"Rules": ", ".join(sweep.record["rules"]) or "those found in each train set"}
     title = f"Sweep: {sweep.record['title']}"
     return Document(title, sentences, protocol, notes[:20], sections, charts, sweep.record["versions"])
 

@@ -14,7 +14,7 @@ from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluator, evaluate
 from neurosym.evaluation.fingerprints import fingerprint
 from neurosym.evaluation.learner import Learner, Task
-from neurosym.mining.patterns import detect
+from neurosym.mining.found import Found
 from neurosym.models.bound import logic_bound
 from neurosym.models.embeddings.training import one_thread
 from neurosym.progress import Advance
@@ -38,7 +38,7 @@ class Problem:
     def key(self) -> str:
         """Of contents alone, never of names or times."""
         parts = [part.digest() for part in self.split.parts().values()]
-        # A cap can only make given rules fail, whereas detected patterns are thinned to fit it.
+        # A cap can only make given rules fail, whereas found rules are thinned to fit it.
         caps = ("seconds", "megabytes") if self.given.files else ()
         return fingerprint([VERSION, parts, self.given, self.share_in_train], ignoring=caps)
 
@@ -74,7 +74,7 @@ def run_trial(trial: Trial, verdicts: str | None) -> Outcome:
 
 def _logic(problem: Problem) -> Outcome:
     split, given = problem.split, problem.given
-    bound = logic_bound(given, split, lambda: detect(split.train, given.reasoning, problem.share_in_train))
+    bound = logic_bound(given, split, Found(split, given.reasoning, problem.share_in_train))
     evaluation = evaluate(LOGIC, bound.learner, problem.task(), Evaluator(split, bound.logic.verdicts))
     return {
         "verdicts": "".join(map(str, _VERDICTS.searchsorted(bound.logic.verdicts).tolist())),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from neurosym.data.splits import Split, TooFew, carved
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
 from neurosym.evaluation.learner import Learner, Task
-from neurosym.mining.patterns import detect
+from neurosym.mining.found import Found
 from neurosym.models.bound import logic_bound
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import LOGIC, Validating
@@ -56,11 +55,11 @@ class Transfer:
 
     def _evaluations(self, fold: Fold) -> Iterator[tuple[float, str, Evaluation]]:
         source, on_source = fold.source, Task(fold.source.train, fold.source.valid, self.seed)
-        patterns = cache(partial(detect, source.train, self.given.reasoning, fold.share_in_train))
+        found = Found(source, self.given.reasoning, fold.share_in_train, constants=False)
         here = Evaluator(source, data=self.plan.source, as_named=fold.unmarked.test.triples)
         at_home: dict[str, Evaluation] = {}  # a model without an entity table serves every p
         for p, target in fold.targets.items():
-            bound, jointly = logic_bound(self.given, target, patterns), self._jointly(source, target)
+            bound, jointly = logic_bound(self.given, target, found), self._jointly(source, target)
             there = Evaluator(target, bound.logic.verdicts, data=self.plan.target)
             self.notes += bound.notes
             self.estimate |= bound.logic.theory.estimate

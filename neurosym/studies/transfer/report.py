@@ -136,7 +136,7 @@ def _protocol(run: TransferRun) -> dict[str, str]:
     lines["Validation"] = "on the source; no target label is used, and a control holds out a tenth of its evidence"
     if record["validate"] == TARGET:
         lines["Validation"] = "target labels ARE used, for the controls and for models with an entity table"
-    lines["Rules"] = ", ".join(record["rules"]["files"]) or "the global patterns of the source"
+    lines["Rules"] = ", ".join(record["rules"]["files"]) or "those found in the source"
     if run.metric == "mrr":
         lines["Ranks"] = "both sides, with candidates and filter from that graph alone; ties at their mean"
     return lines
