@@ -12,9 +12,10 @@ import pandas as pd
 import pytest
 
 import neurosym
-from neurosym import Run, Training, UserError
+from neurosym import Reasoning, Run, Training, UserError
 
 TINY = Training(rank=2, epochs=1, max_length=1)
+LENIENT = Reasoning(min_confidence=0.5)  # so that rules are found, and detected.lp is written
 
 
 def contents(folder="."):
@@ -57,7 +58,7 @@ def test_no_command_writes_over_what_it_reads(command, cli, graph, write):
         write(name, "symmetric(near).")
     Path("link.tsv").symlink_to("graph/test.txt")
     if " run" in command:
-        neurosym.compare("graph", training=TINY, out="run")
+        neurosym.compare("graph", training=TINY, reasoning=LENIENT, out="run")
     before = contents()
     result = cli(*command.split(), "--overwrite")
     assert result.code == 2 and "is an input of this command" in result.err
@@ -65,7 +66,7 @@ def test_no_command_writes_over_what_it_reads(command, cli, graph, write):
 
 
 def test_overwrite_replaces_all_of_the_earlier_run_and_nothing_else(graph, write):
-    neurosym.compare(graph(), models=["cp", "mined-rules"], training=TINY, out="run")
+    neurosym.compare(graph(), models=["cp", "mined-rules"], training=TINY, reasoning=LENIENT, out="run")
     assert Path("run/detected.lp").exists()
     neurosym.train("graph", training=TINY, out="run/models/kept")
     foreign = [write(f"run/{name}", '{"format": 1}') for name in ("sweep.json", "facts.tsv", "models/cp/notes.txt")]
