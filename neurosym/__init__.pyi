@@ -3,6 +3,8 @@ from .catalogue import data_info as data_info
 from .catalogue import generate_data as generate_data
 from .catalogue import list_data as list_data
 from .catalogue import load_data as load_data
+from .consequences.commands import DataSplit as DataSplit
+from .consequences.commands import split_data as split_data
 from .data.dataset import Dataset as Dataset
 from .data.facts import Triples as Triples
 from .errors import UserError as UserError

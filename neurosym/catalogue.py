@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
 Data: TypeAlias = Union[PathLike, pd.DataFrame, "Graph[Any]", Dataset]
 
 _PUBLISHED = "/published"
-_GENERATED = ".generated"  # the checksums of the files that a generation wrote
+_GENERATED = ".generated"  # the checksums of the files that `data generate` or `data split` wrote
 _PROPERTIES: dict[str, tuple[Combination, ...]] = {f"properties/{'-'.join(c)}": (c,) for c in COMBINATIONS}
 _PROPERTIES["properties/joint"] = JOINT
 
@@ -66,7 +68,13 @@ def load_data(data: Data, columns: Columns = None) -> Dataset:
         if not hasattr(data, "is_multigraph"):
             raise UserError(f"data is a name, a path, a frame or a networkx graph, not a {type(data).__name__}.")
         return replace(read_frame(edge_frame(data)), name="graph")
-    name = str(data)
+    arguments = [str(data)]
+    if columns:
+        arguments += ["--columns", columns if isinstance(columns, str) else ",".join(map(str, columns))]
+    return replace(_named(str(data), columns), arguments=tuple(arguments))
+
+
+def _named(name: str, columns: Columns) -> Dataset:
     if name and Path(name).exists() and not (name.lower() in set(list_data()["name"]) and _holds_no_data(Path(name))):
         return _with_own_rules(read_path(Path(name), columns))
     if name.lower() in DOWNLOADS:
@@ -125,23 +133,34 @@ def generate_data(
         raise UserError(unknown("generator", name, ["families", *_PROPERTIES]))
     if entities is not None if name == "families" else shape is not None:
         raise UserError("--families, --generations and --children shape families; --entities sizes properties.")
+    with data_folder(folder, overwrite, FAMILY_FILE.fullmatch) as scratch:
+        if name == "families":
+            _write_families(shape or FamilyShape(), seed, scratch)
+        else:
+            facts, declarations = _relations(name, ENTITIES if entities is None else entities, seed)
+            write_facts(facts, scratch / "facts.tsv")
+            write_text(scratch / DECLARATIONS_FILE, declarations)
+        dataset = _with_own_rules(read_path(scratch))
+    return replace(dataset, name=str(folder), files=tuple(folder / file.name for file in dataset.files), first_seen={})
+
+
+@contextmanager
+def data_folder(
+    folder: Path, overwrite: bool, belongs: Callable[[str], object], inputs: Sequence[Path] = ()
+) -> Iterator[Path]:
+    """A scratch folder whose files replace the data that was written here before.
+
+    Someone else's file whose name `belongs` to such data is in the way, since it would be read with the new ones.
+    """
     with output_folder(folder) as output:
         assert output
         output.check_free(overwrite)
         output.earlier = _generated_files(folder)
+        output.protect([file.name for file in folder.iterdir() if belongs(file.name)], inputs)
         with output.replacing() as scratch:
-            if name == "families":
-                _write_families(shape or FamilyShape(), seed, scratch)
-            else:
-                facts, declarations = _relations(name, ENTITIES if entities is None else entities, seed)
-                write_facts(facts, scratch / "facts.tsv")
-                write_text(scratch / DECLARATIONS_FILE, declarations)
+            yield scratch
             write_text(scratch / _GENERATED, "".join(f"{_checksum(file)}\n" for file in sorted(scratch.iterdir())))
-            # Someone else's file that stays would be read together with the new ones.
-            alike = [file.name for file in folder.iterdir() if FAMILY_FILE.fullmatch(file.name)]
-            output.protect([*(file.name for file in scratch.iterdir()), *alike], inputs=())
-            dataset = _with_own_rules(read_path(scratch))
-    return replace(dataset, name=str(folder), files=tuple(folder / file.name for file in dataset.files), first_seen={})
+            output.protect([file.name for file in scratch.iterdir()], inputs)
 
 
 def _write_families(shape: FamilyShape, seed: int, folder: Path) -> None:
@@ -157,7 +176,7 @@ def _checksum(file: Path) -> str:
 
 
 def _generated_files(folder: Path) -> set[Path]:
-    """What an earlier generation left, unless it has been edited since."""
+    """What an earlier command left, unless it has been edited since."""
     if not (listing := folder / _GENERATED).is_file():
         return set()
     lines = read_text(listing).splitlines()

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from neurosym.errors import UserError, unknown
 
-SplitKind = Literal["random", "evidence", "family"]
+SplitKind = Literal["random", "evidence", "family", "derived"]
 LogicSees = Literal["train", "train+valid"]
 Validating = Literal["source", "target"]
 Protocol = Literal["fast", "paper"]
@@ -50,13 +50,19 @@ class Splitting:
     train_fraction: float = 0.8
     evidence: tuple[str, ...] = ()
     """The relations that the evidence and family splits keep in train."""
+    train_depth: int | None = None
+    """In the derived split, only consequences with a proof of at most this depth may go to train and valid."""
 
     def __post_init__(self) -> None:
         check_choice("split", self.kind, SplitKind)
         if not 0 <= self.train_fraction < 1:
             raise UserError(f"--train-fraction must be at least 0 and below 1, not {self.train_fraction}.")
-        if self.evidence and self.kind == "random":
-            raise UserError("--evidence has no effect on the random split. Add --split evidence or family.")
+        if self.evidence and self.kind in ("random", "derived"):
+            raise UserError(f"--evidence has no effect on the {self.kind} split. Add --split evidence or family.")
+        if self.train_depth is not None:
+            check_range("--train-depth", self.train_depth, 1)
+            if self.kind != "derived":
+                raise UserError(f"--train-depth has no effect on the {self.kind} split. Add --split derived.")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`data list`, `info` and `generate`."""
+"""`data list`, `info`, `split` and `generate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,7 @@ from neurosym.cli import options as shared
 from neurosym.errors import count
 from neurosym.report.terminal import say, show_frame, show_notes
 
-app = Typer(no_args_is_help=True, help="List, inspect and generate data sets.")
+app = Typer(no_args_is_help=True, help="List, inspect, split and generate data sets.")
 
 
 @app.command("list")
@@ -39,6 +39,30 @@ def info(data: shared.Data, seed: shared.Seed = 0, *, split: shared.SplitOptions
             show_frame(found.leakage)
         say()
     show_notes(found.notes or ["No duplicates, contradictions or overlap between parts."])
+
+
+@app.command("split")
+@shared.with_groups
+def split_(
+    data: shared.Data,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.", show_default=False)],
+    rules: shared.Rules = None,
+    overwrite: shared.Overwrite = False,
+    seed: shared.Seed = 0,
+    *,
+    split: shared.SplitOptions,
+    reasoning: shared.LogicOptions,
+) -> None:
+    """Write the split that `compare` makes, and the facts that another tool must score for its scorecard."""
+    written = neurosym.split_data(
+        data, rules or (), split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
+    )
+    show_notes(written.notes)
+    for name, facts in written.files.items():
+        say(f"Wrote {count(len(facts), 'fact')} to {out / name}.")
+    if written.detected:
+        say(f"Wrote the rules that were found to {out / 'detected.lp'}.")
+    say("To test a tool that was trained on them, give `compare` the same data and options, and --scores NAME=FILE.")
 
 
 @app.command()

@@ -62,18 +62,20 @@ def opened(data: DataName, columns: Columns = None) -> Any:
 
 _TrainFraction = Annotated[float | None, _in("Split", "The share that goes to train. Default: 0.8.", metavar="P")]
 _EVIDENCE = f"Kept in train by the evidence and family splits. Repeatable. {DEFAULT_EVIDENCE}"
+_TRAIN_DEPTH = "In the derived split, consequences with a deeper proof all go to test."
 
 
 def _splitting(
-    split: Annotated[SplitKind | None, _in("Split", "How to split the facts.")] = None,
+    split: Annotated[SplitKind | None, _in("Split", "How to split the facts, or what follows from them.")] = None,
     train_fraction: _TrainFraction = None,
     evidence: Annotated[list[str] | None, _in("Split", _EVIDENCE, metavar="RELATION")] = None,
+    train_depth: Annotated[int | None, _in("Split", _TRAIN_DEPTH, metavar="D")] = None,
 ) -> Splitting | None:
     """None if the user asked for no split."""
-    if split is None and train_fraction is None and not evidence:
+    if split is None and train_fraction is None and not evidence and train_depth is None:
         return None
     fraction = Splitting.train_fraction if train_fraction is None else train_fraction
-    return Splitting(split or "random", fraction, tuple(evidence or ()))
+    return Splitting(split or "random", fraction, tuple(evidence or ()), train_depth)
 
 
 _Sees = Annotated[LogicSees, _in("Logic", "The facts that logic starts from.", "--logic-sees")]

@@ -17,7 +17,11 @@ def train(
     out: Annotated[Path, Option(metavar="DIR", help="The model folder.", show_default=False)],
     model: Annotated[str, Option(metavar="M", help="A model's name.")] = "complex",
     rules: Annotated[
-        list[str] | None, Option(metavar="R", help="For `hybrid` to follow. Repeatable. Default: the data's own.")
+        list[str] | None,
+        Option(
+            metavar="R",
+            help="For `hybrid` and --split derived. Repeatable. Default: the data's own.",
+        ),
     ] = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import Facts, Mask, Vocabulary
+from neurosym.data.facts import Facts, Mask, Triples, Vocabulary
 from neurosym.data.families import family_evidence
 from neurosym.data.splits import Split, TooFew, carved, split_facts
 from neurosym.errors import Place, UserError, count
@@ -38,6 +38,10 @@ class Dataset:
     """Where each relation first occurs in a file of rows."""
     files: tuple[Path, ...] = ()
     """Every file that was read for it, so that no command writes over one."""
+    arguments: tuple[str, ...] = ()
+    """The words that name it on the command line; none for data from Python."""
+    taught: Triples | None = None
+    """In a derived split that was written to a folder, the facts of train that are consequences."""
 
     @property
     def vocabulary(self) -> Vocabulary:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
-from neurosym.data.facts import COLUMNS
+from neurosym.data.facts import COLUMNS, Triples, Vocabulary
 from neurosym.data.formats.columns import Columns
 from neurosym.data.formats.exports import separate_id_spaces
 from neurosym.data.formats.folders import Source, pooling_notes, sources_in, unread_notes
@@ -21,6 +21,7 @@ from neurosym.errors import UserError
 from neurosym.texts import plain_suffix, read_text
 
 DECLARATIONS_FILE = "declarations.lp"
+TAUGHT_FILE = "train_consequences.txt"
 
 
 def read_path(path: Path, columns: Columns = None) -> Dataset:
@@ -30,7 +31,15 @@ def read_path(path: Path, columns: Columns = None) -> Dataset:
     dataset = _read_sources(str(path), sources, columns)
     if (declarations := path / DECLARATIONS_FILE).is_file():
         dataset = replace(dataset, files=(*dataset.files, declarations), declarations=read_text(declarations))
+    if (taught := path / TAUGHT_FILE).is_file():
+        dataset = replace(dataset, files=(*dataset.files, taught), taught=_listed_in(taught, dataset.vocabulary))
     return replace(dataset, notes=(*dataset.notes, *pooling_notes(sources), *unread_notes(path, dataset.files)))
+
+
+def _listed_in(path: Path, vocabulary: Vocabulary) -> Triples:
+    rows = read_table(path, "subject,relation,object", True) if path.stat().st_size else pd.DataFrame(columns=COLUMNS)
+    ids = vocabulary.encode(rows)
+    return Triples(vocabulary, ids[(ids >= 0).all(axis=1)])
 
 
 def read_files(name: str, files: Sequence[Path], columns: Columns = None) -> Dataset:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,8 @@ class Split:
     """Neither shown nor tested, but no rivals of a test fact either."""
     premises: Facts | None = None
     """In a derived split, the data's own facts. The others follow from these."""
+    found_rules: str | None = field(default=None, kw_only=True)
+    """In a derived split without given rules, the text of those that were found in the premises."""
 
     def parts(self) -> dict[str, Facts]:
         return {"train": self.train, "valid": self.valid, "test": self.test}
@@ -42,20 +44,29 @@ class Split:
 
 def split_facts(facts: Facts, how: Splitting, seed: int, default_evidence: Sequence[str] = ()) -> Split:
     """Keep in train what the kind of split asks for, and divide the rest at random."""
+    if how.kind == "derived":
+        raise UserError(
+            "the derived split needs rules, and this command takes none. Write the split with "
+            "`neurosym data split DATA --rules R --split derived --out DIR`, and give that folder."
+        )
     kept = _kept_in_train(facts, how, how.evidence or default_evidence)
-    pool = facts[~kept]
+    return divided(facts[kept], facts[~kept], how, seed, count(int((~kept).sum()), "fact"))
+
+
+def divided(kept: Facts, pool: Facts, how: Splitting, seed: int, described: str) -> Split:
+    """`kept` goes to train, and the pool to all three parts. `described` is the pool in words."""
     train_size = math.ceil(round(how.train_fraction * len(pool), 6))
     valid_size = min(round(VALID_FRACTION * len(pool)), (len(pool) - train_size) // 2)
     shuffled = stratified_shuffle(pool, seed)
     split = Split(
-        train=Facts.join([facts[kept], shuffled[valid_size : valid_size + train_size]]).sorted(),
+        train=Facts.join([kept, shuffled[valid_size : valid_size + train_size]]).sorted(),
         valid=shuffled[:valid_size].sorted(),
         test=shuffled[valid_size + train_size :].sorted(),
     )
     for name, part in split.parts().items():
         if not len(part):
             raise TooFew(
-                f"the {how.kind} split of {count(len(pool), 'fact')} with --train-fraction "
+                f"the {how.kind} split of {described} with --train-fraction "
                 f"{how.train_fraction:g} leaves none for {name}. Change the fraction, or give more facts."
             )
     return split

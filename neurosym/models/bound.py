@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from neurosym.data.facts import Facts
-from neurosym.data.splits import Split
+from neurosym.data.splits import Split, TooFew, split_facts
 from neurosym.errors import count
 from neurosym.evaluation.claims import Precision, precision_on_valid
 from neurosym.evaluation.learner import Fitted, Pretrained
@@ -18,9 +18,14 @@ from neurosym.models.logic import Logic
 from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.given import GivenRules
 from neurosym.rules.library import RuleFile
+from neurosym.settings import Reasoning, Splitting
 
 DETECTED_FILE = "detected.lp"
 NEARLY_GLOBAL = 0.7
+_FOUND_BEFORE = (
+    "No rules were given, so the split and logic use those found in the data's own facts. What follows from them may "
+    "be false. Give yours with --rules."
+)
 _HELD_BACK = (
     "Rules that deny a relation for nearly every entity, as functional and irreflexive do, give verdicts "
     "but are left out of logic's ranks, for answers and rivals alike."
@@ -46,7 +51,7 @@ class Bound:
     @cached_property
     def precision(self) -> Precision | None:
         """On valid, of all that follows from train, if some rules were chosen by confidence."""
-        if not self.logic.theory.estimate:
+        if not self.logic.theory.estimate or self.split.premises:  # a derived valid holds only what the rules claim
             return None
         train, valid = self.split.train, self.split.valid
         logic = self.logic if self.given.reasoning.sees == "train" else replace(self.logic, evidence=train)
@@ -56,8 +61,10 @@ class Bound:
 
     @cached_property
     def thresholds(self) -> pd.DataFrame:
-        """What found rules decide at each confidence. It is empty where rules were given."""
-        return pd.DataFrame(columns=THRESHOLD_COLUMNS, dtype=float) if self.given.files else self.found.by_threshold()
+        """What found rules decide at each confidence. It is empty where rules were given, or made the split."""
+        if self.given.files or self.split.premises:
+            return pd.DataFrame(columns=THRESHOLD_COLUMNS, dtype=float)
+        return self.found.by_threshold()
 
 
 def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
@@ -65,10 +72,8 @@ def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
     how, evidence = given.reasoning, split.evidence(given.reasoning.sees)
 
     def by(detected: str | None, *notes: str) -> Bound:
-        rules = (
-            GivenRules((RuleFile(DETECTED_FILE, Path(DETECTED_FILE), "file", detected),), how) if detected else given
-        )
-        theory = rules.theory(evidence.vocabulary, evidence)
+        rules = _as_given(detected, how) if detected else given
+        theory = rules.theory(evidence.vocabulary, split.premises or evidence)
         logic = Logic(theory, evidence, how, split.test.triples, is_ranked(split)).solved()
         if not detected:
             notes += theory.notes
@@ -78,6 +83,8 @@ def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
 
     if given.files:
         return by(None)
+    if split.found_rules:
+        return by(split.found_rules, _FOUND_BEFORE)
     notes, rules = list(_left_out(found)), found.selection.rules
     for fewer in found.selection.fallbacks():
         if len(fewer) == len(rules):
@@ -92,6 +99,20 @@ def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
         notes.append(f"Left out {count(len(rules) - len(fewer), 'rule')}, because {reason}.")
         rules = fewer
     return by(None, *notes)
+
+
+def found_rules(facts: Facts, how: Reasoning) -> GivenRules:
+    """For a derived split: found and checked on a random split of the facts, which is the same for every seed."""
+    try:
+        split = split_facts(facts, Splitting(), 0)
+    except TooFew:
+        return GivenRules((), how)
+    detected = logic_bound(GivenRules((), how), split, Found(split, how, Splitting.train_fraction)).detected
+    return _as_given(detected, how) if detected else GivenRules((), how)
+
+
+def _as_given(detected: str, how: Reasoning) -> GivenRules:
+    return GivenRules((RuleFile(DETECTED_FILE, Path(DETECTED_FILE), "file", detected),), how)
 
 
 def _in_use(rules: pd.DataFrame) -> str:

@@ -100,7 +100,8 @@ class TrainedModel:
             parts = {name: Facts(vocabulary, ids[:, :3].astype(np.int64), ids[:, 3] > 0) for name, ids in facts.items()}
             if {name: len(part) for name, part in parts.items()} != record["data"]["sizes"]:
                 raise ValueError("other facts")
-            split, training = Split(**parts), replace(Training(**record["training"]), device=device)
+            split = Split(parts["train"], parts["valid"], parts["test"])
+            training = replace(Training(**record["training"]), device=device)
             if training.rule_file:  # the folder has a copy
                 training = replace(training, rule_file=str(current(folder / RULES_FILE)))
             given = GivenRules.of_record(record["rules"]) if record["rules"] else GivenRules()

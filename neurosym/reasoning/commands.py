@@ -16,6 +16,7 @@ from neurosym.reasoning.deduction import decide, derive, new_facts
 from neurosym.reasoning.explanation import Explanation, explain_fact
 from neurosym.reasoning.findings import Findings
 from neurosym.reasoning.given import GivenRules, Rules, rule_files
+from neurosym.reasoning.splitting import Splitter
 from neurosym.reasoning.statistics import rule_statistics
 from neurosym.rules.theory import Theory, build_theory
 from neurosym.settings import Reasoning, Splitting, check_settings
@@ -29,10 +30,15 @@ def _setting(
     """The theory, the evidence and the notes on both. Unsplit data is all evidence, unless a split is asked for."""
     check_settings(seed, split=split, reasoning=reasoning)
     dataset = load_data(data)
-    evidence = dataset.split(split, seed).evidence(reasoning.sees) if split else dataset.evidence(reasoning.sees)
-    theory = GivenRules.of(dataset, rules, reasoning).theory(dataset.vocabulary, evidence)
-    if not theory.digests:
+    given = GivenRules.of(dataset, rules, reasoning)
+    if not given.files:
         raise UserError(f"{dataset.name} brings no rules of its own. Give some with --rules.")
+    if split:
+        parts = Splitter(dataset, given).split(split, seed)
+        evidence, premises = parts.evidence(reasoning.sees), parts.premises
+    else:
+        evidence, premises = dataset.evidence(reasoning.sees), None
+    theory = given.theory(dataset.vocabulary, premises or evidence)
     notes = dataset.notes + theory.notes
     if theory.estimate:
         notes += ("Some rules were chosen by confidence, so what follows is an estimate.",)

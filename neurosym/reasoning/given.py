@@ -54,6 +54,12 @@ class GivenRules:
         return [origin for file in self.files for origin in origins(file)]
 
     @property
+    def names(self) -> list[str]:
+        """As --rules takes them. The data's declarations come with `properties`."""
+        names = [file.name for file in self.files]
+        return names[:-1] if "properties" in names and names[-1] == DECLARATIONS_FILE else names
+
+    @property
     def paths(self) -> list[Path]:
         return [file.path for file in self.files]
 

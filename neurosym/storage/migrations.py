@@ -21,6 +21,10 @@ def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
     if file_name in (RUN_FILE, MODEL_FILE):
         record = {**record, "training": asdict(Training()) | record.get("training", {})}
         record.setdefault("files", _files_of_format_1(file_name, record))
+        if isinstance(record.get("split"), dict):
+            record["split"].setdefault("train_depth", None)
+    if file_name == SWEEP_FILE:
+        record.setdefault("entailed_filter", False)
     if file_name == RUN_FILE and record["format"] == 1 and record.get("kind") != "transfer":
         record |= {"baseline": None, "entailed_filter": False, "precision": None}
     if file_name == MODEL_FILE:

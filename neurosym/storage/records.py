@@ -30,6 +30,8 @@ class DataRecord(TypedDict):
     sha256: dict[str, str]
     notes: NotRequired[list[str]]
     declarations: NotRequired[str]
+    arguments: NotRequired[list[str]]
+    """The words that name the data on the command line; none for data from Python."""
 
 
 class ExperimentRecord(Stored):

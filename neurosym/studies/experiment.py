@@ -9,8 +9,10 @@ from neurosym.catalogue import Data, load_data
 from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
 from neurosym.evaluation.learner import Fitted, Learner, Task
+from neurosym.models.bound import found_rules
 from neurosym.models.folder import ModelRecord, TrainedModel
 from neurosym.reasoning.given import GivenRules, Rules
+from neurosym.reasoning.splitting import Splitter
 from neurosym.settings import Reasoning, Splitting, Training, check_settings
 from neurosym.storage.migrations import MODEL_FILE, newest_format
 from neurosym.storage.records import ExperimentRecord, versions
@@ -46,7 +48,7 @@ class Experiment:
 
     @cached_property
     def split(self) -> Split:
-        return self.dataset.split(self.splitting, self.seed)
+        return Splitter(self.dataset, self.given, found_rules).split(self.splitting, self.seed)
 
     @cached_property
     def task(self) -> Task:
@@ -64,6 +66,7 @@ class Experiment:
             "format": newest_format(MODEL_FILE),
             "data": {
                 "name": dataset.name,
+                "arguments": list(dataset.arguments),
                 "entities": len(dataset.vocabulary.entities),
                 "relations": dataset.vocabulary.relations.tolist(),
                 "sizes": {name: len(part) for name, part in parts.items()},

@@ -35,11 +35,13 @@ def train(
 ) -> TrainedModel:
     """Train, save to `out`, and then evaluate on test. The same call resumes training that was interrupted.
 
-    `rules` and `reasoning` are for a model that follows rules.
+    `rules` and `reasoning` are for a model that follows rules, and for the derived split.
     """
     learner = learner_for(model)
-    if rules and not learner.follows_rules:
-        raise UserError("only the hybrid follows --rules. To drive mined-rules by a file, give it as --rule-file.")
+    if rules and not learner.follows_rules and getattr(split, "kind", None) != "derived":
+        raise UserError(
+            "only the hybrid and --split derived use --rules. To drive mined-rules by a file, give it as --rule-file."
+        )
     with output_folder(out) as output:
         experiment = Experiment.of(data, rules, split, seed, reasoning, training)
         learner, kept = learner.configured(experiment.training, experiment.given), []

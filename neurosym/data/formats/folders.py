@@ -59,6 +59,11 @@ def sources_in(folder: Path) -> list[Source]:
     raise UserError(message)
 
 
+def is_part_file(name: str) -> bool:
+    """Whether a file of this name is read as a part of its folder's split."""
+    return bool(_NAME.fullmatch(name.lower()))
+
+
 def _source(file: Path, part: str = "facts", label: bool = True) -> Source:
     """A matrix holds labels of its own, whatever its name."""
     return Source(file, part, label and (file.suffix.lower() == ".mat" or not _FALSE_NAME.search(file.name)))

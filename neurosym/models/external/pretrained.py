@@ -70,6 +70,8 @@ def on_other_facts(trained: TrainedModel, every: Facts, evidence: Facts) -> tupl
 def reused(trained: TrainedModel, source: str, split: Split) -> Pretrained:
     record, own, predictor = trained.record, trained.split, trained.predictor
     settings = f"the data, --split, --train-fraction and --seed ({record['seed']})"
+    if (record["split"] or {}).get("kind") == "derived":
+        settings = f"the data, --rules, --split derived, --train-fraction, --train-depth and --seed ({record['seed']})"
     seen = SeenFacts(source, own.evidence("train+valid"), settings)
     if trained.learner.inductive and own.train.digest() != split.train.digest():
         predictor, notes = on_other_facts(trained, split.facts, split.train)

@@ -200,6 +200,7 @@ class _Comparison:
             "format": newest_format(RUN_FILE),
             "rules": {
                 "files": dict(logic.theory.digests),
+                "given": experiment.given.names,
                 "estimate": logic.theory.estimate,
                 "can_deny": bool(logic.forbidding),
             },

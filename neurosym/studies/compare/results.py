@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
 
@@ -27,6 +27,8 @@ class _Rules(TypedDict):
     """The SHA-256 of each."""
     estimate: bool
     can_deny: bool
+    given: NotRequired[list[str]]
+    """As --rules takes them, without the files that they bring along."""
 
 
 class PrecisionRecord(TypedDict):

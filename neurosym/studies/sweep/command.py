@@ -12,9 +12,11 @@ from neurosym.data.splits import fold_of
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluator
 from neurosym.evaluation.learner import Learner
+from neurosym.models.bound import found_rules
 from neurosym.models.registry import named_learner
 from neurosym.reasoning.given import GivenRules
-from neurosym.settings import LOGIC, Device, Reasoning, Training, check_range
+from neurosym.reasoning.splitting import Splitter
+from neurosym.settings import LOGIC, Device, Reasoning, Splitting, Training, check_range
 from neurosym.storage.files import PathLike, remove_scratch, write_text
 from neurosym.storage.manifests import SWEEP_FILES, TRIALS_FOLDER
 from neurosym.storage.migrations import SWEEP_FILE
@@ -114,6 +116,7 @@ def _planned(file: Path, variants: Sequence[str]) -> _Plan:
     record: StoredSweep = {
         "format": 1,
         "title": grid.title,
+        "entailed_filter": True,
         "rules": [rule_file.name for rule_file in rules],
         "notes": [f"{name}: {note}" for name, dataset in datasets.items() for note in dataset.notes],
         "versions": versions(),
@@ -121,6 +124,10 @@ def _planned(file: Path, variants: Sequence[str]) -> _Plan:
     }
     inputs = [file, *(each.path for each in rules), *(path for each in datasets.values() for path in each.files)]
     return _Plan(trials, record, inputs + [Path(how.rule_file) for *_, how in grid.combinations if how.rule_file])
+
+
+def _split_name(how: Splitting) -> str:
+    return f"derived to depth {how.train_depth}" if how.train_depth else " ".join((how.kind, *how.evidence))
 
 
 def _trials(grid: Grid, datasets: dict[str, Dataset]) -> Iterator[Trial]:
@@ -132,6 +139,10 @@ def _trials(grid: Grid, datasets: dict[str, Dataset]) -> Iterator[Trial]:
         given = GivenRules.of(datasets[data], rules, reasoning)
         given.theory(datasets[data].vocabulary)  # a faulty rule file fails before any trial
         return given
+
+    @cache
+    def splitter_of(data: str, given: GivenRules) -> Splitter:
+        return Splitter(datasets[data], given, found_rules)
 
     @cache
     def learner_of(model: str, how: Training, given: GivenRules) -> Learner:
@@ -149,11 +160,14 @@ def _trials(grid: Grid, datasets: dict[str, Dataset]) -> Iterator[Trial]:
             problem = Problem(fold_of(dataset.facts, folds, setting.run), given, (folds - 2) / folds, setting.run)
             kind, p = f"{folds} folds", problem.share_in_train
         else:
-            problem = Problem(dataset.split(how, setting.run), given, dataset.share_in_train(how), setting.run)
-            kind, p = (" ".join((how.kind, *how.evidence)), how.train_fraction) if how else (GIVEN, None)
+            split = splitter_of(setting.data, given).split(how, setting.run)
+            problem = Problem(split, given, dataset.share_in_train(how), setting.run)
+            kind, p = (_split_name(how), how.train_fraction) if how else (GIVEN, None)
         Evaluator(problem.split).refuse_leaks(given.origins)
         number = logics.index((setting.rules, setting.reasoning)) + 1
         labels = {"data": setting.data, "split": kind, "p": p, "logic": number, "run": setting.run}
+        if premises := problem.split.premises:
+            labels["examples"] = len(problem.split.train) - len(premises)
         return Trial(labels | {"model": LOGIC, "rank": None}, problem, None)
 
     for setting, model, how in grid.combinations:

@@ -37,6 +37,7 @@ class Block(TypedDict, total=False):
     data: Texts
     splits: Texts
     p: Annotated[_Share | Annotated[list[_Share], _Some], "a share, at least 0 and below 1, or a list of such"]
+    train_depth: Counts
     models: Texts
     ranks: Counts
     protocol: Texts
@@ -72,7 +73,7 @@ class _Frame(TypedDict, total=False):
     variants: Annotated[dict[str, dict[str, Any]], "tables with a name, as in [variants.NAME]"]
 
 
-_AXES = ("data", "splits", "p", "models", "ranks", *TRAINING_KEYS)
+_AXES = ("data", "splits", "p", "train_depth", "models", "ranks", *TRAINING_KEYS)
 _OTHER_NAMES = {"train_fraction": "p", "lambda": "penalty", "lr": "rate", "learning_rate": "rate", "dim": "ranks"}
 _REASONING_KEYS = {"logic_sees": "sees", "logic_timeout": "seconds", "logic_memory": "megabytes"}
 _REASONING_KEYS |= {"min_confidence": "min_confidence", "min_support": "min_support"}
@@ -122,6 +123,8 @@ def read_grid(path: Path, variants: Sequence[str]) -> Grid:
     splits = {kind for block in merged for kind in _listed(block, "splits")}
     if any(block.get("evidence") for block in merged) and splits.isdisjoint(("evidence", "family")):
         raise file.fault("evidence", 'evidence has no effect without splits = "evidence" or "family".')
+    if any("train_depth" in block for block in merged) and "derived" not in splits:
+        raise file.fault("train_depth", 'train_depth has no effect without splits = "derived".')
     try:
         if (size := sum(map(_size, merged))) > MOST_TRIALS:
             raise UserError(f"has {size:,} trials, and {MOST_TRIALS:,} is the most. Divide it among several files.")
@@ -183,8 +186,10 @@ def _splittings(values: Values) -> Iterator[Splitting | None]:
         raise UserError("folds divide all facts at random, so they go with neither splits nor p.")
     for kind in _listed(values, "splits", "random" if "p" in values else GIVEN):
         check_choice("split", kind, Literal["given", SplitKind])
-        evidence = () if kind == "random" else tuple(_listed(values, "evidence"))
-        yield from (None if kind == GIVEN else Splitting(kind, p, evidence) for p in _listed(values, "p", 0.8))
+        evidence = tuple(_listed(values, "evidence")) if kind in ("evidence", "family") else ()
+        depths = _listed(values, "train_depth", None) if kind == "derived" else [None]
+        for depth, p in product(depths, _listed(values, "p", 0.8)):
+            yield None if kind == GIVEN else Splitting(kind, p, evidence, depth)
 
 
 def _combinations(values: Values, folder: Path) -> Iterator[tuple[Setting, str, Training]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ from neurosym.studies.sweep.results import SETTING, SweepRun
 
 _Lines = dict[str, tuple[np.ndarray, ...]]  # by model: x, the mean and the deviation
 
-MOST_CHARTS = 60
+MOST_CHARTS, MOST_PANELS = 60, 12
 _CHOICES = "For each run, validation chose among a model's ranks and other settings. ± is the deviation over runs."
 _RANKED = "On all facts, logic's MRR is no bound, since it ties whatever it cannot decide."
+_ENTAILED = "for a deducible fact, no other proven fact counts as a rival"
+_USUAL = "proven facts that the data lacks count as rivals, as in version 0.2.0; run the sweep again to leave them out"
 
 
 def sweep_document(sweep: SweepRun) -> Document:
@@ -32,20 +35,23 @@ def sweep_document(sweep: SweepRun) -> Document:
         sentences.append(f"{failed:,} failed, and a rerun tries them again. The first: {sweep.failed['error'].iloc[0]}")
     if waiting := statuses.get("missing", 0):
         sentences.append(f"{waiting:,} have not run yet, so the figures may change.")
-    charts = dict(list(_charts(table, with_names(sweep.table(by_rank=True))))[:MOST_CHARTS])
+    charts = dict(islice(_charts(sweep, table), MOST_CHARTS))
     notes = list(sweep.record["notes"])
-    if "mrr" in set(table["metric"]):
+    if "mrr" in set(table.loc[~_is_derived(table), "metric"]):
         notes.append(_RANKED)
     notes += dict.fromkeys(trials.loc[(trials["model"] == LOGIC) & (trials["notes"] != ""), "notes"])
     deducible = with_names(sweep.table(subset="deducible")).query("metric == 'mrr' and runs > 0")
+    deducible = deducible[~_is_derived(deducible)]  # there these are all the test facts
     results = [_results(rows, sweep.models, "all") for _, rows in table.groupby("metric")]
     results += [_results(deducible, sweep.models, "deducible")] if len(deducible) else []
-    sections = [Section("Results", _CHOICES, tables=[*results, _chosen_ranks(sweep)])]
+    sections = [Section("Results", _CHOICES, tables=[*results, *_examples(sweep), _chosen_ranks(sweep)])]
     if charts:
         sections.append(Section("Curves", "Bars are deviations over runs. Logic is dotted.", list(charts)))
     if failed:
         sections.append(Section("Failed trials", tables=[_failures(sweep.failed)]))
-    protocol = {"Rules": ", ".join(sweep.record["rules"]) or "those found in each train set"}
+    protocol = {"Rules": ", ".join(sweep.record["rules"]) or "those found in the data of each split"}
+    if len(deducible):
+        protocol["Ranks"] = _ENTAILED if sweep.record["entailed_filter"] else _USUAL
     title = f"Sweep: {sweep.record['title']}"
     return Document(title, sentences, protocol, notes[:20], sections, charts, sweep.record["versions"])
 
@@ -57,6 +63,17 @@ def with_names(table: pd.DataFrame) -> pd.DataFrame:
     is_fixed = table["p"].isna() | table["split"].str.endswith(" folds")
     p = ", p = " + table["p"].map("{:g}".format).astype(str)
     return table.assign(name=name, setting=name + p.mask(is_fixed, ""))
+
+
+def _is_derived(table: pd.DataFrame) -> pd.Series:
+    return table["split"].str.startswith("derived")
+
+
+def _examples(sweep: SweepRun) -> Iterator[Table]:
+    if "examples" in sweep.trials:
+        sizes = with_names(sweep.trials.dropna(subset="examples")).groupby("setting", sort=False)["examples"].first()
+        rows = [[Cell(str(setting)), Cell.of(size, ",.0f")] for setting, size in sizes.items()]
+        yield Table("The consequences in train", ["setting", "examples"], rows[:MOST_ROWS])
 
 
 def _results(table: pd.DataFrame, models: list[str], subset: str) -> Table:
@@ -90,19 +107,36 @@ def _failures(failed: pd.DataFrame) -> Table:
     return Table(count(len(failed), "failure"), columns, rows)
 
 
-def _charts(table: pd.DataFrame, by_rank: pd.DataFrame) -> Iterator[tuple[str, Draw]]:
+def _charts(sweep: SweepRun, table: pd.DataFrame) -> Iterator[tuple[str, Draw]]:
     """Against rank, a panel for each p; and against p. With neither to vary, a dot for each model."""
+    by_rank = with_names(sweep.table(by_rank=True))
     for name, rows in table.groupby("name", sort=False):
         ranked, metric = by_rank[by_rank["name"] == name], measure_name(rows["metric"].iloc[0])
         slug, models = re.sub(r"\W+", "-", str(name)).strip("-"), list(dict.fromkeys([LOGIC, *rows["model"]]))
         if has_ranks := ranked["rank"].nunique() > 1:
             yield f"rank-{slug}", lazily("curves", rank_panels(ranked), "rank", metric, points=True)
         if rows["p"].nunique() > 1:
-            panels = {name: _lines(rows, "p", models)}
-            yield f"p-{slug}", lazily("curves", panels, "p, the share in train", metric, points=True)
+            panels = {str(name): _lines(rows, "p", models)}
+            axis = "p, the share in train"
+            if _is_derived(rows).all():
+                panels |= _relation_panels(sweep, str(name), models)
+                axis = "p, the share of the consequences in train"
+            yield f"p-{slug}", lazily("curves", panels, axis, metric, points=True)
         elif not has_ranks:
             indexed = rows.set_index("model")
             yield slug, lazily("dots", indexed["mean"], indexed["deviation"], f"{name}: {metric}")
+
+
+def _relation_panels(sweep: SweepRun, name: str, models: list[str]) -> dict[str, _Lines]:
+    """For the relations with the most test facts, since one rule may need far more examples than another."""
+    trials = with_names(sweep.trials)
+    keys = trials.loc[trials["name"] == name, "key"]
+    sizes = sweep.metrics[sweep.metrics["key"].isin(keys)].groupby("relation")["n"].max()
+    if len(sizes) < 2:
+        return {}
+    relations = sizes.nlargest(MOST_PANELS - 1).index
+    tables = {relation: with_names(sweep.table(relation=relation)) for relation in relations}
+    return {relation: _lines(table[table["name"] == name], "p", models) for relation, table in tables.items()}
 
 
 def rank_panels(by_rank: pd.DataFrame) -> dict[str, _Lines]:

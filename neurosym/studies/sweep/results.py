@@ -23,6 +23,8 @@ _LABELS = [*SETTING, "run", "model", "rank"]
 
 class SweepRecord(Stored):
     title: str
+    entailed_filter: bool
+    """Whether deducible facts are ranked under it. In a sweep of version 0.2.0 they are not."""
     rules: list[str]
     notes: list[str]
     versions: dict[str, str]
@@ -46,6 +48,9 @@ class Outcome(TypedDict, total=False):
     choices: Choices
     had_verdicts: bool
     verdicts: str
+    """A digit for each test fact."""
+    proven: list[tuple[int, int, int]]
+    """The ids of the proven facts that the data lacks, and that would be rivals of a deducible test fact."""
     estimate: bool
 
 
@@ -109,10 +114,11 @@ class SweepRun(Reportable):
         ordered = self._finished.sort_values("valid", ascending=False, kind="stable")
         return ordered.drop_duplicates(_LABELS if by_rank else _LABELS[:-1]).sort_index()
 
-    def table(self, by_rank: bool = False, subset: str = "all") -> pd.DataFrame:
-        """The mean and the deviation over runs of the chosen trials' test metric."""
-        overall = self.metrics[self.metrics["relation"].isna() & (self.metrics["subset"] == subset)]
-        chosen = self.chosen(by_rank).merge(overall[["key", "metric", "value"]], how="left", on=["key", "metric"])
+    def table(self, by_rank: bool = False, subset: str = "all", relation: str | None = None) -> pd.DataFrame:
+        """The mean and the deviation over runs of the chosen trials' test metric, overall or for one relation."""
+        rows = self.metrics[self.metrics["subset"] == subset]
+        rows = rows[rows["relation"].isna() if relation is None else rows["relation"] == relation]
+        chosen = self.chosen(by_rank).merge(rows[["key", "metric", "value"]], how="left", on=["key", "metric"])
         grouped = chosen.groupby([*SETTING, "model", *["rank"] * by_rank, "metric"], dropna=False, sort=False)
         return grouped["value"].agg(mean="mean", deviation="std", runs="count").reset_index()
 

@@ -34,8 +34,8 @@ def run_trials(trials: Sequence[Trial], folder: Path, workers: Workers) -> None:
         for is_logic in (True, False):
             chosen = [trial for trial in trials if (trial.learner is None) == is_logic]
             problems = {trial.problem.key for trial in chosen}
-            verdicts = {key: (read_outcome(folder, key) or {}).get("verdicts") for key in problems}
-            for trial, outcome in workers.outcomes((trial, verdicts[trial.problem.key]) for trial in chosen):
+            logic = {key: read_outcome(folder, key) or {} for key in problems}
+            for trial, outcome in workers.outcomes((trial, logic[trial.problem.key]) for trial in chosen):
                 write_outcome(folder, trial.key, trial.labels, outcome)
                 done, failed = done + 1, failed + ("error" in outcome)
                 advance(done / len(trials), f"{done:,} of {len(trials):,}, {failed:,} failed")
@@ -68,7 +68,7 @@ def estimated_seconds(trials: Sequence[Trial], every: Sequence[Trial], folder: P
 def _probe(trial: Trial) -> float:
     """Start the trial, and extrapolate from the share that gets done, as though it would never stop early."""
     if trial.learner is None:
-        return float(run_trial(trial, None)["seconds"])
+        return float(run_trial(trial, {})["seconds"])
     if trial.learner.parts:
         return sum(_probe(replace(trial, learner=part)) for part in trial.learner.parts)
     start, marks = time.monotonic(), []

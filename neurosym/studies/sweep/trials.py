@@ -9,20 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neurosym.data.facts import Triples
 from neurosym.data.splits import Split
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluator, evaluate
 from neurosym.evaluation.fingerprints import fingerprint
 from neurosym.evaluation.learner import Learner, Task
+from neurosym.evaluation.predictor import SIDES
 from neurosym.mining.found import Found
 from neurosym.models.bound import logic_bound
 from neurosym.models.embeddings.training import one_thread
+from neurosym.models.logic import Logic
 from neurosym.progress import Advance
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import LOGIC, VERSION
 from neurosym.studies.sweep.results import Outcome
 
 _VERDICTS = np.array(["conflict", "false", "true", "unknown"])
+_MEASURES = "entailed filter"  # a part of every key, so that no trial with another filter is taken for done
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +42,10 @@ class Problem:
     def key(self) -> str:
         """Of contents alone, never of names or times."""
         parts = [part.digest() for part in self.split.parts().values()]
+        rules = [self.given, self.split.found_rules, self.split.premises and self.split.premises.digest()]
         # A cap can only make given rules fail, whereas found rules are thinned to fit it.
         caps = ("seconds", "megabytes") if self.given.files else ()
-        return fingerprint([VERSION, parts, self.given, self.share_in_train], ignoring=caps)
+        return fingerprint([VERSION, _MEASURES, parts, rules, self.share_in_train], ignoring=caps)
 
     def task(self, advance: Advance = lambda share, status: None) -> Task:
         return Task(self.split.train, self.split.valid, self.seed, progress=lambda *_, **__: nullcontext(advance))
@@ -61,12 +66,12 @@ class Trial:
         return fingerprint([self.problem.key, self.problem.seed, self.learner])
 
 
-def run_trial(trial: Trial, verdicts: str | None) -> Outcome:
-    """`verdicts` has a digit for each test fact, from logic's trial; None if that failed."""
+def run_trial(trial: Trial, logic: Outcome) -> Outcome:
+    """`logic` is the outcome of logic's trial on the same problem, which has no verdicts if it failed."""
     start = time.monotonic()
     try:
         with one_thread():  # so that a result is the same on any number of workers
-            outcome = _model(trial.learner, trial.problem, verdicts) if trial.learner else _logic(trial.problem)
+            outcome = _model(trial.learner, trial.problem, logic) if trial.learner else _logic(trial.problem)
     except Exception as error:  # whatever goes wrong in one trial, the others go on
         outcome = {"error": str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"}
     return outcome | {"seconds": round(time.monotonic() - start, 3)}
@@ -75,18 +80,32 @@ def run_trial(trial: Trial, verdicts: str | None) -> Outcome:
 def _logic(problem: Problem) -> Outcome:
     split, given = problem.split, problem.given
     bound = logic_bound(given, split, Found(split, given.reasoning, problem.share_in_train))
-    evaluation = evaluate(LOGIC, bound.learner, problem.task(), Evaluator(split, bound.logic.verdicts))
+    proven = _proven_rivals(bound.logic, split)
+    evaluation = evaluate(LOGIC, bound.learner, problem.task(), Evaluator(split, bound.logic.verdicts, proven))
     return {
         "verdicts": "".join(map(str, _VERDICTS.searchsorted(bound.logic.verdicts).tolist())),
+        "proven": proven.ids.tolist(),
         "metrics": _rows(evaluation.metrics),
         "notes": list(bound.notes),
         "estimate": bound.logic.theory.estimate,
     }
 
 
-def _model(learner: Learner, problem: Problem, verdicts: str | None) -> Outcome:
+def _proven_rivals(logic: Logic, split: Split) -> Triples:
+    """All that the entailed filter needs, which is often little of all that is proven."""
+    if not logic.ranked:
+        return split.test.triples[:0]
+    proven, size = logic.proven[~logic.proven.among(split.facts)], len(split.test.vocabulary.entities)
+    deducible = split.test[np.isin(logic.verdicts, ("true", "false"))]
+    shared = [np.isin(proven.asking_for(side).keys // size, deducible.asking_for(side).keys // size) for side in SIDES]
+    return proven[np.any(shared, axis=0)]
+
+
+def _model(learner: Learner, problem: Problem, logic: Outcome) -> Outcome:
+    verdicts = logic.get("verdicts")
+    proven = Triples(problem.split.test.vocabulary, np.array(logic.get("proven", []), np.int64).reshape(-1, 3))
     words = _VERDICTS[np.frombuffer(verdicts.encode(), np.uint8) - ord("0")] if verdicts else None
-    evaluation = evaluate(learner.name, learner, problem.task(), Evaluator(problem.split, words))
+    evaluation = evaluate(learner.name, learner, problem.task(), Evaluator(problem.split, words, proven))
     return {
         "choices": evaluation.fitted.choices,
         "metrics": _rows(evaluation.metrics if verdicts else evaluation.metrics.query("subset == 'all'")),

@@ -20,7 +20,7 @@ _CONNECT_SECONDS = 10
 _ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 _ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # a trial larger than the first is no leak
 
-Job = tuple[Trial, str | None]
+Job = tuple[Trial, Outcome]  # with the outcome of its logic
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,8 @@ class Transfer:
         at_home: dict[str, Evaluation] = {}  # a model without an entity table serves every p
         for p, target in fold.targets.items():
             bound, jointly = logic_bound(self.given, target, found), self._jointly(source, target)
-            there = Evaluator(target, bound.logic.verdicts, data=self.plan.target)
+            proven = bound.logic.proven if bound.logic.ranked else None
+            there = Evaluator(target, bound.logic.verdicts, proven, data=self.plan.target)
             self.notes += bound.notes
             self.estimate |= bound.logic.theory.estimate
             yield p, TARGET, evaluate(LOGIC, bound.learner, jointly, there)

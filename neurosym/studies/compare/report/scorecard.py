@@ -26,6 +26,13 @@ _TEXT = (
 _COLUMNS_NOTE = "follow: the facts that the rule adds. shown: the share of its one-step conclusions that train holds."
 _LABELLED_NOTE = "AUC decides the judgement, because a model of true and false facts is not trained to rank."
 _DOUBT_NOTE = "precision: on valid. usual: the MRR with proven facts left among the rivals."
+_LOGIC_OPTIONS = {
+    "sees": "logic-sees",
+    "seconds": "logic-timeout",
+    "megabytes": "logic-memory",
+    "min_confidence": "min-confidence",
+    "min_support": "min-support",
+}
 _MEASURES = {"mrr": "MRR", "auc": "AUC"}
 _VERBS = {LEARNED: "learned", PARTLY: "partly learned", NOT_LEARNED: "did not learn"}
 _TONES = {LEARNED: "good", PARTLY: "fair", NOT_LEARNED: "poor"}
@@ -208,13 +215,15 @@ def _unjudged(rules: pd.DataFrame) -> str:
 
 def _listing_command(run: Run) -> str:
     record, usual = run.record, Reasoning()
-    words = ["neurosym", "data", "split", record["data"]["name"], "--out", "split"]
-    options: list[tuple[str, object]] = [("rules", file) for file in record["rules"]["files"] if not record["detected"]]
+    if not (data := record["data"].get("arguments")):  # a frame or a graph
+        return "neurosym.split_data"
+    words = ["neurosym", "data", "split", *data, "--out", "split"]
+    options: list[tuple[str, object]] = [("rules", file) for file in record["rules"].get("given", [])]
     if split := record["split"]:
         options += [("split", split["kind"]), ("train-fraction", split["train_fraction"])]
         options += [("evidence", relation) for relation in split["evidence"]]
-        options += [("train-depth", split.get("train_depth"))]
-    for key, option in (("sees", "logic-sees"), ("min_confidence", "min-confidence"), ("min_support", "min-support")):
+        options += [("train-depth", split["train_depth"])]
+    for key, option in _LOGIC_OPTIONS.items():
         options.append((option, value if (value := record["reasoning"][key]) != getattr(usual, key) else None))
     options.append(("seed", record["seed"] or None))
     return shlex.join(

@@ -183,6 +183,8 @@ def protocol(run: Run) -> dict[str, str]:
     record, name = run.record, Naming(run.names)
     data, split, rules = record["data"], record["split"], record["rules"]
     how = f"{split['kind']}, p = {split['train_fraction']:g}" if split else "as given"
+    if split and split["train_depth"]:
+        how += f" of the consequences up to depth {split['train_depth']}"
     sizes = ", ".join(f"{size:,} {part}" for part, size in data["sizes"].items())
     untested = sorted(map(name, set(data["relations"]) - set(run.test["relation"])))
     trained = [model for model in record["models"].values() if "regime" in model]
