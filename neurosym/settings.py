@@ -16,7 +16,7 @@ ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
 ChartFormat = Literal["pdf", "png"]
 
 LOGIC, POPULARITY = "logic", "popularity"
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 MAX_RANK = 4096
 MAX_LENGTH = 8
 _LARGEST_SEED = 2**32 - 1

@@ -44,11 +44,12 @@ class Scorecard:
 
     @cached_property
     def _rules(self) -> pd.DataFrame:
-        """Those with consequences, by their column in the derivations."""
-        population, theory = self.sample.population, self.logic.theory
-        columns = np.flatnonzero(population.by.sum(axis=0)).tolist()
-        rules = {column: population.rules[column] for column in columns if column < len(population.rules)}
-        table = pd.DataFrame({"rule": [population.labels[column] for column in columns]}, index=columns)
+        """Those that derive something, by their column. What valid already holds counts for their precision."""
+        derived, theory = self.sample.derived, self.logic.theory
+        columns = np.flatnonzero(derived.by.sum(axis=0)).tolist()
+        rules = {column: derived.rules[column] for column in columns if column < len(derived.rules)}
+        table = pd.DataFrame({"rule": [derived.labels[column] for column in columns]}, index=columns)
+        table["consequences"] = self.sample.population.by.sum(axis=0)[columns]
         table["shape"] = [shape(rules[column]) if column in rules else ALL_WORLDS for column in columns]
         table["relation"] = [rules[column].defines[0].relation if column in rules else None for column in columns]
         table[["support", "derived"]] = np.nan
@@ -63,11 +64,14 @@ class Scorecard:
         return self._table(self._rules["rule"])
 
     def shown(self, by_rule: pd.DataFrame) -> pd.DataFrame:
-        """A row for each rule or, of many, for each relation or shape; and one for the whole."""
+        """A row for each rule or, of many, for each large relation and the shapes of the rest; and one for all."""
         rules = self._rules
-        if len(rules) > MOST_RULES_APART:
-            by_relation = rules["relation"].nunique() <= MOST_RULES_APART
-            by_rule = self._table(rules["relation"].fillna(rules["shape"]) if by_relation else rules["shape"])
+        if np.count_nonzero(rules["consequences"]) > MOST_RULES_APART:
+            sizes = rules.groupby("relation")["consequences"].sum()
+            if np.count_nonzero(sizes) > MOST_RULES_APART:
+                sizes = sizes[sizes >= sizes.sum() / MOST_RULES_APART]
+            is_apart = rules["relation"].isin(sizes.index)
+            by_rule = self._table(("relation: " + rules["relation"]).where(is_apart, "shape: " + rules["shape"]))
         return pd.concat([by_rule, self._table(pd.Series(WHOLE, rules.index))], ignore_index=True)
 
     def _table(self, names: pd.Series) -> pd.DataFrame:
@@ -76,15 +80,21 @@ class Scorecard:
         grouping = sparse.csr_array(
             (np.ones(len(codes), bool), (names.index, codes)), (sample.drawn.by.shape[1], len(distinct))
         )
-        drawn, grouped = sparse.csc_array(sample.drawn.by @ grouping), self._rules.groupby(codes)
+        drawn, grouped = (
+            sparse.csc_array(sample.drawn.by @ grouping),
+            self._rules.where(self._rules["consequences"] > 0).groupby(codes),
+        )
         about = pd.DataFrame({"rule": distinct, "consequences": (sample.population.by @ grouping).sum(axis=0)})
         about = about.assign(
-            rules=grouped.size(), **grouped[["support", "derived"]].sum(min_count=1), **self._on_valid(grouping)
+            rules=grouped["rule"].count(),
+            **grouped[["support", "derived"]].sum(min_count=1),
+            **self._on_valid(grouping),
         )
         for column in ("shape", "relation"):
-            about[column] = grouped[column].first().where(grouped[column].nunique(dropna=False) == 1)
+            about[column] = grouped[column].first().where(grouped[column].nunique() == 1)
         rows = []
-        for group in np.argsort(-about["consequences"].to_numpy(), kind="stable"):
+        sizes = about["consequences"].to_numpy()
+        for group in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
             described = about.iloc[group].to_dict()
             pairs = np.sort(drawn.indices[drawn.indptr[group] : drawn.indptr[group + 1]]).astype(np.int64)
             figures = {name: each.of(pairs) for name, each in self.estimates.items()}

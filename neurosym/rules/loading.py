@@ -47,11 +47,12 @@ def _own_rules(
     file: RuleFile, constants: Mapping[str, str], entities: Names, relations: Names, how: Reasoning
 ) -> RuleSet:
     name, lines = file.shown_path, file.text.split("\n")
-    weighted = chosen_rules(found := weighted_lines(file.text, name), name, entities, relations, how)
-    for rule in found:
+    for rule in (found := weighted_lines(file.text, name)):
         lines[rule.place.line - 1] = ""
-    rest = chosen_by_comment(parse_rules("\n".join(lines), name, constants), name, how)
-    notes = weighted.notes + rest.notes if found else rest.notes
+    parsed = parse_rules("\n".join(lines), name, constants)
+    weighted = chosen_rules(found, name, entities, relations, how, parsed)
+    rest = chosen_by_comment(parsed, name, how)
+    notes = weighted.notes if found else rest.notes
     rules, is_estimate = weighted.rules + rest.rules, weighted.weighted or rest.weighted
     return RuleSet(rules, rest.includes, notes, is_estimate, weighted.relations)
 

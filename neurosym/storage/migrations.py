@@ -25,7 +25,7 @@ def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
             record["split"].setdefault("train_depth", None)
     if file_name == SWEEP_FILE:
         record.setdefault("entailed_filter", False)
-    if file_name == RUN_FILE and record["format"] == 1 and record.get("kind") != "transfer":
+    if file_name == RUN_FILE and record.get("format") == 1 and record.get("kind") != "transfer":
         record |= {"baseline": None, "entailed_filter": False, "precision": None}
     if file_name == MODEL_FILE:
         record.setdefault("rules", None)

@@ -20,7 +20,9 @@ def taxonomy(size):
     """A deep tree of `is_a`, and `like` between some entities, of which train holds only one direction."""
     chance = random.Random(0)
     tree = [(f"e{child}", "is_a", f"e{chance.randrange(child // 3, child)}") for child in range(1, size)]
-    likes = [(f"e{a}", "like", f"e{b}") for a, b in sorted({tuple(sorted(chance.sample(range(size), 2))) for _ in tree})]
+    likes = [
+        (f"e{a}", "like", f"e{b}") for a, b in sorted({tuple(sorted(chance.sample(range(size), 2))) for _ in tree})
+    ]
     back = [(b, r, a) for a, r, b in likes]
     return {"train": tree + likes + back[40:], "valid": back[:15], "test": back[15:40]}
 
@@ -145,10 +147,15 @@ def test_a_rule_with_a_premise_dropped_is_exposed(folder):
 
 
 def test_no_figure_depends_on_the_order_of_rules_or_facts(folder):
-    parts, rules = taxonomy(400), [*RULES, "like(X,Y) :- like(Y,X), X != Y.", "is_a(X,Z) :- is_a(Y,Z), is_a(X,Y), X != Z."]
+    parts, rules = (
+        taxonomy(400),
+        [*RULES, "like(X,Y) :- like(Y,X), X != Y.", "is_a(X,Z) :- is_a(Y,Z), is_a(X,Y), X != Z."],
+    )
     model = Scoring(lambda fact: (int(fact[0][1:]) * 7 + int(fact[2][1:]) * 3) % 11)
     first = neurosym.compare(*folder(parts, rules), {"model": model})
-    second = neurosym.compare(*folder({k: rows[::-1] for k, rows in parts.items()}, rules[::-1], "other"), {"model": model})
+    second = neurosym.compare(
+        *folder({k: rows[::-1] for k, rows in parts.items()}, rules[::-1], "other"), {"model": model}
+    )
 
     def placeless(frame, column):
         frame = frame.assign(**{column: frame[column].str.replace(r"my\.lp:\d+", "", regex=True)})

@@ -15,7 +15,7 @@ def test_the_page_sorts_filters_and_opens_a_proof(awkward_run):
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda problem: problems.append(problem))
         page.goto(address)
-        table = page.locator("details.table").first
+        table = page.locator("section", has=page.get_by_role("heading", name="Gaps")).locator("details.table").first
 
         def column(number):
             return table.locator(f"tbody tr:visible td:nth-child({number})").all_inner_texts()

@@ -18,7 +18,7 @@ def test_seeds_are_pooled_and_other_settings_are_not(cli):
     compared("again"), compared("wide", rank=3)
     text = cli("report", "s0", "s1", "s2", "again", "wide", "--format", "csv").out
     rows = pd.read_csv(io.StringIO(text)).query("relation.isna() and subset == 'all'").set_index("predictor")
-    assert rows["seeds"].to_dict() == {"logic": 1, "distmult (rank 2)": 3, "distmult (rank 3)": 1}
+    assert rows["seeds"].to_dict() == {"logic": 1, "distmult (rank 2)": 3, "distmult (rank 3)": 1, "popularity": 1}
     expected = [statistics.mean(values), statistics.stdev(values)]
     assert rows.loc["distmult (rank 2)", ["mean", "deviation"]].tolist() == pytest.approx(expected)
     for format in ("html", "markdown"):

@@ -61,8 +61,8 @@ def test_a_truncated_file_is_named(stored, cli, file):
     [("run/run.json", Run.load), ("model/model.json", neurosym.load_model), ("sweep/sweep.json", SweepRun.load)],
 )
 def test_a_newer_or_hollow_record_is_refused(stored, write, file, load):
-    write(file, json.dumps({"format": 2}))
-    with pytest.raises(UserError, match=r"has format 2.*Upgrade"):
+    write(file, json.dumps({"format": 99}))
+    with pytest.raises(UserError, match=r"has format 99.*Upgrade"):
         load(Path(file).parent)
     write(file, json.dumps({"format": 1}))
     with pytest.raises(UserError, match="missing required field"):

@@ -15,19 +15,9 @@ SMALL = Training(rank=8)
 
 def test_the_main_job(families):
     neurosym.compare(families, split=Splitting("family", 0), out="run")
-    assert sorted(path.name for path in Path("run").iterdir()) == [
-        "contradictions.parquet",
-        "differences.parquet",
-        "facts.parquet",
-        "metrics.parquet",
-        "models",
-        "names.parquet",
-        "patterns.parquet",
-        "proofs.parquet",
-        "report.html",
-        "rivals.parquet",
-        "run.json",
-    ]
+    tables = "breaches consequences contradictions differences facts metrics names patterns proofs rivals rules"
+    files = {f"{table}.parquet" for table in [*tables.split(), "scorecard", "thresholds"]}
+    assert {path.name for path in Path("run").iterdir()} == files | {"models", "report.html", "run.json"}
     run = Run.load("run")
     assert run.models == ["cp", "rescal", "transe", "f", "distmult", "complex"]
     assert (run.table()["logic"] == 1).all()

@@ -38,16 +38,19 @@ def triples(frame):
 
 
 def test_missed_deductions_have_proofs_and_rivals(run):
-    assert triples(run.missed) == ["a above c", "b above d"]
-    assert run.missed["proof"][0].splitlines()[1:] == ['├─ above("a","b")  [observed]', '└─ above("b","c")  [observed]']
+    assert triples(run.missed) == ["b above d"]
+    assert run.missed["proof"][0].splitlines()[1:] == ['├─ above("b","c")  [observed]', '└─ above("c","d")  [observed]']
     rivals = run.rivals.query("subject == 'b'")[["side", "rival", "verdict"]]
-    assert rivals.to_numpy().tolist() == [["head", "a", "true"], ["tail", "a", "false"]]
-    assert run.table("mrr", "depth: 1")["mine"].iloc[-1] == (1 + 3 / 2) / 4
+    assert rivals.to_numpy().tolist() == [["tail", "a", "false"]]
+    assert run.table("mrr", "depth: 1")["mine"].iloc[-1] == (3 + 1 / 2) / 4  # a above d is proven, and so no rival
+    assert run.table("usual_mrr", "depth: 1")["mine"].iloc[-1] == (1 + 3 / 2) / 4
 
 
-def test_beyond_logic_and_errors_that_follow(run):
-    assert triples(run.beyond_logic) == ["e likes f"]
-    assert triples(run.justified) == ["a above d"]
+def test_beyond_logic_and_errors_that_follow(run, data, write):
+    assert triples(run.beyond_logic) == ["e likes f"] and run.justified.empty
+    write("d/test.txt", "a above x\n")
+    undetermined = neurosym.compare(data, "r.lp", scores={"mine": write("s.txt", SCORES + "a above x 7\n")})
+    assert triples(undetermined.justified) == ["a above d"]
 
 
 def test_contradictions_leave_out_what_the_data_breaks(run):
@@ -57,7 +60,7 @@ def test_contradictions_leave_out_what_the_data_breaks(run):
     witnesses = sorted(found.loc["constraint", "witnesses"].splitlines())
     assert witnesses == ['likes("x","h")  [predicted]', 'likes("x","y")  [observed]']
     assert run.record["findings"]["totals"] == {"broken constraint": 1}
-    assert "2 of its predictions contradict" in repr(run)
+    assert "2 of its 6 best candidates contradict" in repr(run)
 
 
 def test_without_constraints_no_zero_is_printed(data, write):
@@ -87,7 +90,7 @@ def test_a_threshold_comes_from_valid_alone(write):
     run = neurosym.compare("d", write("r.lp", "symmetric(r)."), scores={"m": scores})
     assert run.record["models"]["m"]["threshold"] == 6
     assert (triples(run.missed), triples(run.contradictions)) == (["b r a", "d r c"], ["d r c"])
-    assert run.table("accuracy", "depth: 1").iloc[-1].tolist() == [1, 0]
+    assert run.table("accuracy", "depth: 1").iloc[-1].tolist()[:2] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +174,7 @@ def test_scores_for_ap_alone_get_no_ranks(data, write):
         data, "r.lp", scores={"m": write("ap.txt", "a above c 2\na likes b 1\n"), "n": "s.txt"}, out="run"
     )
     assert run.table("ap", "all")["m"].iloc[-1] == pytest.approx((1 + 3 * 4 / 5) / 4)
-    assert run.table("hits@1", "all").iloc[-1].isna().tolist() == [False, True, False]
+    assert run.table("hits@1", "all").iloc[-1].isna().tolist() == [False, True, False, False]
     assert neurosym.compare(data, "r.lp", scores={"m": "ap.txt"}, out="alone").headline == ("ap", "all")
 
 

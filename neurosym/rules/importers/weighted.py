@@ -99,12 +99,16 @@ def _confidence(cell: str, place: Place) -> float:
     return confidence
 
 
-def chosen_rules(found: list[Weighted], file: str, entities: Names, relations: Names, how: Reasoning) -> RuleSet:
-    """Those that serve for deduction, with notes on the others."""
+def chosen_rules(
+    found: list[Weighted], file: str, entities: Names, relations: Names, how: Reasoning, parsed: RuleSet | None = None
+) -> RuleSet:
+    """Those that serve for deduction, with a note on the others. It also counts the `parsed` rest of the file."""
     bodied = [rule for rule in found if rule.body]
     # A PCA confidence decides only where every standard one below it would decide the same.
     judged = [rule for rule in bodied if not (rule.is_pca and rule.confidence >= how.min_confidence > 0)]
-    used, note = _choose([(rule.confidence, rule.support) for rule in judged], len(found), file, how)
+    rest = list(_comments(parsed).values()) if parsed else []
+    weights = [(rule.confidence, rule.support) for rule in judged] + rest
+    used, note = _choose(weights, len(found) + len(rest), file, how)
     if priors := len(found) - len(bodied):
         note += f" Left out {count(priors, 'rule')} without a body: such a rule only says which answers are common."
     if uncounted := len(bodied) - len(judged):
@@ -128,8 +132,7 @@ def with_weight(rule: str, confidence: float, support: int, sampled: bool = Fals
 
 def chosen_by_comment(parsed: RuleSet, file: str, how: Reasoning) -> RuleSet:
     """Without the rules whose comment gives too low a confidence or support."""
-    weights = {rule.place: weight for rule in parsed.rules if (weight := _commented(rule.place))}
-    if not weights:
+    if not (weights := _comments(parsed)):
         return parsed
     used, note = _choose(list(weights.values()), len(weights), file, how)
     is_used, rules = dict(zip(weights, used, strict=True)), []
@@ -138,6 +141,10 @@ def chosen_by_comment(parsed: RuleSet, file: str, how: Reasoning) -> RuleSet:
         if is_used.get(rule.place, True):
             rules.append(replace(rule, confidence=confidence, support=support))
     return replace(parsed, rules=tuple(rules), notes=() if all(used) else (note,), weighted=any(used))
+
+
+def _comments(parsed: RuleSet) -> dict[Place, tuple[float, int]]:
+    return {rule.place: weight for rule in parsed.rules if (weight := _commented(rule.place))}
 
 
 def _choose(weights: list[tuple[float, int]], total: int, file: str, how: Reasoning) -> tuple[list[bool], str]:

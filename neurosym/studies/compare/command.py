@@ -176,7 +176,7 @@ class _Comparison:
         record["notes"] += found.notes
         diagnosis = (found.proofs, found.rivals, found.contradictions, found.breaches)
         scorecard = (learned.consequences, learned.rules, learned.scorecard)
-        return Run(record, metrics, facts, names, compared, patterns, *diagnosis, *scorecard, pd.DataFrame())
+        return Run(record, metrics, facts, names, compared, patterns, *diagnosis, *scorecard, bound.thresholds)
 
     @cached_property
     def _baseline(self) -> str:
@@ -194,7 +194,7 @@ class _Comparison:
         return sample
 
     def _record(self, bound: Bound, diagnosed_whole: bool) -> RunRecord:
-        experiment, logic, precision = self.experiment, bound.logic, None
+        experiment, logic, precision = self.experiment, bound.logic, bound.precision
         return {
             **experiment.record,
             "format": newest_format(RUN_FILE),

@@ -10,6 +10,7 @@ import pandas as pd
 from neurosym.consequences.scorecard import LEARNED, NOT_LEARNED, PARTLY, REFUTED, TOO_FEW, WHOLE
 from neurosym.consequences.shapes import NAMED, PROPERTIES
 from neurosym.errors import count, listed
+from neurosym.reasoning.derivations import ALL_WORLDS
 from neurosym.report.document import Cell, Section, Table, number
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC, Reasoning
@@ -94,11 +95,13 @@ def _share(value: float) -> Cell:
 
 
 def _rule_cell(row: Row, name: Naming) -> Cell:
+    if row["rule"] in (WHOLE, ALL_WORLDS):
+        return Cell(row["rule"])
+    if row["rule"] == f"relation: {row['relation']}":
+        return Cell(f"{count(row['rules'], 'rule')} for {name(row['relation'])}")
+    if row["rule"] == f"shape: {row['shape']}":
+        return Cell(f"{count(row['rules'], 'rule')} by shape: {row['shape']}")
     place, _, text = row["rule"].partition("  ")
-    if row["rule"] == WHOLE:
-        return Cell(WHOLE)
-    if not text:
-        return Cell(name(row["rule"]), aside=count(row["rules"], "rule"))
     if row["shape"] in PROPERTIES:
         return Cell(f"{row['shape']} of {name(row['relation'])}", aside=place, detail=name.statements(text))
     return Cell(name.statements(text), aside=place)
@@ -151,7 +154,7 @@ def _learned(model: str, rules: pd.DataFrame, whole: Row, name: Naming) -> str:
         return f"{sentence}: {_figure(whole)}.{_unjudged(rules)}"
     largest = weakest.iloc[0].to_dict()
     if len(weakest) > 1 or sentence.startswith("Of the"):
-        sentence += f". Most is lost on {_phrase(weakest[:1], rules, name) or largest['rule']}"
+        sentence += f". Most is lost on {_phrase(weakest[:1], rules, name) or _rule_cell(largest, name).text}"
     return f"{sentence}: {_figure(largest)}.{_shown(largest)}{_unjudged(rules)}"
 
 
