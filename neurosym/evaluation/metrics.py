@@ -1,6 +1,6 @@
 """Every metric of the test facts, computed from the table of their scores and from nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -44,19 +44,25 @@ def strata(test: pd.DataFrame) -> Iterator[Stratum]:
     for relation, chosen in relations:
         yield from ((relation, subset, chosen[mask[chosen]]) for subset, mask in subsets.items())
     if "rule" in test:
-        yield from _by_item("rule", test["rule"].reset_index(drop=True).astype(object).str.split("\n").explode())
-        yield from _by_item("depth", test["depth"].reset_index(drop=True))
+        yield from _by_item("rule", test["rule"], lambda text: text.split("\n"))
+        yield from ((None, f"depth: {depth}", chosen) for depth, chosen in _positions(test["depth"]))
     if "patterns" in test:
-        patterns = test["patterns"].reset_index(drop=True).str.split("; ").explode().replace("", None).dropna()
-        deriving = patterns[patterns.str.endswith(_DERIVING)].str.split().str[0]
-        scopes = deriving.groupby(level=0).min().reindex(range(len(test)), fill_value="none")  # global before partial
-        yield from _by_item("scope", scopes)
-        yield from _by_item("pattern", patterns)
+        yield from _by_item("scope", test["patterns"].fillna(""), _scope)
+        yield from _by_item("pattern", test["patterns"], lambda text: text.split("; ") if text else [])
 
 
-def _by_item(kind: str, items: pd.Series) -> Iterator[Stratum]:
-    """`items` is indexed by position, and may have several for a fact."""
-    return ((None, f"{kind}: {value}", items.index[chosen].to_numpy()) for value, chosen in _positions(items))
+def _scope(patterns: str) -> list[str]:
+    """Global comes before partial."""
+    return [min((each.split()[0] for each in patterns.split("; ") if each.endswith(_DERIVING)), default="none")]
+
+
+def _by_item(kind: str, column: pd.Series, items: Callable[[str], list[str]]) -> Iterator[Stratum]:
+    """A fact may have several items."""
+    found: dict[str, list[Ids]] = {}
+    for text, chosen in _positions(column):
+        for item in items(text):
+            found.setdefault(item, []).append(chosen)
+    return ((None, f"{kind}: {item}", np.sort(np.concatenate(found[item]))) for item in sorted(found))
 
 
 def _positions(column: pd.Series) -> list[tuple[str, Ids]]:
