@@ -62,7 +62,7 @@ def split_(
         say(f"Wrote {count(len(facts), 'fact')} to {out / name}.")
     if written.detected:
         say(f"Wrote the rules that were found to {out / 'detected.lp'}.")
-    say("To test a tool that was trained on them, give `compare` the same data and options, and --scores NAME=FILE.")
+    say("To test a model trained on this split, give `compare` the same data and options, and --scores NAME=FILE.")
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Write a split as files, with the facts that another tool must score for its scorecard."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,7 +84,7 @@ def _listed(dataset: Dataset, given: GivenRules, how: Splitting | None, seed: in
         files[TAUGHT_FILE] = split.train[~split.train.among(split.premises)]
     with progress("consequences", measured=False):
         bound = logic_bound(given, split, Found(split, given.reasoning, dataset.share_in_train(how)))
-        notes = [*dataset.notes, *dataset.untrained(split), *bound.notes]
+        notes = [*dataset.notes, *dataset.untrained(split), *split.notes, *bound.notes]
         try:
             sample = sample_consequences(bound.logic, split, seed)
         except CapExceeded as error:
@@ -115,7 +116,13 @@ def _check_labels(dataset: Dataset) -> None:
 
 def _check_written(split: Split, folder: Path) -> None:
     """Text has no way to mark a row that looks like a header as a fact, for example."""
-    written = read_path(folder).parts
+    try:
+        written = read_path(folder).parts
+    except UserError as error:
+        cause = str(error).replace(f"{folder}{os.sep}", "")
+        raise UserError(
+            f"the split would not be read back, so rename the labels that look like a header. {cause}"
+        ) from error
     for name, part in split.parts().items():
         if len(lost := part[~part.among(written[name].within(part.vocabulary))]):
             subject, relation, object_ = lost[:1].frame()[COLUMNS].iloc[0]

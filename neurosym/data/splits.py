@@ -1,4 +1,4 @@
-"""The random, evidence and family splits (Trouillon et al., section 5.1)."""
+"""The parts of a split, and the random, evidence and family splits (Trouillon et al., section 5.1)."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,6 +13,10 @@ from neurosym.errors import UserError, count, unknown
 from neurosym.settings import LogicSees, Splitting
 
 VALID_FRACTION = 0.1
+_BY_FOUND_RULES = (
+    "No rules were given, so the split divides what follows from rules found in the data's own facts. "
+    "Those consequences may be false. Give your own rules with --rules."
+)
 
 
 class TooFew(UserError):
@@ -30,6 +34,10 @@ class Split:
     """In a derived split, the data's own facts. The others follow from these."""
     found_rules: str | None = field(default=None, kw_only=True)
     """In a derived split without given rules, the text of those that were found in the premises."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [_BY_FOUND_RULES] if self.found_rules else []
 
     def parts(self) -> dict[str, Facts]:
         return {"train": self.train, "valid": self.valid, "test": self.test}

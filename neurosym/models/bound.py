@@ -22,10 +22,6 @@ from neurosym.settings import Reasoning, Splitting
 
 DETECTED_FILE = "detected.lp"
 NEARLY_GLOBAL = 0.7
-_FOUND_BEFORE = (
-    "No rules were given, so the split and logic use those found in the data's own facts. What follows from them may "
-    "be false. Give yours with --rules."
-)
 _HELD_BACK = (
     "Rules that deny a relation for nearly every entity, as functional and irreflexive do, give verdicts "
     "but are left out of logic's ranks, for answers and rivals alike."
@@ -84,7 +80,7 @@ def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
     if given.files:
         return by(None)
     if split.found_rules:
-        return by(split.found_rules, _FOUND_BEFORE)
+        return by(split.found_rules)
     notes, rules = list(_left_out(found)), found.selection.rules
     for fewer in found.selection.fallbacks():
         if len(fewer) == len(rules):

@@ -71,7 +71,7 @@ class Experiment:
                 "relations": dataset.vocabulary.relations.tolist(),
                 "sizes": {name: len(part) for name, part in parts.items()},
                 "sha256": {name: part.digest() for name, part in digested.items()},
-                "notes": [*dataset.notes, *dataset.untrained(self.split)],
+                "notes": [*dataset.notes, *dataset.untrained(self.split), *self.split.notes],
                 "declarations": dataset.declarations,
             },
             "split": asdict(how) | {"evidence": list(how.evidence)} if how else None,

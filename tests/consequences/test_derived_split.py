@@ -157,6 +157,7 @@ def test_without_rules_those_of_the_own_facts_make_the_split():
     run = neurosym.compare("wed.tsv", models=Constant(), split=how)
     assert run.record["detected"] == Path("out/detected.lp").read_text()
     assert run.record["precision"] is None
+    assert "may be false" in " ".join(neurosym.train("wed.tsv", split=how, training=TINY).record["data"]["notes"])
     assert sampled(run, "consequence") == rows("out/test.txt")
     again = neurosym.compare("out", "out/detected.lp", Constant())
     assert sampled(again, "near miss") == sampled(run, "near miss")
@@ -240,6 +241,15 @@ def test_odd_labels_survive(label):
 def test_a_label_that_would_break_its_row_is_refused(label):
     with pytest.raises(UserError, match="a tab or a line break"):
         neurosym.split_data(pd.DataFrame(TRUE, columns=COLUMNS).replace("n1", label), "tree.lp", out="out")
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("others", [[], [("w", "x", "y")]])
+def test_a_fact_that_would_be_read_as_a_header_is_refused(write, others):
+    write("odd/train.txt", lines([*TRUE, ("w", "x", "z")]))
+    write("odd/test.txt", lines([COLUMNS, ("source", "type", "target"), *others]))
+    with pytest.raises(UserError, match=r"would not be read back.* test\.txt"):
+        neurosym.split_data("odd", "tree.lp", out="out")
     assert not Path("out").exists()
 
 

@@ -86,7 +86,7 @@ def _logic(problem: Problem) -> Outcome:
         "verdicts": "".join(map(str, _VERDICTS.searchsorted(bound.logic.verdicts).tolist())),
         "proven": proven.ids.tolist(),
         "metrics": _rows(evaluation.metrics),
-        "notes": list(bound.notes),
+        "notes": [*split.notes, *bound.notes],
         "estimate": bound.logic.theory.estimate,
     }
 
