@@ -73,7 +73,7 @@ def test_a_trial_is_what_compare_measures(undisturbed):
         training=Training(rank=4, epochs=100),
     )
     found = trials.query("model == 'logic' or (model == 'cp' and rank == 4)")["test"]
-    assert found.tolist() == pytest.approx(run.table().iloc[-1].tolist(), abs=1e-3)
+    assert found.tolist() == pytest.approx(run.table()[["logic", "cp"]].iloc[-1].tolist(), abs=1e-3)
 
 
 def test_validation_alone_chooses(undisturbed):
