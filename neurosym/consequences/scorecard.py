@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,21 +12,22 @@ from scipy import sparse
 
 from neurosym.consequences.estimates import Estimates
 from neurosym.consequences.sample import MOST_RULES_APART, Sample
-from neurosym.consequences.shapes import shape
-from neurosym.data.facts import Facts
+from neurosym.consequences.shapes import NAMED, shape
+from neurosym.data.facts import Facts, Ids
 from neurosym.data.splits import Split
 from neurosym.evaluation.claims import precision_by_group
 from neurosym.evaluation.intervals import FEWEST
 from neurosym.evaluation.validation import is_labelled
 from neurosym.models.logic import Logic
 from neurosym.reasoning.clingo.solver import CapExceeded
-from neurosym.reasoning.derivations import ALL_WORLDS
+from neurosym.reasoning.derivations import ALL_WORLDS, Derivations, derivations
 from neurosym.reasoning.statistics import measured
 from neurosym.settings import LOGIC
 
 LEARNED, PARTLY, NOT_LEARNED = "learned", "partly", "not learned"
 REFUTED, TOO_FEW = "refuted by valid", "too few facts"
 ENOUGH, LEAST_GAIN = 0.8, 0.2
+LEAST_SHARE_APART = 0.01  # of the consequences, for one of very many relations to get a row
 WHOLE = "all rules"
 _FIGURES = ["mrr", "mrr_low", "mrr_high", "auc", "auc_low", "auc_high", "usual_mrr", "chance"]
 COLUMNS = ["predictor", "rule", "consequences", "shown", "n", *_FIGURES, "judgement", "judged_by"]
@@ -64,32 +65,35 @@ class Scorecard:
         return self._table(self._rules["rule"])
 
     def shown(self, by_rule: pd.DataFrame) -> pd.DataFrame:
-        """A row for each rule or, of many, for each large relation and the shapes of the rest; and one for all."""
+        """A row for each rule or, of many, for each large relation and the shapes of the rest; and one for all.
+
+        Rules that valid refutes stay out of every other group, since no model is to be judged on them.
+        """
         rules = self._rules
+        is_refuted = pd.Series(self._on_valid(rules["rule"])["refuted"], rules["rule"].unique())
+        refuted = rules["rule"].map(is_refuted) & (rules["consequences"] > 0)
         if np.count_nonzero(rules["consequences"]) > MOST_RULES_APART:
             sizes = rules.groupby("relation")["consequences"].sum()
             if np.count_nonzero(sizes) > MOST_RULES_APART:
-                sizes = sizes[sizes >= sizes.sum() / MOST_RULES_APART]
-            is_apart = rules["relation"].isin(sizes.index)
-            by_rule = self._table(("relation: " + rules["relation"]).where(is_apart, "shape: " + rules["shape"]))
-        return pd.concat([by_rule, self._table(pd.Series(WHOLE, rules.index))], ignore_index=True)
+                sizes = sizes[sizes >= LEAST_SHARE_APART * sizes.sum()].nlargest(MOST_RULES_APART - len(NAMED))
+            names = ("relation: " + rules["relation"]).where(
+                rules["relation"].isin(sizes.index), "shape: " + rules["shape"]
+            )
+            by_rule = self._table(names.mask(refuted, REFUTED))
+        standing = rules.index[~refuted] if rules["consequences"][~refuted].any() else rules.index
+        return pd.concat([by_rule, self._table(pd.Series(WHOLE, standing))], ignore_index=True)
 
     def _table(self, names: pd.Series) -> pd.DataFrame:
         """With the rules that share a name as one, in which a fact counts once."""
-        sample, (codes, distinct) = self.sample, pd.factorize(names)
-        grouping = sparse.csr_array(
-            (np.ones(len(codes), bool), (names.index, codes)), (sample.drawn.by.shape[1], len(distinct))
-        )
+        sample, (codes, distinct), rules = self.sample, pd.factorize(names), self._rules.loc[names.index]
+        grouping = _grouping(sample.drawn, rules["rule"], codes)
         drawn, grouped = (
             sparse.csc_array(sample.drawn.by @ grouping),
-            self._rules.where(self._rules["consequences"] > 0).groupby(codes),
+            rules.where(rules["consequences"] > 0).groupby(codes),
         )
         about = pd.DataFrame({"rule": distinct, "consequences": (sample.population.by @ grouping).sum(axis=0)})
-        about = about.assign(
-            rules=grouped["rule"].count(),
-            **grouped[["support", "derived"]].sum(min_count=1),
-            **self._on_valid(grouping),
-        )
+        about = about.assign(rules=grouped["rule"].count(), **grouped[["support", "derived"]].sum(min_count=1))
+        about = about.assign(**self._on_valid(names))
         for column in ("shape", "relation"):
             about[column] = grouped[column].first().where(grouped[column].nunique() == 1)
         rows = []
@@ -106,21 +110,38 @@ class Scorecard:
         table = pd.DataFrame(rows).reindex(columns=COLUMNS)
         return table.assign(shown=table["support"] / table["derived"].where(table["derived"] > 0))
 
-    def _on_valid(self, grouping: sparse.csr_array) -> dict[str, Any]:
-        """Only rules that were chosen by confidence are in doubt."""
-        if not self.logic.theory.estimate or self.logic.caps.sees != "train" or self.split.premises:
+    @cached_property
+    def _from_train(self) -> Derivations:
+        """Valid can only check what was derived without it."""
+        if self.logic.caps.sees == "train":
+            return self.sample.derived
+        logic = replace(self.logic, evidence=self.split.train)
+        return derivations(logic.theory, logic.evidence, logic.derived, logic.caps)
+
+    def _on_valid(self, names: pd.Series) -> dict[str, Any]:
+        """Only rules that were chosen by confidence are in doubt. The valid of a derived split only repeats them."""
+        if not self.logic.theory.estimate or self.split.premises:
             return {"precision": np.nan, "refuted": False}
-        derived, is_doubtful = self.sample.derived, [rule.confidence is not None for rule in self.sample.derived.rules]
+        derived = self._from_train
+        grouping = _grouping(derived, self._rules["rule"][names.index], pd.factorize(names)[0])
         rows, groups = (derived.by @ grouping).nonzero()
         claims = Facts(derived.facts.vocabulary, derived.facts.ids[rows], np.ones(len(rows), dtype=bool))
         found = precision_by_group(claims, groups, grouping.shape[1], self.split)
-        has_doubtful = np.array([*is_doubtful, False]) @ grouping
-        return {"precision": [each.value for each in found], "refuted": has_doubtful & [each.refuted for each in found]}
+        in_doubt = np.array([*(rule.confidence is not None for rule in derived.rules), False]) @ grouping
+        return {"precision": [each.value for each in found], "refuted": in_doubt & [each.refuted for each in found]}
 
     def _measure(self, row: dict[Any, Any]) -> str:
         """A model of labelled data has never been taught to rank all entities, so its AUC alone judges it."""
         has_auc, has_ranks = pd.notna(row.get("auc")), pd.notna(row.get("mrr"))
         return "auc" if has_auc and (not has_ranks or is_labelled(self.split.train, self.split.valid)) else "mrr"
+
+
+def _grouping(derived: Derivations, labels: pd.Series, groups: Ids) -> sparse.csr_array:
+    """(rules, groups): the group of each rule that has one of these labels."""
+    group_of = dict(zip(labels, groups, strict=True))
+    columns = [column for column, label in enumerate(derived.labels) if label in group_of]
+    cells = (columns, [group_of[derived.labels[column]] for column in columns])
+    return sparse.csr_array((np.ones(len(columns), bool), cells), (len(derived.labels), groups.max() + 1))
 
 
 def _judgement(row: dict[Any, Any], popularity: dict[str, float]) -> str:

@@ -6,7 +6,7 @@ from neurosym.rules.terms import is_constant
 
 PROPERTIES = ("symmetry", "transitivity", "reflexivity")  # a relation has these, whereas a rule is for a relation
 NAMED = (*PROPERTIES, "composition", "implication", "inversion")
-OTHER = "other"
+CONSTANT, OTHER = "with a constant", "other"
 
 
 def shape(rule: Rule) -> str:
@@ -23,7 +23,7 @@ def shape(rule: Rule) -> str:
         return OTHER
     ends = [end for atom in (head, *premises) for end in atom.terms[::2]]
     if any(map(is_constant, ends)):
-        return "with a constant"
+        return CONSTANT
     if any(ends.count(end) != 2 for end in ends):  # the body is no path between the ends of the head
         return OTHER
     if len(premises) > 1:

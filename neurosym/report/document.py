@@ -89,6 +89,8 @@ class Section:
     charts: Sequence[str] = ()
     """Names among the document's charts. One that it lacks is passed over."""
     tables: Sequence[Table] = ()
+    on_top: bool = False
+    """On the page it follows the opening sentences, before the protocol."""
 
 
 @dataclass(frozen=True)

@@ -225,3 +225,27 @@ def test_a_closure_past_the_caps_says_so(folder):
     parts = {"train": links[20:], "valid": links[:10], "test": links[10:20]}
     with pytest.raises(UserError, match="--logic-timeout"):
         neurosym.compare(*folder(parts, RULES[:1]), {"none": knowing([])}, reasoning=Reasoning(seconds=1))
+
+
+@pytest.mark.parametrize("sees", ["train", "train+valid"])
+def test_no_model_is_judged_on_a_rule_that_valid_refutes(folder, sees):
+    parts = taxonomy(120)
+    rules = ["like(Y,X) :- like(X,Y).  % confidence 0.95", "is_a(Y,X) :- is_a(X,Y).  % confidence 0.95"]
+    model = knowing(closure(parts["train"]))
+    run = neurosym.compare(*folder(parts, rules), {"sound": model}, reasoning=Reasoning(sees=sees))
+    rows = run.scorecard.query("predictor == 'sound'").set_index("relation").iloc[:2]
+    assert rows["judgement"].to_dict() == {"is_a": "refuted by valid", "like": "learned"}
+    assert rows["precision"].to_dict() == {"is_a": 0, "like": 1}  # valid holds 15 of the 40 held out, as is its share
+    assert run.consequence_gaps()["gap"].to_dict() == {"sound": 0}
+    assert "It is not judged on 1 rule that valid refutes." in run.document().sentences[0]
+
+
+def test_many_rules_are_grouped(folder):
+    pairs = [(f"a{k}", f"b{k}") for k in range(12)]
+    train = [(a, f"r{n}", b) for n in range(120) for a, b in pairs] + [(f"x{k}", "big", f"y{k}") for k in range(50)]
+    parts = {"train": train, "valid": [("y0", "big", "x0")], "test": [("y1", "big", "x1")]}
+    rules = [f"symmetric({relation})." for relation in ("big", *(f"r{n}" for n in range(120)))]
+    run = neurosym.compare(*folder(parts, rules), {"lookup": knowing(train)})
+    shown = [(cells[0].text, cells[1].value) for cells in run.document().main_tables[0].rows]
+    assert shown == [("120 symmetry rules", 1440), ("1 rule for big", 49), ("all rules", 1489)]
+    assert run.rules["rule"].nunique() == 121

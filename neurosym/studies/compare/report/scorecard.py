@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from neurosym.consequences.scorecard import LEARNED, NOT_LEARNED, PARTLY, REFUTED, TOO_FEW, WHOLE
-from neurosym.consequences.shapes import NAMED, PROPERTIES
+from neurosym.consequences.shapes import CONSTANT, NAMED, PROPERTIES
 from neurosym.errors import count, listed
 from neurosym.reasoning.derivations import ALL_WORLDS
 from neurosym.report.document import Cell, Section, Table, number
@@ -47,7 +47,7 @@ def scorecard_sections(run: Run) -> list[Section]:
     tables = [scorecard_table(run)]
     if len(run.rules) > len(run.scorecard):
         tables.append(_table(run, run.rules, "Each rule by itself", is_main=False))
-    return [Section("Scorecard", _TEXT, tables=tables)]
+    return [Section("Scorecard", _TEXT, tables=tables, on_top=True)]
 
 
 def scorecard_table(run: Run) -> Table:
@@ -87,6 +87,8 @@ def _table(run: Run, rows: pd.DataFrame, title: str, is_main: bool) -> Table:
         notes.append(_LABELLED_NOTE)
     if in_doubt:
         notes.append(_DOUBT_NOTE)
+    if all(rows["rule"].str.startswith(kind).any() for kind in ("relation: ", "shape: ")):
+        notes.append("Rules for the smaller relations are grouped by their shape.")
     return Table(title, columns, lines, rows["rule"].iloc[-1] == WHOLE, is_main, " ".join(notes))
 
 
@@ -99,8 +101,12 @@ def _rule_cell(row: Row, name: Naming) -> Cell:
         return Cell(row["rule"])
     if row["rule"] == f"relation: {row['relation']}":
         return Cell(f"{count(row['rules'], 'rule')} for {name(row['relation'])}")
+    if row["rule"] == REFUTED:
+        return Cell(f"{count(row['rules'], 'rule')} that valid refutes")
+    if row["rule"] == f"shape: {CONSTANT}":
+        return Cell(f"{count(row['rules'], 'rule')} {CONSTANT}")
     if row["rule"] == f"shape: {row['shape']}":
-        return Cell(f"{count(row['rules'], 'rule')} by shape: {row['shape']}")
+        return Cell(count(row["rules"], f"{row['shape']} rule"))
     place, _, text = row["rule"].partition("  ")
     if row["shape"] in PROPERTIES:
         return Cell(f"{row['shape']} of {name(row['relation'])}", aside=place, detail=name.statements(text))
@@ -151,11 +157,11 @@ def _learned(model: str, rules: pd.DataFrame, whole: Row, name: Naming) -> str:
     sentence = _judged(model, rules, name)
     partly, failed = (rules[rules["judgement"] == each] for each in (PARTLY, NOT_LEARNED))
     if (weakest := failed if len(failed) else partly).empty:
-        return f"{sentence}: {_figure(whole)}.{_unjudged(rules)}"
+        return f"{sentence}: {_figure(whole)}.{_doubt(whole)}{_unjudged(rules)}"
     largest = weakest.iloc[0].to_dict()
     if len(weakest) > 1 or sentence.startswith("Of the"):
         sentence += f". Most is lost on {_phrase(weakest[:1], rules, name) or _rule_cell(largest, name).text}"
-    return f"{sentence}: {_figure(largest)}.{_shown(largest)}{_unjudged(rules)}"
+    return f"{sentence}: {_figure(largest)}.{_shown(largest)}{_doubt(largest)}{_unjudged(rules)}"
 
 
 def _judged(model: str, rules: pd.DataFrame, name: Naming) -> str:
@@ -207,6 +213,13 @@ def _shown(row: Row) -> str:
         return ""
     whose = "its" if row["rules"] == 1 else "their"
     return f" Train holds {row['support']:,.0f} of {whose} {count(int(row['derived']), 'one-step conclusion')}."
+
+
+def _doubt(row: Row) -> str:
+    if pd.isna(row["precision"]):
+        return ""
+    usual = f", and under the usual filter the MRR is {row['usual_mrr']:.2f}" if row["judged_by"] == "mrr" else ""
+    return f" Valid puts the share of these facts that are true at {row['precision']:.0%}{usual}."
 
 
 def _unjudged(rules: pd.DataFrame) -> str:

@@ -41,10 +41,10 @@ def conclusions(run: Run) -> list[str]:
     return [
         coverage,
         _standing(run, best),
-        *_below_popularity(run),
         *_weak_relations(run, best),
         *_mistakes(run, best),
         *_others(run, best),
+        *_below_popularity(run),
         *_closing(run),
         *caveats,
     ]
