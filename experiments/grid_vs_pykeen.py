@@ -85,9 +85,9 @@ def main() -> None:
             flush=True,
         )
 
-        seconds, epochs, peer_ap = train_peer(name, fitted.predictor.rank, best.penalty, split)
+        seconds, epochs, peer_ap = train_peer(name, fitted.predictor.rank, best.weighting.penalty, split)
         grid = seconds / epochs * all_epochs
-        print(f"  PyKEEN at λ = {best.penalty}: {seconds:.0f} s, {epochs} epochs, test AP {peer_ap:.3f}")
+        print(f"  PyKEEN at λ = {best.weighting.penalty}: {seconds:.0f} s, {epochs} epochs, test AP {peer_ap:.3f}")
         print(f"  PyKEEN's grid: about {grid:.0f} s, {grid / ours:.0f}× the fast protocol", flush=True)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from pykeen import models as peers
 from pykeen.evaluation import RankBasedEvaluator
-from pykeen.training import SLCWATrainingLoop, TrainingCallback
+from pykeen.training import Material, SLCWATrainingLoop, TrainingCallback
 from pykeen.triples import CoreTriplesFactory
 
 import neurosym
@@ -63,10 +63,10 @@ def peer_seconds_per_fact(model: peers.Model, test: torch.Tensor, known: torch.T
 
 
 def our_epoch(model: Model, split: Split, rank: int, seconds: float) -> float:
-    regime, start = prepared(model, split.train, split.valid, Settings(rank=rank, penalty=0.01), 0)
+    regime, start = prepared(model, Material(split.train, split.valid), Settings(rank=rank, penalty=0.01), 0)
     recipe, marks = regime.recipe, []
     optimiser = Optimiser(start, recipe.optimiser, recipe.rate)
-    for share in regime.epoch(optimiser, torch.tensor(recipe.penalties), np.random.default_rng(0)):
+    for share in regime.epoch(optimiser, recipe.weightings, np.random.default_rng(0)):
         marks.append((time.perf_counter(), share))
         if marks[-1][0] - marks[0][0] > seconds:
             break

@@ -16,7 +16,7 @@ import torch
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import ComplEx
 from pykeen.regularizers import PowerSumRegularizer
-from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
+from pykeen.training import LCWATrainingLoop, Material, SLCWATrainingLoop
 from pykeen.triples import CoreTriplesFactory
 
 import neurosym
@@ -65,7 +65,7 @@ def as_embedding(model: ComplEx, start: Embedding) -> Embedding:
 
 def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
     how = Settings(rank=options.rank, time_budget=1)  # a small budget picks one λ, as PyKEEN has
-    regime, start = prepared(MODELS["complex"], split.train, split.valid, how, 0)
+    regime, start = prepared(MODELS["complex"], Material(split.train, split.valid), how, 0)
     recipe = regime.recipe
     model, factory = peer_model(split, options.rank, options.penalty, reciprocal=True)
     optimiser = torch.optim.Adagrad(model.parameters(), lr=options.rate)
@@ -87,7 +87,7 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
     our_optimiser = Optimiser(start, recipe.optimiser, recipe.rate)
     ours, mrr, epochs = 0.0, -math.inf, 0
     while mrr < goal and epochs < recipe.epochs:
-        steps = regime.epoch(our_optimiser, torch.tensor(recipe.penalties), np.random.default_rng(epochs))
+        steps = regime.epoch(our_optimiser, recipe.weightings, np.random.default_rng(epochs))
         ours, epochs = ours + timed(partial(list, steps)), epochs + 1
         mrr = regime.validation.quality(start.replicas([0]))[0]
     peer_epoch, our_epoch = spent / len(curve), ours / epochs

@@ -20,7 +20,7 @@ def train(
         list[str] | None,
         Option(
             metavar="R",
-            help="For `hybrid` and --split derived. Repeatable. Default: the data's own.",
+            help="For `hybrid`, `NAME+rules` and --split derived. Repeatable. Default: the data's own.",
         ),
     ] = None,
     overwrite: shared.Overwrite = False,

@@ -51,6 +51,8 @@ class Task:
     seed: int = 0
     checkpoint: Checkpoint | None = None
     progress: Callable[..., AbstractContextManager[Advance]] = progress
+    detected: Callable[[], str | None] | None = None
+    """Gives the text of the rules that stand in for given ones, where the command has its own way to find them."""
     _done: dict[str, Fitted[Any]] = field(default_factory=dict, init=False)
 
     def fitted(self, learner: "Learner", share: float = 1.0) -> Fitted[Any]:

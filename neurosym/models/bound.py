@@ -68,7 +68,7 @@ def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
     how, evidence = given.reasoning, split.evidence(given.reasoning.sees)
 
     def by(detected: str | None, *notes: str) -> Bound:
-        rules = _as_given(detected, how) if detected else given
+        rules = as_given(detected, how) if detected else given
         theory = rules.theory(evidence.vocabulary, split.premises or evidence)
         logic = Logic(theory, evidence, how, split.test.triples, is_ranked(split)).solved()
         if not detected:
@@ -97,6 +97,11 @@ def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
     return by(None, *notes)
 
 
+def detected_rules(split: Split, how: Reasoning, share: float = 1.0) -> str | None:
+    """The text of those that logic would use on train if none were given."""
+    return logic_bound(GivenRules((), replace(how, sees="train")), split, Found(split, how, share)).detected
+
+
 def found_rules(facts: Facts, how: Reasoning) -> GivenRules:
     """For a derived split: found and checked on a random split of the facts, which is the same for every seed."""
     try:
@@ -104,10 +109,10 @@ def found_rules(facts: Facts, how: Reasoning) -> GivenRules:
     except TooFew:
         return GivenRules((), how)
     detected = logic_bound(GivenRules((), how), split, Found(split, how, Splitting.train_fraction)).detected
-    return _as_given(detected, how) if detected else GivenRules((), how)
+    return as_given(detected, how) if detected else GivenRules((), how)
 
 
-def _as_given(detected: str, how: Reasoning) -> GivenRules:
+def as_given(detected: str, how: Reasoning) -> GivenRules:
     return GivenRules((RuleFile(DETECTED_FILE, Path(DETECTED_FILE), "file", detected),), how)
 
 

@@ -9,7 +9,7 @@ from neurosym.errors import UserError
 from neurosym.evaluation.learner import Learner
 from neurosym.evaluation.predictor import Predictor
 from neurosym.models.embeddings.model import Model
-from neurosym.models.registry import model_names
+from neurosym.models.registry import is_model_name
 from neurosym.settings import LOGIC
 from neurosym.storage.files import PathLike
 from neurosym.storage.manifests import written_files
@@ -31,7 +31,7 @@ def listed_models(models: Models) -> list[tuple[str | None, Any]]:
 def is_untrained(choice: object) -> bool:
     """A model's name comes before a folder of that name."""
     if isinstance(choice, str):
-        return choice in model_names() or not (os.sep in choice or Path(choice).exists())
+        return is_model_name(choice) or not (os.sep in choice or Path(choice).exists())
     return isinstance(choice, Model | Learner)
 
 

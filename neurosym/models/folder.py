@@ -14,7 +14,7 @@ from neurosym.errors import UserError
 from neurosym.evaluation.learner import Learner, Saved
 from neurosym.evaluation.predictor import Queries
 from neurosym.models.mined.learner import RULES_FILE
-from neurosym.models.registry import model_names, named_learner
+from neurosym.models.registry import is_model_name, named_learner
 from neurosym.reasoning.given import GivenRules, RulesRecord
 from neurosym.settings import Device, Training
 from neurosym.storage.arrays import read_arrays, write_arrays
@@ -92,7 +92,7 @@ class TrainedModel:
         if (folder / CHECKPOINT_FILE).exists() and not current(folder / MODEL_FILE).exists():
             raise UserError(f"{folder}: its training is unfinished. Run the same train command again to resume it.")
         record = read_record(folder / MODEL_FILE, "model", _StoredModel)
-        if (name := record["model"]) not in model_names():
+        if not is_model_name(name := record["model"]):
             raise UserError(f'{folder} holds the model "{name}". Install its plug-in, or call register_model first.')
         facts, labels = read_arrays(folder / FACTS_FILE), record.pop("labels")  # type: ignore[misc]
         vocabulary = Vocabulary(pd.Index(labels["entities"], dtype=object), pd.Index(labels["relations"], dtype=object))

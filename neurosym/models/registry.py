@@ -14,6 +14,7 @@ from neurosym.models.hybrid.learner import HybridLearner
 from neurosym.models.mined.learner import MinedRules
 from neurosym.models.paths.training import Paths
 from neurosym.models.popularity import Popularity
+from neurosym.models.taught.learner import SUFFIX, TaughtLearner
 from neurosym.settings import LOGIC
 
 
@@ -59,9 +60,25 @@ def model_names() -> list[str]:
     return list(dict.fromkeys([*_BUILT_IN, *_added, *_installed()]))
 
 
+def is_model_name(name: str) -> bool:
+    return name.removesuffix(SUFFIX) in model_names()
+
+
+def _taught(name: str) -> TaughtLearner:
+    pupil = named_learner(name)
+    if not isinstance(pupil, EmbeddingLearner | PlugIn) or pupil.inductive:
+        raise UserError(
+            f"{pupil.name} is no embedding, so it cannot be taught rules. Choose one such as complex{SUFFIX}."
+        )
+    return TaughtLearner(pupil)
+
+
 def named_learner(name: str) -> Learner:
+    if name.lower().endswith(SUFFIX):
+        return _taught(name[: -len(SUFFIX)])
     if (key := name.lower()) not in model_names():
-        raise UserError(unknown("model", name, model_names()))
+        spellings = [each + SUFFIX for each in model_names()] if "+" in name else model_names()
+        raise UserError(unknown("model", name, spellings))
     if key not in _BUILT_IN | _added:
         try:
             register_model(key, _installed()[key].load()())

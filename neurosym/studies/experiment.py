@@ -1,7 +1,7 @@
 """One split of one data set, with the rules and the settings that every model on it shares."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from neurosym.catalogue import Data, load_data
 from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
 from neurosym.evaluation.learner import Fitted, Learner, Task
-from neurosym.models.bound import found_rules
+from neurosym.models.bound import detected_rules, found_rules
 from neurosym.models.folder import ModelRecord, TrainedModel
 from neurosym.reasoning.given import GivenRules, Rules
 from neurosym.reasoning.splitting import Splitter
@@ -52,7 +52,9 @@ class Experiment:
 
     @cached_property
     def task(self) -> Task:
-        return Task(self.split.train, self.split.valid, training_seed(self.training, self.seed))
+        split, share = self.split, self.dataset.share_in_train(self.splitting)
+        detected = cache(partial(detected_rules, split, self.given.reasoning, share))
+        return Task(split.train, split.valid, training_seed(self.training, self.seed), detected=detected)
 
     @property
     def inputs(self) -> list[Path]:

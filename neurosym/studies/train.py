@@ -40,7 +40,8 @@ def train(
     learner = learner_for(model)
     if rules and not learner.follows_rules and getattr(split, "kind", None) != "derived":
         raise UserError(
-            "only the hybrid and --split derived use --rules. To drive mined-rules by a file, give it as --rule-file."
+            f"{learner.name} does not follow --rules. Choose hybrid, or teach them to an embedding, as in "
+            "--model complex+rules. To drive mined-rules by a file, give it as --rule-file."
         )
     with output_folder(out) as output:
         experiment = Experiment.of(data, rules, split, seed, reasoning, training)

@@ -1,17 +1,16 @@
-"""The training loop: a replica for each λ, each stopped early on validation. It can be saved and resumed."""
+"""The training loop: a replica for each weighting, each stopped early on validation. It can be saved and resumed."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
-from torch import Tensor
 
 from neurosym.evaluation.validation import Quality, Validation
 from neurosym.models.embeddings.embedding import Embedding, Weights
 from neurosym.models.embeddings.optimisers import Optimiser
-from neurosym.models.embeddings.recipes import Recipe
+from neurosym.models.embeddings.recipes import Recipe, Weighting
 from neurosym.progress import Advance
 
 RACE_SHARE = 0.9  # of the leader's metric, to stay in a race
@@ -26,16 +25,18 @@ class Regime(Protocol):
     @property
     def validation(self) -> Validation: ...
 
-    def epoch(self, optimiser: Optimiser, penalties: Tensor, random: np.random.Generator) -> Iterator[float]:
+    def epoch(
+        self, optimiser: Optimiser, weightings: Sequence[Weighting], random: np.random.Generator
+    ) -> Iterator[float]:
         """Take the steps of one epoch, yielding the share that is done after each."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """The result for one λ."""
+    """The result for one weighting."""
 
     embedding: Embedding
-    penalty: float
+    weighting: Weighting
     quality: Quality
     epochs: int
 
@@ -45,15 +46,15 @@ class Descent:
     """Everything that training needs to go on."""
 
     optimiser: Optimiser
-    failures: dict[float, int]
-    """For each λ still in training, the checks since it last made progress."""
+    failures: dict[Weighting, int]
+    """For each weighting still in training, the checks since it last made progress."""
     epochs: int = 0
     average: Weights = field(default_factory=dict)
-    trials: dict[float, Trial] = field(default_factory=dict)
+    trials: dict[Weighting, Trial] = field(default_factory=dict)
 
     @classmethod
     def starting(cls, embedding: Embedding, recipe: Recipe) -> "Descent":
-        return cls(Optimiser(embedding, recipe.optimiser, recipe.rate), dict.fromkeys(recipe.penalties, 0))
+        return cls(Optimiser(embedding, recipe.optimiser, recipe.rate), dict.fromkeys(recipe.weightings, 0))
 
     def is_finished(self, recipe: Recipe) -> bool:
         return not self.failures or self.epochs >= recipe.epochs
@@ -64,8 +65,7 @@ class Descent:
         while not self.is_finished(recipe) and not out_of_time:
             best = max((trial.quality[0] for trial in self.trials.values()), default=None)
             status = "" if best is None else f"validation {regime.validation.metric} {best:.3f}"
-            penalties = self.optimiser.embedding.tensor(np.array(list(self.failures), dtype=np.float32))
-            for share in regime.epoch(self.optimiser, penalties, np.random.default_rng([seed, self.epochs])):
+            for share in regime.epoch(self.optimiser, list(self.failures), np.random.default_rng([seed, self.epochs])):
                 advance((self.epochs + share) / recipe.epochs, status)
                 if out_of_time := time.monotonic() > deadline:
                     break
@@ -82,29 +82,29 @@ class Descent:
                 self.average[name].lerp_(values, 1 - recipe.averaging)
             embedding.constrain(self.average)
             embedding = replace(embedding, weights=self.average)
-        for replica, penalty in enumerate(self.failures):
+        for replica, weighting in enumerate(self.failures):
             candidate = embedding.replicas([replica])
-            quality, best = regime.validation.quality(candidate), self.trials.get(penalty)
+            quality, best = regime.validation.quality(candidate), self.trials.get(weighting)
             better = best is None or quality > best.quality
             if best is not None and (recipe.least_progress or not recipe.keeps_best):
                 progressed = quality[0] > best.quality[0] + recipe.least_progress
             else:
                 progressed = better
-            self.failures[penalty] = 0 if progressed else self.failures[penalty] + 1
+            self.failures[weighting] = 0 if progressed else self.failures[weighting] + 1
             if better or not recipe.keeps_best:
-                self.trials[penalty] = Trial(candidate, penalty, quality, self.epochs)
+                self.trials[weighting] = Trial(candidate, weighting, quality, self.epochs)
         self._stop(recipe)
 
     def _stop(self, recipe: Recipe) -> None:
         """Stop the replicas that make no progress and, in a race, those that trail."""
         leader = max(self.trials.values(), key=lambda trial: trial.quality)
-        going = [penalty for penalty, failed in self.failures.items() if failed < recipe.patience]
+        going = [weighting for weighting, failed in self.failures.items() if failed < recipe.patience]
         if recipe.race:
-            going = [p for p in going if self.trials[p].quality[0] >= RACE_SHARE * leader.quality[0]]
-            going = [p for p in going if self.epochs < recipe.race or p == leader.penalty]
-            self.trials = {p: trial for p, trial in self.trials.items() if p in going or trial is leader}
+            going = [each for each in going if self.trials[each].quality[0] >= RACE_SHARE * leader.quality[0]]
+            going = [each for each in going if self.epochs < recipe.race or each == leader.weighting]
+            self.trials = {each: trial for each, trial in self.trials.items() if each in going or trial is leader}
         if len(going) < len(self.failures):
-            replicas = [list(self.failures).index(penalty) for penalty in going]
+            replicas = [list(self.failures).index(weighting) for weighting in going]
             self.optimiser.keep(replicas)
             self.average = {name: values[replicas] for name, values in self.average.items()}
-            self.failures = {penalty: self.failures[penalty] for penalty in going}
+            self.failures = {weighting: self.failures[weighting] for weighting in going}

@@ -11,10 +11,11 @@ from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
 from neurosym.evaluation.validation import is_labelled
 from neurosym.models.embeddings.descent import Descent, Trial
 from neurosym.models.embeddings.embedding import Embedding, Weights
+from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.embeddings.model import Model
 from neurosym.models.embeddings.optimisers import Optimiser
-from neurosym.models.embeddings.recipes import Settings
-from neurosym.models.embeddings.training import Attempts, blanks, device_for, fit
+from neurosym.models.embeddings.recipes import Settings, Weighting
+from neurosym.models.embeddings.training import Attempts, Material, blanks, device_for, fit
 from neurosym.storage.arrays import WEIGHTS_FILE, Arrays, read_arrays
 
 
@@ -28,10 +29,11 @@ class EmbeddingLearner(Settings, Learner):
     def name(self) -> str:
         return self.label
 
-    def fit(self, task: Task) -> Fitted[Embedding]:
+    def fit(self, task: Task, lessons: Lessons | None = None) -> Fitted[Embedding]:
         checkpoint, attempts, notes = task.checkpoint, Attempts(), []
+        material = Material(task.train, task.valid, lessons)
         if checkpoint and checkpoint.is_resumable():
-            variants = blanks(self.model, task.train, task.valid, self)
+            variants = blanks(self.model, material, self)
             attempts = _unpacked(*checkpoint.load(), variants, device_for(self.device))
             notes.append(Note(f"was resumed after epoch {attempts.descents[-1].epochs}."))
 
@@ -40,7 +42,7 @@ class EmbeddingLearner(Settings, Learner):
                 checkpoint.save(lambda: _packed(attempts))
 
         with task.progress(self.name) as advance:
-            fitted = fit(self.model, (task.train, task.valid), self, task.seed, advance, attempts, save)
+            fitted = fit(self.model, material, self, task.seed, advance, attempts, save)
         return replace(fitted, notes=(*notes, *fitted.notes))
 
     def load(self, saved: Saved) -> Embedding:
@@ -58,7 +60,7 @@ def _packed(attempts: Attempts) -> tuple[Arrays, object]:
         groups |= {f"trial{i}": trial.embedding.weights for i, trial in enumerate(trials)}
         groups |= {f"moments.{name}": dict(zip("01", both, strict=False)) for name, both in optimiser.state.items()}
         tensors |= {f"{number}/{group}/{name}": w for group, named in groups.items() for name, w in named.items()}
-        results = [(trial.penalty, trial.quality, trial.epochs) for trial in trials]
+        results = [(trial.weighting, trial.quality, trial.epochs) for trial in trials]
         failures = list(descent.failures.items())
         states.append([optimiser.method, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
     return {name: values.cpu().numpy() for name, values in tensors.items()}, [attempts.seconds, states]
@@ -82,8 +84,9 @@ def _unpacked(arrays: Arrays, state: Any, blanks: Sequence[Embedding], device: t
         optimiser.steps = steps
         optimiser.state = {name: list(group(number, f"moments.{name}").values()) for name in optimiser.state}
         trials = {
-            penalty: Trial(embedding(number, f"trial{i}"), penalty, (quality[0], quality[1]), at)
-            for i, (penalty, quality, at) in enumerate(results)
+            Weighting(*weighting): Trial(embedding(number, f"trial{i}"), Weighting(*weighting), tuple(quality), at)
+            for i, (weighting, quality, at) in enumerate(results)
         }
-        descents.append(Descent(optimiser, dict(failures), epochs, group(number, "average"), trials))
+        going = {Weighting(*weighting): failed for weighting, failed in failures}
+        descents.append(Descent(optimiser, going, epochs, group(number, "average"), trials))
     return Attempts(descents, seconds)

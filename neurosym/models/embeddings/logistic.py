@@ -3,20 +3,22 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from neurosym.data.facts import Facts, Ids
+from neurosym.data.facts import Facts, Ids, Scores
 from neurosym.data.groups import entity_groups, members
 from neurosym.evaluation.validation import Validation
 from neurosym.models.embeddings.embedding import Cells, Embedding, Weights
+from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.embeddings.losses import add_binary, add_l2, add_nuclear
 from neurosym.models.embeddings.model import Axis
 from neurosym.models.embeddings.optimisers import Optimiser, Touched, localised
-from neurosym.models.embeddings.recipes import Recipe
+from neurosym.models.embeddings.recipes import Recipe, Weighting
 
 CELLS_PER_BLOCK = 2**17
 MOST_CELLS_PER_FACT = 40  # a cell of a block costs about this much less than a triple of a list
@@ -31,6 +33,8 @@ class Batch:
     """Each cell's share of the mean loss; 0 where nothing is observed."""
     usage: dict[Axis, Tensor]
     """Each row's share of the mean penalty."""
+    taught: Tensor | None = None
+    """Which cells are lessons."""
 
 
 def _batch(embedding: Embedding, indices: list[Tensor], labels: Tensor, observed: Tensor) -> Batch:
@@ -44,18 +48,40 @@ def _batch(embedding: Embedding, indices: list[Tensor], labels: Tensor, observed
     return Batch(cells, touched, labels, weight, usage)
 
 
-def listed(embedding: Embedding, facts: Facts, rows: Ids) -> Batch:
-    labels = embedding.tensor(facts.labels[rows]).float()
-    return _batch(embedding, list(embedding.tensor(facts.ids[rows]).T), labels, torch.ones_like(labels))
+def listed(embedding: Embedding, facts: Facts, rows: Ids, taught: Scores | None = None) -> Batch:
+    """`taught` has the confidence of each fact that is a lesson, and NaN for the data."""
+    labels, indices = embedding.tensor(facts.labels[rows]).float(), list(embedding.tensor(facts.ids[rows]).T)
+    return _with_lessons(embedding, indices, labels, torch.ones_like(labels), None if taught is None else taught[rows])
 
 
-def blocks(embedding: Embedding, facts: Facts) -> list[Batch]:
-    """Every group's cells, with the unobserved ones masked; none if the facts are too sparse for that to pay."""
-    relations = len(facts.vocabulary.relations)
+def _with_lessons(
+    embedding: Embedding, indices: list[Tensor], labels: Tensor, observed: Tensor, taught: Scores | None
+) -> Batch:
+    if taught is None:
+        return _batch(embedding, indices, labels, observed)
+    confidence = embedding.tensor(taught).float()
+    return replace(_batch(embedding, indices, labels, observed * confidence.nan_to_num(1)), taught=~confidence.isnan())
+
+
+def _joined(train: Facts, lessons: Lessons | None) -> tuple[Facts, Scores | None]:
+    if lessons is None:
+        return train, None
+    return Facts.join([train, lessons.facts]), np.append(np.full(len(train), np.nan), lessons.confidence)
+
+
+def blocks(embedding: Embedding, train: Facts, lessons: Lessons | None = None) -> list[Batch]:
+    """Every group's cells, with the unobserved ones masked; none if the facts are too sparse for that to pay.
+
+    A block has a cell for each lesson anyway. So none are drawn, and together they weigh no more than the data.
+    """
+    (facts, taught), relations = _joined(train, lessons), len(train.vocabulary.relations)
     groups = members(entity_groups(facts))
-    if sum(len(group) ** 2 for group in groups) * relations > MOST_CELLS_PER_FACT * len(facts):
+    if sum(len(group) ** 2 for group in groups) * relations > MOST_CELLS_PER_FACT * len(train):
         return []
-    ordered, size = facts.sorted(), len(facts.vocabulary.entities)
+    order, size = np.argsort(2 * facts.keys + facts.labels), len(facts.vocabulary.entities)
+    ordered = facts[order]
+    if taught is not None:
+        taught = taught[order] * min(len(train) / (len(facts) - len(train)), 1)
     batches = []
     for subjects, objects in _tiles(groups, relations):
         s, o = subjects[:, None, :, None], objects[:, None, None, :]  # (groups, relations, subjects, objects)
@@ -66,7 +92,7 @@ def blocks(embedding: Embedding, facts: Facts) -> list[Batch]:
         if observed.any():
             indices = [embedding.tensor(np.where(index < 0, index.max(), index)) for index in (s, r, o)]
             labels, mask = (embedding.tensor(cells).float() for cells in (ordered.labels[rows], observed))
-            batches.append(_batch(embedding, indices, labels, mask))
+            batches.append(_with_lessons(embedding, indices, labels, mask, None if taught is None else taught[rows]))
     return batches
 
 
@@ -89,21 +115,46 @@ class Logistic:
     train: Facts
     validation: Validation
     recipe: Recipe
+    lessons: Lessons | None = None
     blocks: Sequence[Batch] = ()
 
-    def epoch(self, optimiser: Optimiser, penalties: Tensor, random: np.random.Generator) -> Iterator[float]:
-        size, embedding = len(self.train), optimiser.embedding
-        number = len(self.blocks) or max(size // self.recipe.batch, 1)
+    @cached_property
+    def _facts(self) -> tuple[Facts, Scores | None]:
+        return _joined(self.train, self.lessons)
+
+    def _lists(self, random: np.random.Generator) -> list[Ids]:
+        size = len(self.train)
+        order = random.choice(size, size, replace=self.recipe.with_replacement)
+        if self.lessons:
+            drawn = self.lessons.drawn(math.ceil(self.recipe.lessons * size), random)
+            order = random.permutation(np.append(order, size + drawn))
+        return np.array_split(order, max(len(order) // self.recipe.batch, 1))
+
+    def epoch(
+        self, optimiser: Optimiser, weightings: Sequence[Weighting], random: np.random.Generator
+    ) -> Iterator[float]:
+        embedding, (facts, taught) = optimiser.embedding, self._facts
+        penalties, rule_weights = embedding.tensor(np.array(weightings, dtype=np.float32)).T
         if self.blocks:
+            number = len(self.blocks)
             batches = (self.blocks[i] for i in random.permutation(number))
         else:
-            order = random.choice(size, size, replace=self.recipe.with_replacement)
-            batches = (listed(embedding, self.train, rows) for rows in np.array_split(order, number))
+            number = len(lists := self._lists(random))
+            batches = (listed(embedding, facts, rows, taught) for rows in lists)
         for done, batch in enumerate(batches, start=1):
             gathered = {name: rows.requires_grad_() for name, rows in optimiser.gather(batch.touched).items()}
-            found = gradients(embedding, gathered, batch, penalties, self.recipe.binary_penalty)
+            weighed = _weighed(batch, rule_weights)
+            found = gradients(embedding, gathered, weighed, penalties, self.recipe.binary_penalty)
             optimiser.step(batch.touched, gathered, _clipped(found, self.recipe.largest_gradient))
             yield done / number
+
+
+def _weighed(batch: Batch, rule_weights: Tensor) -> Batch:
+    """With each replica's own weight on the lessons."""
+    if batch.taught is None:
+        return batch
+    by_replica = rule_weights.view(-1, *[1] * batch.taught.dim())
+    return replace(batch, weight=batch.weight * torch.where(batch.taught, by_replica, 1))
 
 
 def gradients(

@@ -41,6 +41,16 @@ def sigmoid(near: Tensor, far: Tensor, log_weights: Tensor, signs: Tensor) -> li
     return [near, far.clamp_(min=_NEGLIGIBLE).sigmoid_().mul_(NEGATIVES_WEIGHT * log_weights.softmax(0)).mul_(true)]
 
 
+def denial(near: Tensor, far: Tensor, log_weights: Tensor) -> list[Tensor]:
+    """A denied fact costs log(1 + exp(its score - the mean score of all candidates)).
+
+    A softmax would leave it alone once the answer is far above it, though it may still be the runner-up.
+    """
+    shares = log_weights.softmax(0)
+    slope = (near[..., :1] - (far @ shares)[..., None]).clamp_(min=_NEGLIGIBLE).sigmoid_()
+    return [torch.nn.functional.pad(slope, (0, 1)), -slope * shares]
+
+
 def add_l2(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None:
     """weight × mean(x²). `weight` has one number for each row."""
     gradient.addcmul_(rows, _spread(weight, rows), value=2 / math.prod(table.dims))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -12,6 +13,7 @@ from neurosym.models.embeddings.model import Model
 from neurosym.settings import Device, Optimiser, Protocol
 
 LAMBDAS = (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0)
+RULE_WEIGHTS = (1.0, 0.25)
 
 MOST_FOR_ELEMENTWISE = 300  # entities
 MOST_FOR_ONE_AGAINST_ALL = 1024  # entities
@@ -37,6 +39,14 @@ class Settings:
     epochs: int | None = None
     batch: int | None = None
     negatives: int | None = None
+
+
+class Weighting(NamedTuple):
+    """What tells one replica from the others."""
+
+    penalty: float
+    rules: float
+    """What a taught fact counts for, against 1 for a fact of the data."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,13 @@ class Recipe:
     """A fixed sample of this many facts stands in for a larger validation set, where they are ranked."""
     run_length: int = 1
     """A batch is made of runs of this many facts of one relation."""
+    rule_weights: tuple[float, ...] = (1.0,)
+    lessons: float = 1.0
+    """The most taught facts in an epoch, for each fact of train."""
+
+    @property
+    def weightings(self) -> list[Weighting]:
+        return [Weighting(penalty, weight) for penalty in self.penalties for weight in self.rule_weights]
 
 
 BLOCKS = Recipe("blocks", "adam", rate=0.15, deviation=0.3, epochs=800, epochs_per_check=20, patience=8)
@@ -99,7 +116,7 @@ def overridden(recipe: Recipe, how: Settings) -> Recipe:
     return replace(recipe, penalties=penalties, run_length=min(recipe.run_length, recipe.batch))
 
 
-def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None) -> Recipe:
+def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None, lessons: int = 0) -> Recipe:
     entities = len(train.vocabulary.entities)
     if entities <= MOST_FOR_ONE_AGAINST_ALL:
         recipe, penalties = ONE_AGAINST_ALL, [0.01, 0.04]
@@ -110,10 +127,13 @@ def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None)
         recipe, penalties = replace(SHARED_NEGATIVES, negatives=1024, rank=128), [0.04, 0.008]
     if len(train) < SPARSE * entities:
         penalties = [0.1, 0.04]
+    if lessons:  # twice the replicas and longer epochs, so fewer of them
+        recipe = replace(recipe, rule_weights=RULE_WEIGHTS, epochs=recipe.epochs * 3 // 4, race=recipe.race * 2 // 3)
     if time_budget and time_budget < RACE_SECONDS_PER_FACT * len(train):
-        penalties = penalties[:1]
+        recipe, penalties = replace(recipe, rule_weights=recipe.rule_weights[:1]), penalties[:1]
     # A small graph takes few steps in an epoch, so it gets more epochs.
-    per_check = max(recipe.epochs_per_check, math.ceil(STEPS_PER_CHECK / math.ceil(2 * len(train) / recipe.batch)))
+    steps = math.ceil(2 * (len(train) + min(lessons, recipe.lessons * len(train))) / recipe.batch)
+    per_check = max(recipe.epochs_per_check, math.ceil(STEPS_PER_CHECK / steps))
     epochs, race = (per_check * number // recipe.epochs_per_check for number in (recipe.epochs, recipe.race))
     recipe = replace(recipe, penalties=tuple(penalties), epochs=epochs, epochs_per_check=per_check, race=race)
     return _for_model(recipe, model, train)
@@ -143,3 +163,8 @@ def _for_model(recipe: Recipe, model: Model, train: Facts) -> Recipe:
     if all(table.axis != "entity" for table in tables):
         recipe = replace(recipe, rank=16, rate=ONE_AGAINST_ALL.rate, batch=ONE_AGAINST_ALL.batch, patience=1)
     return recipe
+
+
+def taught_by_labels(recipe: Recipe) -> Recipe:
+    """Every other λ with each weight of the rules, which makes as many replicas as without them."""
+    return replace(recipe, penalties=recipe.penalties[1::2], rule_weights=RULE_WEIGHTS)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import torch
 
@@ -19,6 +20,7 @@ from neurosym.models.embeddings import recipes
 from neurosym.models.embeddings.contrastive import Contrastive
 from neurosym.models.embeddings.descent import Descent, Regime, Trial
 from neurosym.models.embeddings.embedding import Embedding
+from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.embeddings.logistic import CELLS_PER_BLOCK, Logistic, blocks
 from neurosym.models.embeddings.memory import check_memory
 from neurosym.models.embeddings.model import Model
@@ -27,6 +29,12 @@ from neurosym.progress import Advance
 from neurosym.settings import Device
 
 _COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
+
+
+class Material(NamedTuple):
+    train: Facts
+    valid: Facts
+    lessons: Lessons | None = None
 
 
 @dataclass(eq=False)
@@ -53,54 +61,60 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _plan(model: Model, train: Facts, valid: Facts, how: Settings) -> tuple[Recipe, Embedding]:
+def _plan(model: Model, material: Material, how: Settings) -> tuple[Recipe, Embedding]:
+    train, valid, lessons = material
     labelled = is_labelled(train, valid)
     if not labelled and how.protocol == "paper":
         raise TooFew("--protocol paper needs false facts in train and valid. Leave it out for this data.")
     if not labelled:
-        recipe = recipes.ranking_recipe(model, train, how.time_budget)
+        recipe = recipes.ranking_recipe(model, train, how.time_budget, len(lessons.facts) if lessons else 0)
     elif how.protocol == "paper":
         recipe = replace(recipes.ALGORITHM_1, batch=max(len(train) // (how.batches or 100), 1), rank=model.default_rank)
     else:
         recipe = replace(recipes.BLOCKS, rank=model.default_rank)
+    if lessons and labelled:
+        recipe = recipes.taught_by_labels(recipe)
     recipe = recipes.overridden(recipe, how)
     recipe = recipe if model.penalised else replace(recipe, penalties=(0.0,))
-    return recipe, Embedding.blank(model, how.rank or recipe.rank, train, reciprocal=not labelled)
+    seen = Facts.join([train, lessons.facts]) if lessons else train
+    return recipe, Embedding.blank(model, how.rank or recipe.rank, seen, reciprocal=not labelled)
 
 
-def blanks(model: Model, train: Facts, valid: Facts, how: Settings) -> list[Embedding]:
+def blanks(model: Model, material: Material, how: Settings) -> list[Embedding]:
     """An embedding without weights for each variant."""
-    return [_plan(variant, train, valid, how)[1] for variant in variants(model, train, valid)]
+    return [_plan(variant, material, how)[1] for variant in variants(model, material.train, material.valid)]
 
 
-def prepared(model: Model, train: Facts, valid: Facts, how: Settings, seed: int) -> tuple[Regime, Embedding]:
+def prepared(model: Model, material: Material, how: Settings, seed: int) -> tuple[Regime, Embedding]:
     """The regime that suits the data, and the weights that it starts from."""
-    recipe, blank = _plan(model, train, valid, how)
-    device, weights = device_for(how.device), len(recipe.penalties) * sum(map(math.prod, blank.shapes.values()))
+    train, valid, lessons = material
+    recipe, blank = _plan(model, material, how)
+    device, weights = device_for(how.device), len(recipe.weightings) * sum(map(math.prod, blank.shapes.values()))
     check_memory(_numbers_in_a_step(blank, recipe, len(train)), f"a step of training at rank {blank.rank}", device)
     check_memory(_COPIES_IN_TRAINING * weights, f"training at rank {blank.rank}", device)
     check_memory(2 * weights, f"drawing the first weights at rank {blank.rank}", torch.device("cpu"))
-    start = blank.initialised(len(recipe.penalties), recipe.deviation, seed).to(device)
-    validation = Validation(train, valid, recipe.validated)
+    start = blank.initialised(len(recipe.weightings), recipe.deviation, seed).to(device)
+    validation = lessons.validation(recipe.validated) if lessons else Validation(train, valid, recipe.validated)
     if blank.reciprocal:
-        return Contrastive(train, validation, recipe), start
+        return Contrastive(train, validation, recipe, lessons), start
     if how.protocol == "paper":
-        return Logistic(train, validation, recipe), start
-    if dense := blocks(start, train):
-        return Logistic(train, validation, recipe, dense), start
+        return Logistic(train, validation, recipe, lessons), start
+    if dense := blocks(start, train, lessons):
+        return Logistic(train, validation, recipe, lessons, dense), start
     batch = min(recipes.MINIBATCHES.batch, max(recipes.NUMBERS_PER_MINIBATCH // start.numbers_per_triple, 1))
     minibatches = recipes.overridden(replace(recipes.MINIBATCHES, batch=batch), how)
-    return Logistic(train, validation, replace(minibatches, penalties=recipe.penalties)), start
+    minibatches = replace(minibatches, penalties=recipe.penalties, rule_weights=recipe.rule_weights)
+    return Logistic(train, validation, minibatches, lessons), start
 
 
 def _numbers_in_a_step(blank: Embedding, recipe: Recipe, facts: int) -> int:
     """Roughly: the scores, or their terms, and the rows that are looked up, each with its gradient and a few copies."""
     is_wide = blank.model.elementwise and blank.pair_keys is None
     if not blank.reciprocal:
-        return 6 * len(recipe.penalties) * min(facts, CELLS_PER_BLOCK) * (blank.rank if is_wide else 1)
+        return 6 * len(recipe.weightings) * min(facts, CELLS_PER_BLOCK) * (blank.rank if is_wide else 1)
     batch, candidates = min(recipe.batch, 2 * facts), recipe.negatives or len(blank.vocabulary.entities)
     looked_up = (batch + candidates * (batch // recipe.run_length if blank.model.transforms_object else 1)) * blank.rank
-    return 6 * len(recipe.penalties) * (batch * candidates * (blank.rank if is_wide else 1) + looked_up)
+    return 6 * len(recipe.weightings) * (batch * candidates * (blank.rank if is_wide else 1) + looked_up)
 
 
 def variants(model: Model, train: Facts, valid: Facts) -> list[Model]:
@@ -113,17 +127,17 @@ def variants(model: Model, train: Facts, valid: Facts) -> list[Model]:
 
 def fit(
     model: Model,
-    facts: tuple[Facts, Facts],
+    material: Material,
     how: Settings,
     seed: int,
     advance: Advance = lambda share, status: None,
     attempts: Attempts | None = None,
     save: Callable[[], None] = lambda: None,
 ) -> Fitted[Embedding]:
-    """Train on (train, valid). `save` is called at every check, and `attempts` resumes from what it was given."""
+    """`save` is called at every check, and `attempts` resumes from what it was given."""
     attempts, cut_short = attempts or Attempts(), False
     start, budget = time.monotonic() - attempts.seconds, how.time_budget or math.inf
-    forms = variants(model, *facts)
+    forms = variants(model, material.train, material.valid)
 
     def checked() -> None:
         attempts.seconds = time.monotonic() - start
@@ -134,7 +148,7 @@ def fit(
 
     try:
         for done, variant in enumerate(forms):
-            regime, embedding = prepared(variant, *facts, how, seed)
+            regime, embedding = prepared(variant, material, how, seed)
             if done == len(attempts.descents):
                 attempts.descents.append(Descent.starting(embedding, regime.recipe))
             del embedding  # so that the replicas that stop are freed
@@ -144,7 +158,10 @@ def fit(
     except torch.OutOfMemoryError as error:
         raise UserError("the device ran out of memory. Lower --rank, or use --device cpu.") from error
     best = max((trial for descent in attempts.descents for trial in descent.trials.values()), key=lambda t: t.quality)
-    return _fitted(best, regime, time.monotonic() - start, cut_short)
+    fitted = _fitted(best, regime, time.monotonic() - start, cut_short)
+    return (
+        replace(fitted, choices=fitted.choices | {"rule_weight": best.weighting.rules}) if material.lessons else fitted
+    )
 
 
 def _fitted(best: Trial, regime: Regime, seconds: float, cut_short: bool) -> Fitted[Embedding]:
@@ -153,7 +170,7 @@ def _fitted(best: Trial, regime: Regime, seconds: float, cut_short: bool) -> Fit
     model = best.embedding.model
     choices = {
         "rank": best.embedding.rank,
-        "lambda": best.penalty if model.penalised else None,
+        "lambda": best.weighting.penalty if model.penalised else None,
         **plain_attributes(model),
         "regime": regime.recipe.name,
         "epochs": best.epochs,

@@ -3,7 +3,7 @@
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from neurosym.evaluation.fingerprints import fingerprint
 from neurosym.evaluation.learner import Learner, Task
 from neurosym.evaluation.predictor import SIDES
 from neurosym.mining.found import Found
-from neurosym.models.bound import logic_bound
+from neurosym.models.bound import detected_rules, logic_bound
 from neurosym.models.embeddings.training import one_thread
 from neurosym.models.logic import Logic
 from neurosym.progress import Advance
@@ -48,7 +48,9 @@ class Problem:
         return fingerprint([VERSION, _MEASURES, parts, rules, self.share_in_train], ignoring=caps)
 
     def task(self, advance: Advance = lambda share, status: None) -> Task:
-        return Task(self.split.train, self.split.valid, self.seed, progress=lambda *_, **__: nullcontext(advance))
+        train, valid = self.split.train, self.split.valid
+        detected = partial(detected_rules, self.split, self.given.reasoning, self.share_in_train)
+        return Task(train, valid, self.seed, progress=lambda *_, **__: nullcontext(advance), detected=detected)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,79 @@
+"""A loss on the rules themselves, for those of the form h(X,Z) :- a(X,Y), b(Y,Z).
+
+Wherever a(x,y) holds, such a rule makes every answer of (y, b, ?) an answer of (x, h, ?). So a candidate that scores
+higher for the first query than for the second costs the square of the difference.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neurosym.data.facts import Facts, Ids, Mask, Triples
+from neurosym.models.embeddings.embedding import Embedding, Index, Weights
+from neurosym.models.embeddings.lessons import Lessons
+from neurosym.models.embeddings.recipes import Recipe
+
+WEIGHT = 100.0  # of all candidates together, against 1 for a fact
+MOST_CANDIDATES = 128
+
+
+@dataclass(frozen=True, eq=False)
+class ChainLoss:
+    train: Facts
+    lessons: Lessons
+    recipe: Recipe
+
+    @cached_property
+    def _premises(self) -> Ids:
+        """The true facts in both directions, sorted by relation."""
+        every = Facts.join([self.train, self.lessons.facts])
+        ids = every[every.labels].both_ways()
+        return ids[np.argsort(ids[:, 1], kind="stable")]
+
+    @cached_property
+    def _spans(self) -> tuple[Ids, Ids]:
+        """For each chain, its first row among the premises, and how many it has."""
+        relations, firsts = self._premises[:, 1], self.lessons.chains.firsts
+        starts = relations.searchsorted(firsts)
+        return starts, relations.searchsorted(firsts, "right") - starts
+
+    def gradients(
+        self, embedding: Embedding, negatives: Ids, rule_weights: Tensor, steps: int, random: np.random.Generator
+    ) -> list[tuple[Index, Weights]]:
+        """For one of the `steps` of an epoch, which takes each premise of a chain at most about once."""
+        (starts, sizes), chains, length = self._spans, self.lessons.chains, self.recipe.run_length
+        if not sizes.sum():
+            return []
+        runs = math.ceil(min(self.recipe.batch, sizes.sum() / steps) / length)
+        drawn = random.choice(len(sizes), (runs, 1), p=sizes / sizes.sum())
+        x, _, y = np.moveaxis(self._premises[starts[drawn] + random.integers(sizes[drawn], size=(runs, length))], -1, 0)
+        candidates = random.permutation(negatives)[:MOST_CANDIDATES]
+        # The runs of the queries (x, h, ?) come first, and then those of (y, b, ?).
+        queries = np.concatenate([x, y]), np.concatenate([chains.heads[drawn], chains.seconds[drawn]])
+        subjects, relations = (embedding.tensor(ids[..., None]) for ids in queries)
+        indices = embedding.cells(subjects, relations, embedding.tensor(candidates)[None, None]).by_role()
+        looked_up = [embedding.look_up(index) for index in indices]
+        leaves = [rows.requires_grad_() for role in looked_up for rows in role.values()]
+        scores = embedding.formula(*looked_up) * self.recipe.sharpness
+        concluded, premised = scores.detach().chunk(2, dim=1)
+        counts = self._counts(x, chains.heads[drawn], candidates) * chains.confidence[drawn, None]
+        slope = (premised - concluded).clamp_(min=0) * embedding.tensor(counts).float()
+        slope *= rule_weights.view(-1, 1, 1, 1) * WEIGHT / len(candidates)
+        found = iter(torch.autograd.grad(scores, leaves, torch.cat([-slope, slope], dim=1), materialize_grads=True))
+        return [
+            (index, {name: next(found).contiguous() for name in role})
+            for index, role in zip(indices, looked_up, strict=True)
+        ]
+
+    def _counts(self, subjects: Ids, heads: Ids, candidates: Ids) -> Mask:
+        """No conclusion that is withheld is pushed up. Nor is a loop, which many rules exclude."""
+        vocabulary = self.train.vocabulary
+        is_reciprocal, relations = np.divmod(heads[..., None], len(vocabulary.relations))
+        given, relations, asked = np.broadcast_arrays(subjects[..., None], relations, candidates)
+        ends = np.where(is_reciprocal, asked, given), np.where(is_reciprocal, given, asked)
+        conclusions = Triples(vocabulary, np.stack([ends[0], relations, ends[1]]).reshape(3, -1).T)
+        return np.asarray(~self.lessons.is_withheld(conclusions).reshape(given.shape) & (given != asked))
