@@ -4,7 +4,6 @@ Wherever a(x,y) holds, such a rule makes every answer of (y, b, ?) an answer of 
 higher for the first query than for the second costs the square of the difference.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,8 +16,9 @@ from neurosym.models.embeddings.embedding import Embedding, Index, Weights
 from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.embeddings.recipes import Recipe
 
-WEIGHT = 100.0  # of all candidates together, against 1 for a fact
+WEIGHT = 60.0  # of all candidates together, against 1 for a fact
 MOST_CANDIDATES = 128
+WARM_UP = 0.5  # of all epochs: scores that are all 0 meet every chain, and the full weight would hold them there
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +42,13 @@ class ChainLoss:
         return starts, relations.searchsorted(firsts, "right") - starts
 
     def gradients(
-        self, embedding: Embedding, negatives: Ids, rule_weights: Tensor, steps: int, random: np.random.Generator
+        self, embedding: Embedding, batch: Ids, negatives: Ids, weights: Tensor, random: np.random.Generator
     ) -> list[tuple[Index, Weights]]:
-        """For one of the `steps` of an epoch, which takes each premise of a chain at most about once."""
+        """Of as many premises as the batch has facts that a chain could conclude. `weights` has one for each replica."""
         (starts, sizes), chains, length = self._spans, self.lessons.chains, self.recipe.run_length
-        if not sizes.sum():
+        runs = np.count_nonzero(np.isin(batch[:, 0, 1], chains.heads[sizes > 0]))
+        if not runs:
             return []
-        runs = math.ceil(min(self.recipe.batch, sizes.sum() / steps) / length)
         drawn = random.choice(len(sizes), (runs, 1), p=sizes / sizes.sum())
         x, _, y = np.moveaxis(self._premises[starts[drawn] + random.integers(sizes[drawn], size=(runs, length))], -1, 0)
         candidates = random.permutation(negatives)[:MOST_CANDIDATES]
@@ -62,7 +62,7 @@ class ChainLoss:
         concluded, premised = scores.detach().chunk(2, dim=1)
         counts = self._counts(x, chains.heads[drawn], candidates) * chains.confidence[drawn, None]
         slope = (premised - concluded).clamp_(min=0) * embedding.tensor(counts).float()
-        slope *= rule_weights.view(-1, 1, 1, 1) * WEIGHT / len(candidates)
+        slope *= weights.view(-1, 1, 1, 1) * WEIGHT / len(candidates)
         found = iter(torch.autograd.grad(scores, leaves, torch.cat([-slope, slope], dim=1), materialize_grads=True))
         return [
             (index, {name: next(found).contiguous() for name in role})

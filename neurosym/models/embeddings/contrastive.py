@@ -12,7 +12,7 @@ from torch import Tensor
 from neurosym.data.facts import Facts, Ids
 from neurosym.data.groups import members
 from neurosym.evaluation.validation import Validation
-from neurosym.models.embeddings.chains import ChainLoss
+from neurosym.models.embeddings.chains import WARM_UP, ChainLoss
 from neurosym.models.embeddings.embedding import Embedding, Index, Weights
 from neurosym.models.embeddings.lessons import Lessons, Shield
 from neurosym.models.embeddings.losses import add_binary, add_n3, add_nuclear, denial
@@ -76,7 +76,8 @@ class Contrastive:
             guidance = self._guidance(embedding, batch, negatives, rule_weights)
             found = gradients(embedding, batch, negatives, log_weights, penalties, self.recipe, guidance)
             if self._chain_loss:
-                found += self._chain_loss.gradients(embedding, negatives, rule_weights, len(batches), random)
+                warmth = min(optimiser.steps / (WARM_UP * self.recipe.epochs * len(batches)), 1)
+                found += self._chain_loss.gradients(embedding, batch, negatives, warmth * rule_weights, random)
             optimiser.add(found)
             yield done / len(batches)
 

@@ -21,6 +21,7 @@ HUGE_ENTITIES, HUGE_FACTS = 80_000, 500_000
 SPARSE = 5  # facts per entity, below which a graph needs a stronger penalty
 NUMBERS_PER_MINIBATCH = 2**25
 STEPS_PER_CHECK = 60
+TAUGHT_STEPS = 1.2  # for each step without rules
 RACE_SECONDS_PER_FACT = 0.002  # a smaller time budget is all spent on one λ
 
 
@@ -127,12 +128,14 @@ def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None,
         recipe, penalties = replace(SHARED_NEGATIVES, negatives=1024, rank=128), [0.04, 0.008]
     if len(train) < SPARSE * entities:
         penalties = [0.1, 0.04]
-    if lessons:  # twice the replicas and longer epochs, so fewer of them
-        recipe = replace(recipe, rule_weights=RULE_WEIGHTS, epochs=recipe.epochs * 3 // 4, race=recipe.race * 2 // 3)
+    growth = 1 + min(lessons / len(train), recipe.lessons)  # of an epoch
+    if lessons:  # longer epochs and twice the replicas, in at most twice the time
+        epochs = min(round(TAUGHT_STEPS * recipe.epochs / growth), recipe.epochs)
+        recipe = replace(recipe, rule_weights=RULE_WEIGHTS, epochs=epochs, race=max(epochs // 6, 4))
     if time_budget and time_budget < RACE_SECONDS_PER_FACT * len(train):
         recipe, penalties = replace(recipe, rule_weights=recipe.rule_weights[:1]), penalties[:1]
     # A small graph takes few steps in an epoch, so it gets more epochs.
-    steps = math.ceil(2 * (len(train) + min(lessons, recipe.lessons * len(train))) / recipe.batch)
+    steps = math.ceil(2 * growth * len(train) / recipe.batch)
     per_check = max(recipe.epochs_per_check, math.ceil(STEPS_PER_CHECK / steps))
     epochs, race = (per_check * number // recipe.epochs_per_check for number in (recipe.epochs, recipe.race))
     recipe = replace(recipe, penalties=tuple(penalties), epochs=epochs, epochs_per_check=per_check, race=race)
