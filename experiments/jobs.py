@@ -7,6 +7,7 @@ from neurosym.models.registry import model_names
 RULE_FILES = {
     "wordnet.lp": "symmetric(_derivationally_related_form; _verb_group; _similar_to; _also_see). "
     "transitive(_hypernym).",
+    "wn18rr.lp": "symmetric(_derivationally_related_form; _verb_group; _similar_to). transitive(_hypernym).",
     "taxonomy.lp": "transitive(r0). symmetric(r1; r2; r3; r4).",
     "shape.lp": "symmetric(r0). inverse(r1,r2).",
 }
@@ -36,6 +37,8 @@ PUBLIC = {
     "codex-s": "train {data}/CoDEx-S --out codex",
     "wn18rr-quick": "train {data}/WN18RR --time-budget 75 --out quick",
     "wn18rr": "compare {data}/WN18RR --rules wordnet.lp",
+    "scorecard-wn": "compare {data}/WN18RR --rules wn18rr.lp --out scorecard-wn",
+    "scorecard-fb": "compare {data}/FB15k-237 --model distmult --rank 4 --time-budget 5",
     "fb15k-237": "train {data}/FB15k-237 --out fb",
     "almp": "train {data}/WN18RR --model almp --out almp",
     "detect": "rules detect {data}/FB15k-237",

@@ -49,7 +49,7 @@ class Program:
         text = "".join(rule.code() for rule in tabulated([*rules, *extra])) + overflow_checks([*rules, *extra])
         arities = {len(atom.terms) for rule in extra for atom in rule.defines if atom.predicate == "#witness"}
         shows = "".join(f"#show _witness/{arity}.\n" for arity in sorted(arities))
-        return text + ":- fact(S,R,O), _false(S,R,O).\n" * prune + "#show.\n" + shows
+        return text + (":- fact(S,R,O), _false(S,R,O).\n" if prune else "") + "#show.\n" + shows
 
     @cached_property
     def _terms(self) -> tuple[np.ndarray, np.ndarray]:

@@ -110,6 +110,8 @@ class Run(RunFolder):
         views = [("mrr", "all"), ("ap", "all")]
         if self.is_mostly_right:
             views.insert(0, ("mrr", "deducible"))
+        if self.record["split"] and self.record["split"]["kind"] == "derived":
+            views.remove(("mrr", "all"))  # it would repeat the first
         fallback = ("ap" if (self.metrics["metric"] == "ap").any() else "mrr", "all")
         return [view for view in views if view in set(present.itertuples(index=False))] or [fallback]
 

@@ -119,7 +119,9 @@ class SweepRun(Reportable):
         rows = self.metrics[self.metrics["subset"] == subset]
         rows = rows[rows["relation"].isna() if relation is None else rows["relation"] == relation]
         chosen = self.chosen(by_rank).merge(rows[["key", "metric", "value"]], how="left", on=["key", "metric"])
-        grouped = chosen.groupby([*SETTING, "model", *["rank"] * by_rank, "metric"], dropna=False, sort=False)
+        grouped = chosen.groupby(
+            [*SETTING, "model", *(["rank"] if by_rank else []), "metric"], dropna=False, sort=False
+        )
         return grouped["value"].agg(mean="mean", deviation="std", runs="count").reset_index()
 
     @property
