@@ -54,4 +54,6 @@ from .studies.sweep.results import SweepRun as SweepRun
 from .studies.train import train as train
 from .studies.transfer.command import transfer as transfer
 from .studies.transfer.results import TransferRun as TransferRun
+from .studies.vectors import Vectors as Vectors
+from .studies.vectors import vectors as vectors
 from .synthetic.families import FamilyShape as FamilyShape

@@ -13,6 +13,7 @@ Protocol = Literal["fast", "paper"]
 Optimiser = Literal["adam", "adagrad"]
 Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
+VectorsOf = Literal["entities", "relations"]
 ChartFormat = Literal["pdf", "png"]
 
 LOGIC, POPULARITY = "logic", "popularity"

@@ -1,4 +1,4 @@
-"""`train` and `predict`."""
+"""`train`, `predict` and `vectors`."""
 
 from pathlib import Path
 from textwrap import indent
@@ -8,7 +8,9 @@ from typer import Argument, Option
 
 import neurosym
 from neurosym.cli import options as shared
+from neurosym.errors import count
 from neurosym.report.terminal import say, show_frame, show_notes
+from neurosym.settings import VectorsOf
 
 
 @shared.with_groups
@@ -48,6 +50,9 @@ def train(
     say(f"{record['model']}: {', '.join(shown)}")
     metrics = (f"{name} {value:.4f}" for name, value in record["test"].items() if "_" not in name)
     say(f"Test: {', '.join(metrics)}", "bold")
+    if taught := record["test"].get("taught_facts"):
+        facts = count(record["data"]["sizes"]["test"], "test fact")
+        say(f"It was taught {taught:,.0f} of the {facts}, because the rules decide them from train.")
     say(f"Model: {out}")
 
 
@@ -85,3 +90,15 @@ def predict(
     for row in frame[frame["why"] != ""].itertuples() if "why" in frame else ():
         say(f"\n{row.rank}. {row.relation}({row.subject}, {row.object})", "bold")
         say(indent(str(row.why), "   "))
+
+
+def vectors(
+    model: Annotated[Path, Argument(metavar="MODEL_DIR", help="A folder that `train` wrote.", show_default=False)],
+    out: Annotated[Path, Option(metavar="FILE", help="A .tsv, .csv, .xlsx or .parquet file.", show_default=False)],
+    of: Annotated[VectorsOf, Option(help="Whose vectors to write.")] = "entities",
+    label: Annotated[list[str] | None, Option(metavar="L", help="Only this one. Repeatable.")] = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Write an embedding's vectors as a table, with a row for each label."""
+    rows, numbers = neurosym.vectors(model, of, label or (), out=out, overwrite=overwrite).matrix.shape
+    say(f"Wrote {count(rows, 'vector')} of {count(numbers, 'number')} to {out}")

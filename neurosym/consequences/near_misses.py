@@ -18,6 +18,7 @@ from neurosym.evaluation.predictor import SIDES, Queries
 from neurosym.evaluation.ranking import Answers
 from neurosym.models.logic import Logic
 from neurosym.models.popularity import answer_counts
+from neurosym.models.taught.syllabus import is_set_aside
 from neurosym.reasoning.derivations import Derivations
 
 FARTHEST = 7  # steps in the graph; all that is farther counts as this
@@ -29,11 +30,13 @@ _DISTANCES_AT_ONCE = 2**25
 Miss = tuple[Any, ...]  # subject, relation, object, the row of its consequence, and what it lacks
 
 
-def near_misses(drawn: Derivations, logic: Logic, split: Split, seed: int) -> tuple[pd.DataFrame, tuple[str, ...]]:
+def near_misses(
+    drawn: Derivations, logic: Logic, split: Split, seed: int, set_aside: bool = False
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """For each consequence, one with an end swapped and, if its rule allows, one that lacks a premise."""
     every, closure = split.facts, logic.derived.facts.within(split.train.vocabulary)
     true = Facts.join([every[every.labels], closure[closure.labels]]).triples
-    matching, notes = _Matching(drawn.facts, split.train, true, seed), []
+    matching, notes = _Matching(drawn.facts, split.train, true, seed, set_aside), []
     misses = list(matching.swapped(entity_groups(split.train) if logic.theory.independent_groups else None))
     try:
         misses += matching.lacking(drawn, *lacking_a_premise(drawn, logic, seed))
@@ -49,6 +52,8 @@ class _Matching:
     true: Triples
     """In the data or by the rules."""
     seed: int
+    set_aside: bool
+    """Whether a near miss must be in the tenth that teaching sets aside."""
 
     @cached_property
     def _popularity(self) -> sparse.csr_array:
@@ -105,8 +110,11 @@ class _Matching:
             popularity = POPULARITY_WEIGHT * self._popularity[[directed[row]]].toarray()[0]
             cost = abs(popularity - popularity[answer]) + abs(degrees - degrees[answer]) + noise[start : start + size]
             cost += abs(distances - distances[answer])
-            [true] = known.to(Queries(vocabulary, ids[row, 1], anchors[row : row + 1], SIDES[sides[row]]))
+            query = Queries(vocabulary, ids[row, 1], anchors[row : row + 1], SIDES[sides[row]])
+            [true] = known.to(query)
             cost[true] = cost[anchor] = np.inf
+            if self.set_aside:
+                cost[~is_set_aside(query.triples())] = np.inf
             if groups is not None:
                 cost[groups != groups[anchor]] = np.inf
             ends[row] = cost.argmin()
@@ -126,7 +134,9 @@ class _Matching:
     def lacking(self, drawn: Derivations, weakened: pd.DataFrame, numbers: Ids, found: Triples) -> Iterator[Miss]:
         """Each of `found` follows by the rule with its number in `weakened`. A consequence takes one by its rules."""
         table = pd.DataFrame({"number": numbers, "row": np.arange(len(found)), "hash": found.hashes(self.seed)})
-        table = table[~found.among(self.true)].sort_values(["hash", "number"])
+        table = table[~found.among(self.true) & (is_set_aside(found) | (not self.set_aside))].sort_values(
+            ["hash", "number"]
+        )
         most = min(MOST_PER_PREMISE, max(MOST_LACKING // max(table["number"].nunique(), 1), 1))
         if (table := table.groupby("number").head(most)).empty:
             return

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from neurosym.consequences.near_misses import near_misses
-from neurosym.data.facts import Ids, Scores, Triples
+from neurosym.data.facts import Ids, Mask, Scores, Triples
 from neurosym.data.groups import members
 from neurosym.data.splits import Split
 from neurosym.models.logic import Logic
+from neurosym.models.taught.syllabus import is_set_aside
 from neurosym.reasoning.derivations import Derivations, derivations
 
 SAMPLE_SIZE = 2000
@@ -47,11 +48,16 @@ class Sample:
         return pd.concat([consequences, misses], ignore_index=True).astype({"rule": str, "lacks": object})
 
 
-def sample_consequences(logic: Logic, split: Split, seed: int) -> Sample:
+def sample_consequences(logic: Logic, split: Split, seed: int, untaught: bool = False) -> Sample:
+    """With `untaught`, only the tenth that teaching sets aside is drawn from. It still stands for all."""
     derived = derivations(logic.theory, split.premises or logic.evidence, logic.derived, logic.caps)
     population = derived[~derived.facts.among(split.evidence("train+valid"))]
-    rows, weights = _drawn(_strata(population), population.facts.hashes(seed))
-    misses, notes = near_misses(population[rows], logic, split, seed)
+    eligible = is_set_aside(population.facts) if untaught else np.ones(len(population), dtype=bool)
+    rows, weights = _drawn(_strata(population), population.facts.hashes(seed), eligible)
+    # A near miss that the rules deny may have been taught as false.
+    misses, notes = near_misses(population[rows], logic, split, seed, untaught and bool(logic.forbidding))
+    if len(population) and not len(rows):
+        notes += ("There is no scorecard, because no consequence is in the tenth that teaching sets aside.",)
     return Sample(derived, population, population[rows], weights, misses, notes)
 
 
@@ -66,12 +72,12 @@ def _strata(population: Derivations) -> Ids:
     return np.unique(groups * (len(_DEPTHS) + 1) + np.digitize(population.depths, _DEPTHS), return_inverse=True)[1]
 
 
-def _drawn(strata: Ids, hashes: np.ndarray) -> tuple[Ids, Scores]:
+def _drawn(strata: Ids, hashes: np.ndarray, eligible: Mask) -> tuple[Ids, Scores]:
     """Half of the sample is shared out evenly, for the small strata, and half by size, for the whole."""
-    sizes = np.bincount(strata)
-    if sizes.sum() <= SAMPLE_SIZE:
-        return np.arange(len(strata)), np.ones(len(strata))
-    wanted = np.ceil(SAMPLE_SIZE / 2 * (1 / len(sizes) + sizes / sizes.sum())).astype(np.int64).clip(max=sizes)
-    chosen = [rows[np.argsort(hashes[rows])[:number]] for rows, number in zip(members(strata), wanted, strict=True)]
-    rows = np.sort(np.concatenate(chosen))
-    return rows, (sizes / wanted)[strata[rows]]
+    sizes, rows = np.bincount(strata), np.flatnonzero(eligible)
+    if len(rows) > SAMPLE_SIZE:
+        wanted = np.ceil(SAMPLE_SIZE / 2 * (1 / len(sizes) + sizes / sizes.sum())).astype(np.int64)
+        pools = [each[eligible[each]] for each in members(strata)]
+        chosen = [pool[np.argsort(hashes[pool])[:number]] for pool, number in zip(pools, wanted, strict=True)]
+        rows = np.sort(np.concatenate(chosen))
+    return rows, sizes[strata[rows]] / np.bincount(strata[rows])[strata[rows]]

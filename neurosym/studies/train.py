@@ -10,6 +10,7 @@ from neurosym.evaluation.learner import Fitted, Learner, Note, Pretrained, Task
 from neurosym.models.embeddings.model import Model
 from neurosym.models.folder import FACTS_FILE, ModelRecord, TrainedModel
 from neurosym.models.registry import learner_for
+from neurosym.models.taught.predictor import Taught
 from neurosym.reasoning.given import Rules
 from neurosym.settings import Reasoning, Splitting, Training
 from neurosym.storage.arrays import Checkpoint
@@ -57,6 +58,9 @@ def train(
         metrics = evaluate(learner.name, remaining, task, Evaluator(experiment.split), keep).metrics
         overall, [trained] = metrics.query("relation.isna() and subset == 'all'").dropna(subset="value"), kept
         trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
+        if isinstance(trained.predictor, Taught):
+            taught = int(trained.predictor.was_taught(experiment.split.test.triples).sum())
+            trained.record["test"]["taught_facts"] = taught
         if output:
             trained.save_record(output.path)
     return trained

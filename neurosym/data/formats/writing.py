@@ -13,7 +13,7 @@ from neurosym.storage.files import replacing, write_text
 from neurosym.texts import plain_suffix
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".xlsx", ".parquet")
-MOST_ROWS_IN_A_SHEET, LONGEST_CELL = 2**20, 32_767
+MOST_ROWS_IN_A_SHEET, MOST_COLUMNS_IN_A_SHEET, LONGEST_CELL = 2**20, 2**14, 32_767
 
 _OTHER_FORMATS = re.compile(
     r"\.(json|jsonl|ndjson|xls|ods|nt|ttl|rdf|owl|obo|xml|db|mat|html?|md|tex|pdf|png"
@@ -66,6 +66,8 @@ def inert_csv(table: pd.DataFrame, quoted: bool = False) -> str:
 def _write_workbook(table: pd.DataFrame, path: Path) -> None:
     if len(table) >= MOST_ROWS_IN_A_SHEET:
         raise UserError(f"{path}: {len(table):,} rows do not fit in a worksheet. Write .parquet or .csv instead.")
+    if (width := len(table.columns)) > MOST_COLUMNS_IN_A_SHEET:
+        raise UserError(f"{path}: {width:,} columns do not fit in a worksheet. Write .parquet or .csv instead.")
     if any(table[name].str.len().max() > LONGEST_CELL for name in _text_columns(table)):
         raise UserError(f"{path}: a cell holds at most {LONGEST_CELL:,} characters. Write .parquet or .csv instead.")
     from xlsxwriter import Workbook
@@ -90,10 +92,8 @@ def _tab_separated(table: pd.DataFrame) -> str:
         cells = column.astype(str).mask(column.isna(), "")
         awkward = cells.str.contains(r'^["#]|[\t\n]')
         columns.append(cells.mask(awkward, cells[awkward].map(_cell)) if awkward.any() else cells)
-    lines = columns[0]
-    for cells in columns[1:]:
-        lines = lines + "\t" + cells
-    return "".join((lines + "\n").tolist())
+    rows = zip(*(cells.tolist() for cells in columns), strict=True)
+    return "".join("\t".join(row) + "\n" for row in rows)
 
 
 def _cell(label: str) -> str:

@@ -44,7 +44,7 @@ class ChainLoss:
     def gradients(
         self, embedding: Embedding, batch: Ids, negatives: Ids, weights: Tensor, random: np.random.Generator
     ) -> list[tuple[Index, Weights]]:
-        """Of as many premises as the batch has facts that a chain could conclude. `weights` has one for each replica."""
+        """Of as many premises as the batch has facts that a chain could conclude. `weights` is by replica."""
         (starts, sizes), chains, length = self._spans, self.lessons.chains, self.recipe.run_length
         runs = np.count_nonzero(np.isin(batch[:, 0, 1], chains.heads[sizes > 0]))
         if not runs:

@@ -12,7 +12,7 @@ from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.errors import count
 from neurosym.evaluation.leaks import Exposure
-from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
+from neurosym.evaluation.learner import Fitted, Learner, Note, Pretrained, Saved, Task
 from neurosym.models.bound import DETECTED_FILE, as_given, detected_rules
 from neurosym.models.embeddings.learner import EmbeddingLearner
 from neurosym.models.embeddings.lessons import Lessons
@@ -103,6 +103,13 @@ class TaughtLearner(Learner):
             saved = replace(saved, train=Facts.join([saved.train, lessons]).sorted())
         detected = read_text(found) if not self.given.files and found.exists() else None
         return Taught(self.pupil.load(saved), lessons, detected)
+
+
+def is_taught(learner: Learner) -> bool:
+    """Now, or before it was saved."""
+    if isinstance(learner, Pretrained):
+        return isinstance(learner.fitted.predictor, Taught)
+    return isinstance(learner, TaughtLearner)
 
 
 def _drawn_once(plan: Syllabus, train: Facts, random: np.random.Generator) -> Facts:

@@ -28,6 +28,8 @@ from neurosym.models.folder import FACTS_FILE, TrainedModel
 from neurosym.models.logic import Logic
 from neurosym.models.popularity import Popularity
 from neurosym.models.registry import learner_for
+from neurosym.models.taught.learner import SUFFIX, TaughtLearner, is_taught
+from neurosym.models.taught.predictor import Taught
 from neurosym.progress import progress
 from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.given import Rules
@@ -186,7 +188,8 @@ class _Comparison:
 
     def _sample(self, logic: Logic) -> Sample | None:
         try:
-            sample = sample_consequences(logic, self.experiment.split, self.experiment.seed)
+            untaught = any(map(is_taught, self.learners.values()))
+            sample = sample_consequences(logic, self.experiment.split, self.experiment.seed, untaught)
         except CapExceeded as error:
             self.notes.append(f"There is no scorecard, because not all that follows could be listed: {error}")
             return None
@@ -213,6 +216,7 @@ class _Comparison:
             "detected": bound.detected,
             "models": {},
             "attention": {},
+            "teaching": {},
             "caveats": [],
             "notes": [*experiment.record["data"]["notes"], *self._idle_settings(), *bound.notes, *self.notes],
             "timings": self.timings,
@@ -235,11 +239,24 @@ class _Comparison:
             record["caveats"].append(
                 f"{name} is near chance or below it. It may be undertrained; if its scores are distances, negate them."
             )
-        if shares := attention_shares(fitted.predictor, evaluator.split.train):
+        predictor = fitted.predictor
+        if isinstance(predictor, Taught):
+            taught = int(predictor.was_taught(evaluator.split.test.triples).sum())
+            record["teaching"][name] = {"before": self._untaught(name), "test": taught}
+            predictor = predictor.pupil
+        if shares := attention_shares(predictor, evaluator.split.train):
             record["attention"][name] = shares
         if name in self._folders:
             self.timings[f"train {name}"] = fitted.choices["seconds"]
         self.timings[f"test {name}"] = round(evaluation.seconds, 3)
+
+    def _untaught(self, name: str) -> str | None:
+        """The same model without the rules, if the run has it. A saved one is known by its name."""
+        if isinstance(learner := self.learners[name], TaughtLearner):
+            pupil = learner.pupil.fingerprint()
+            return next(other for other, each in self.learners.items() if each.fingerprint() == pupil)
+        plain = name.removesuffix(SUFFIX)
+        return plain if plain != name and plain in self.learners else None
 
     def write(self, run: Run, output: OutputFolder) -> None:
         """The results and the models are safe before the report is begun."""

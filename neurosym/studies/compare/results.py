@@ -42,6 +42,13 @@ def precision_record(precision: Precision) -> PrecisionRecord:
     return {"value": precision.value, "low": precision.low, "high": precision.high, "refuted": precision.refuted}
 
 
+class _Teaching(TypedDict):
+    before: str | None
+    """The same model without the rules."""
+    test: int
+    """How many test facts it was taught."""
+
+
 class RunRecord(ExperimentRecord):
     rules: _Rules
     reasoning: dict[str, Any]
@@ -56,6 +63,8 @@ class RunRecord(ExperimentRecord):
     models: dict[str, Choices]
     attention: dict[str, dict[str, dict[str, float]]]
     """By model, relation and map."""
+    teaching: dict[str, _Teaching]
+    """By taught model. With any, the consequences are drawn from the tenth that teaching sets aside."""
     caveats: list[str]
     timings: dict[str, float]
     files: list[str]

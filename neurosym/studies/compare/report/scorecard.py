@@ -77,7 +77,7 @@ def _table(run: Run, rows: pd.DataFrame, title: str, is_main: bool) -> Table:
     for _, of_rule in list(rows.groupby("rule", sort=False))[:MOST_ROWS]:
         own = of_rule.set_index("predictor").to_dict("index")
         about = own[LOGIC]
-        cells = [_rule_cell(about, name), Cell.of(about["consequences"], ","), _share(about["shown"])]
+        cells = [rule_cell(about, name), Cell.of(about["consequences"], ","), _share(about["shown"])]
         if in_doubt:
             cells.append(_share(about["precision"]))
         lines.append(cells + [_result_cell(own[predictor], in_doubt) for predictor in predictors])
@@ -96,7 +96,7 @@ def _share(value: float) -> Cell:
     return Cell.of(value, ".2%" if 0 < value < 0.01 else ".0%")
 
 
-def _rule_cell(row: Row, name: Naming) -> Cell:
+def rule_cell(row: Row, name: Naming) -> Cell:
     if row["rule"] in (WHOLE, ALL_WORLDS):
         return Cell(row["rule"])
     if row["rule"] == f"relation: {row['relation']}":
@@ -160,7 +160,7 @@ def _learned(model: str, rules: pd.DataFrame, whole: Row, name: Naming) -> str:
         return f"{sentence}: {_figure(whole)}.{_doubt(whole)}{_unjudged(rules)}"
     largest = weakest.iloc[0].to_dict()
     if len(weakest) > 1 or sentence.startswith("Of the"):
-        sentence += f". Most is lost on {_phrase(weakest[:1], rules, name) or _rule_cell(largest, name).text}"
+        sentence += f". Most is lost on {_phrase(weakest[:1], rules, name) or rule_cell(largest, name).text}"
     return f"{sentence}: {_figure(largest)}.{_shown(largest)}{_doubt(largest)}{_unjudged(rules)}"
 
 

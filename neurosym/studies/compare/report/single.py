@@ -8,6 +8,7 @@ from neurosym.studies.compare.report.cases import case_sections
 from neurosym.studies.compare.report.plots import run_charts
 from neurosym.studies.compare.report.scorecard import printed_scorecard, scorecard_sections, scorecard_sentences
 from neurosym.studies.compare.report.summary import conclusions, protocol, title_of
+from neurosym.studies.compare.report.teaching import teaching_sections, teaching_sentences, teaching_tables
 from neurosym.studies.compare.results import Run
 
 _GAPS = (
@@ -50,6 +51,7 @@ def run_document(run: Run) -> Document:
     by_relation = [tables.relation_table(figures[metric], subset) for metric, subset in views if metric in figures]
     sections = [
         *scorecard_sections(run),
+        *teaching_sections(run),
         Section("Gaps", _GAPS, ["gaps"], by_relation),
         *(Section("Hybrid", _HYBRID, tables=[table]) for table in tables.closing_tables(run)),
         Section("Overall", "", ["ranks", "precision-recall"], [tables.overview_table(run)]),
@@ -70,7 +72,7 @@ def run_document(run: Run) -> Document:
 
 
 def run_opening(run: Run) -> Document:
-    sentences = [*scorecard_sentences(run), *conclusions(run)]
+    sentences = [*scorecard_sentences(run), *teaching_sentences(run), *conclusions(run)]
     return Document(title_of(run), sentences, protocol(run), run.record["notes"], [], {}, run.record["versions"])
 
 
@@ -78,4 +80,4 @@ def printed_tables(run: Run) -> list[Table]:
     """The scorecard comes last, next to the sentences about it."""
     by_relation = [tables.relation_table(tables.Figures(run, metric), subset) for metric, subset in run.main_views]
     scorecard = [] if run.scorecard.empty else [printed_scorecard(run)]
-    return [*by_relation, *tables.closing_tables(run), *tables.breach_tables(run), *scorecard]
+    return [*by_relation, *tables.closing_tables(run), *tables.breach_tables(run), *teaching_tables(run), *scorecard]
