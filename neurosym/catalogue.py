@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,12 +18,14 @@ from neurosym.data.families import FAMILY_FILE, FAMILY_RULES, MAIN_RELATIONS
 from neurosym.data.formats.columns import Columns
 from neurosym.data.formats.folders import RESULT_FILES
 from neurosym.data.formats.graphs import edge_frame
+from neurosym.data.formats.names import gives_names_and_types
 from neurosym.data.formats.published import write_atoms
 from neurosym.data.formats.writing import write_facts
 from neurosym.data.groups import entity_groups
 from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare, published_combination
 from neurosym.data.sources import DECLARATIONS_FILE, read_frame, read_path
-from neurosym.errors import UserError, unknown
+from neurosym.data.types import Types, TypeSource
+from neurosym.errors import UserError, count, unknown
 from neurosym.settings import Splitting, check_settings
 from neurosym.storage.files import PathLike, write_text
 from neurosym.storage.outputs import output_folder
@@ -53,11 +55,14 @@ def list_data() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["name", "source", "description"])
 
 
-def load_data(data: Data, columns: Columns = None) -> Dataset:
+def load_data(data: Data, columns: Columns = None, *, types: TypeSource | None = None) -> Dataset:
     """A data set from a built-in name, a file, a folder, a frame or a networkx graph. A path comes before a name.
 
     `columns` are those of the subject, the relation, the object and perhaps the label, where their names do not tell.
+    `types` gives the entities their types: a file, a frame or a dictionary.
     """
+    if types is not None:
+        return _with_types(load_data(data, columns), types)
     if columns and not isinstance(data, str | os.PathLike | pd.DataFrame):
         raise UserError("columns go with a file or a frame.")
     if isinstance(data, Dataset):
@@ -72,6 +77,26 @@ def load_data(data: Data, columns: Columns = None) -> Dataset:
     if columns:
         arguments += ["--columns", columns if isinstance(columns, str) else ",".join(map(str, columns))]
     return replace(_named(str(data), columns), arguments=tuple(arguments))
+
+
+def _with_types(dataset: Dataset, source: TypeSource) -> Dataset:
+    entities = dataset.vocabulary.entities
+    types = Types.of(source, entities)
+    dataset = replace(dataset, types=types)
+    if len(untyped := entities[~entities.isin([entity for entity, _ in types.pairs])]):
+        subject = count(len(untyped), "entity has", "entities have")
+        note = f'{subject} no type, such as "{untyped[0]}". Such an entity fits every relation.'
+        dataset = replace(dataset, notes=(*dataset.notes, note))
+    if isinstance(source, str | os.PathLike):
+        dataset = replace(dataset, files=(*dataset.files, Path(source)))
+    return dataset
+
+
+def names_and_types(names: Any, types: Any, labels: Collection[str]) -> tuple[Any, Any]:
+    """The two arguments, where a file that gives both stands in for the one that is missing."""
+    given = types if names is None else names
+    is_alone = (names is None or types is None) and isinstance(given, str | os.PathLike)
+    return (given, given) if is_alone and gives_names_and_types(Path(given), set(labels)) else (names, types)
 
 
 def _named(name: str, columns: Columns) -> Dataset:

@@ -35,6 +35,7 @@ def compare(
         list[str] | None, Option(metavar="NAME=FILE", help="Another tool's scores or ranking file. Repeatable.")
     ] = None,
     names: shared.Names = None,
+    types: shared.Types = None,
     max_gap: Annotated[
         float | None, Option(metavar="X", help="Exit with 1 if a model's gap on what follows exceeds X.")
     ] = None,
@@ -55,6 +56,7 @@ def compare(
             model or (),
             scores=_named_files(scores or []),
             names=names,
+            types=types,
             split=split,
             seed=seed,
             reasoning=reasoning,

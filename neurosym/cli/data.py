@@ -47,6 +47,7 @@ def split_(
     data: shared.Data,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.", show_default=False)],
     rules: shared.Rules = None,
+    types: shared.Types = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
     *,
@@ -55,7 +56,7 @@ def split_(
 ) -> None:
     """Write the split that `compare` makes, and the facts that another tool must score for its scorecard."""
     written = neurosym.split_data(
-        data, rules or (), split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
+        data, rules or (), types=types, split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
     )
     show_notes(written.notes)
     for name, facts in written.files.items():

@@ -18,6 +18,7 @@ def deduce(
         Path, Option(metavar="FILE", help="For the new facts: .tsv, .csv, .xlsx or .parquet.", show_default=False)
     ],
     rules: shared.Rules = None,
+    types: shared.Types = None,
     false: Annotated[bool, Option("--false", help="Write the false facts that follow too.")] = False,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
@@ -27,7 +28,15 @@ def deduce(
 ) -> None:
     """Write the new facts that follow from the rules."""
     deduction = neurosym.deduce(
-        data, rules or (), false=false, split=split, seed=seed, reasoning=reasoning, out=out, overwrite=overwrite
+        data,
+        rules or (),
+        false=false,
+        types=types,
+        split=split,
+        seed=seed,
+        reasoning=reasoning,
+        out=out,
+        overwrite=overwrite,
     )
     show_notes(deduction.notes)
     true = int(deduction.facts["label"].sum())
@@ -43,6 +52,7 @@ def explain(
     relation: Annotated[str, Argument(metavar="RELATION")],
     object_: Annotated[str, Argument(metavar="OBJECT")],
     rules: shared.Rules = None,
+    types: shared.Types = None,
     seed: shared.Seed = 0,
     *,
     split: shared.SplitOptions,
@@ -50,7 +60,7 @@ def explain(
 ) -> None:
     """Give the verdict on one fact, with its proof."""
     explanation = neurosym.explain(
-        data, (subject, relation, object_), rules or (), split=split, seed=seed, reasoning=reasoning
+        data, (subject, relation, object_), rules or (), types=types, split=split, seed=seed, reasoning=reasoning
     )
     show_notes(explanation.notes)
     say(explanation)

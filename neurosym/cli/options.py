@@ -28,6 +28,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already 
 RunFolder = Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")]
 Seed = Annotated[int, Option(help="Decides every random choice.")]
 Names = Annotated[Path | None, Option(metavar="FILE", help="Rows of a label and its readable name, for the report.")]
+Types = Annotated[Path | None, Option(metavar="FILE", help="Rows of an entity and its type. Default: rdf:type facts.")]
 DeviceChoice = Annotated[Device, Option(help="`auto` takes CUDA where there is one.", rich_help_panel="Training")]
 
 

@@ -62,6 +62,7 @@ def check(
     rules: Annotated[str, Argument(metavar="R", help="A rule file, or a name from `rules list`.", show_default=False)],
     data: Annotated[str | None, Argument(metavar="[DATA]", help="Facts to measure each rule against.")] = None,
     columns: shared.Columns = None,
+    types: shared.Types = None,
     seed: shared.Seed = 0,
     *,
     split: shared.SplitOptions,
@@ -69,7 +70,7 @@ def check(
 ) -> None:
     """Find mistakes in a rule file and, with data, measure each rule."""
     result = neurosym.check_rules(
-        rules, data and shared.opened(data, columns), split=split, seed=seed, reasoning=reasoning
+        rules, data and shared.opened(data, columns), types=types, split=split, seed=seed, reasoning=reasoning
     )
     show_notes(result.notes)
     say(f"{rules}: {count(result.rules, 'rule')} in use, with no errors of syntax or safety.")

@@ -16,6 +16,7 @@ from neurosym.data.formats.folders import is_part_file
 from neurosym.data.formats.writing import write_table
 from neurosym.data.sources import DECLARATIONS_FILE, TAUGHT_FILE, read_path
 from neurosym.data.splits import Split
+from neurosym.data.types import TypeSource
 from neurosym.errors import UserError
 from neurosym.mining.found import Found
 from neurosym.models.bound import DETECTED_FILE, found_rules, logic_bound
@@ -43,6 +44,7 @@ def split_data(
     data: Data,
     rules: Rules = (),
     *,
+    types: TypeSource | None = None,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
@@ -51,7 +53,7 @@ def split_data(
 ) -> DataSplit:
     """The split that `compare` makes with the same arguments, and the consequences and near misses that it scores."""
     check_settings(seed, split=split, reasoning=reasoning)
-    dataset = load_data(data)
+    dataset = load_data(data, types=types)
     given = GivenRules.of(dataset, rules, reasoning)
     if out is None:
         return _listed(dataset, given, split, seed)[1]

@@ -12,6 +12,7 @@ import pandas as pd
 from neurosym.data.facts import Facts, Mask, Triples, Vocabulary
 from neurosym.data.families import family_evidence
 from neurosym.data.splits import Split, TooFew, carved, split_facts
+from neurosym.data.types import Types
 from neurosym.errors import Place, UserError, count
 from neurosym.settings import LogicSees, Splitting
 
@@ -42,6 +43,7 @@ class Dataset:
     """The words that name it on the command line; none for data from Python."""
     taught: Triples | None = None
     """In a derived split that was written to a folder, the facts of train that are consequences."""
+    types: Types | None = None
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -151,7 +153,8 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
                 facts = without(facts, again[~differs], f"Left out of {part}, because also in {earlier}")
         parts[part] = facts
     distinct = tuple(dict.fromkeys(notes))
-    return Dataset(name, {part: parts[part] for part in frames}, contradicted, distinct, first_seen=first_seen)
+    ordered = {part: parts[part] for part in frames}
+    return Dataset(name, ordered, contradicted, distinct, first_seen=first_seen, types=Types.in_rdf(vocabulary))
 
 
 def _first_seen(frame: pd.DataFrame, facts: Facts) -> dict[str, Place]:

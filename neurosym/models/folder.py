@@ -1,15 +1,17 @@
 """A trained model's folder: settings and labels in JSON, the model's own files, and the facts that it came from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
 
+import msgspec
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from neurosym.data.facts import Facts, Scores, Triples, Vocabulary
 from neurosym.data.splits import Split
+from neurosym.data.types import Types
 from neurosym.errors import UserError
 from neurosym.evaluation.learner import Learner, Saved
 from neurosym.evaluation.predictor import Queries
@@ -44,6 +46,7 @@ class _Labels(TypedDict):
 
 class _StoredModel(ModelRecord):
     labels: _Labels
+    types: NotRequired[Types | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,7 @@ class TrainedModel:
     split: Split
     record: ModelRecord
     learner: Learner
+    types: Types | None = None
 
     @property
     def name(self) -> str:
@@ -84,7 +88,8 @@ class TrainedModel:
     def save_record(self, folder: Path) -> None:
         vocabulary = self.split.train.vocabulary
         labels = {"entities": vocabulary.entities.tolist(), "relations": vocabulary.relations.tolist()}
-        write_record(folder / MODEL_FILE, {**self.record, "labels": labels})
+        types = asdict(self.types) if self.types else None
+        write_record(folder / MODEL_FILE, {**self.record, "labels": labels, "types": types})
 
     @classmethod
     def load(cls, folder: PathLike, device: Device = "auto") -> Self:
@@ -95,6 +100,7 @@ class TrainedModel:
         if not is_model_name(name := record["model"]):
             raise UserError(f'{folder} holds the model "{name}". Install its plug-in, or call register_model first.')
         facts, labels = read_arrays(folder / FACTS_FILE), record.pop("labels")  # type: ignore[misc]
+        types = msgspec.convert(record.pop("types", None), Types | None)
         vocabulary = Vocabulary(pd.Index(labels["entities"], dtype=object), pd.Index(labels["relations"], dtype=object))
         try:
             parts = {name: Facts(vocabulary, ids[:, :3].astype(np.int64), ids[:, 3] > 0) for name, ids in facts.items()}
@@ -104,9 +110,10 @@ class TrainedModel:
             training = replace(Training(**record["training"]), device=device)
             if training.rule_file:  # the folder has a copy
                 training = replace(training, rule_file=str(current(folder / RULES_FILE)))
-            given = GivenRules.of_record(record["rules"]) if record["rules"] else GivenRules()
+            given = GivenRules.of_record(record["rules"], types) if record["rules"] else GivenRules()
             learner = named_learner(name).configured(training, given)
-            return cls(learner.load(Saved(folder, split.train, split.valid, record["choices"])), split, record, learner)
+            predictor = learner.load(Saved(folder, split.train, split.valid, record["choices"]))
+            return cls(predictor, split, record, learner, types)
         except (KeyError, TypeError, ValueError, OSError) as error:
             message = f"{folder}: its files are damaged or do not belong together. Train it again, with --overwrite."
             raise UserError(message) from error

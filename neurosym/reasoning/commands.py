@@ -9,6 +9,7 @@ import pandas as pd
 from neurosym.catalogue import Data, load_data
 from neurosym.data.facts import COLUMNS, Facts, Triples
 from neurosym.data.formats.writing import check_suffix, write_facts
+from neurosym.data.types import TypeSource
 from neurosym.errors import UserError, unknown
 from neurosym.progress import progress
 from neurosym.reasoning.clingo.solver import CapExceeded
@@ -58,6 +59,7 @@ def deduce(
     rules: Rules = (),
     *,
     false: bool = False,
+    types: TypeSource | None = None,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
@@ -66,7 +68,7 @@ def deduce(
 ) -> Deduction:
     """The true facts that follow and are not observed; with `false`, the false ones too."""
     with output_file(out, overwrite) as output:
-        dataset = load_data(data)
+        dataset = load_data(data, types=types)
         if output:
             check_suffix(output.path)
             output.protect([*dataset.files, *GivenRules.of(dataset, rules, reasoning).paths])
@@ -85,6 +87,7 @@ def explain(
     fact: tuple[str, str, str],
     rules: Rules = (),
     *,
+    types: TypeSource | None = None,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
@@ -92,7 +95,7 @@ def explain(
     """The verdict on (subject, relation, object), and why."""
     if isinstance(fact, str) or len(fact) != len(COLUMNS):
         raise UserError(f"the fact to explain is a tuple (subject, relation, object), not {fact!r}.")
-    theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
+    theory, evidence, notes = _setting(load_data(data, types=types), rules, split, seed, reasoning)
     vocabulary = evidence.vocabulary.including(relations=theory.relations)
     mistakes = [
         unknown(kind, label, known)
@@ -124,6 +127,7 @@ def check_rules(
     rules: Rules,
     data: Data | None = None,
     *,
+    types: TypeSource | None = None,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
@@ -132,9 +136,11 @@ def check_rules(
     if isinstance(rules, str | os.PathLike) and Path(rules).is_dir():
         raise UserError(f"{rules} is a folder. The rule file comes first, and then the data.")
     if data is None:
+        if types is not None:
+            raise UserError("--types goes with data. Give the data after the rule file.")
         theory = build_theory(rule_files(rules), None, reasoning)
         return RuleCheck(len(theory.rules), theory.notes)
-    theory, evidence, notes = _setting(data, rules, split, seed, reasoning)
+    theory, evidence, notes = _setting(load_data(data, types=types), rules, split, seed, reasoning)
     findings = None
     with progress("logic", measured=False):
         try:

@@ -10,6 +10,7 @@ from typing import Any, Self, TypedDict
 from neurosym.data.dataset import Dataset
 from neurosym.data.facts import Facts, Vocabulary
 from neurosym.data.sources import DECLARATIONS_FILE
+from neurosym.data.types import Types
 from neurosym.reasoning.recounting import recounted
 from neurosym.rules.library import RuleFile, find_rules, find_shipped
 from neurosym.rules.origin import Origin, origins
@@ -35,11 +36,12 @@ class GivenRules:
 
     files: tuple[RuleFile, ...] = ()
     reasoning: Reasoning = Reasoning()
+    types: Types | None = None
 
     def theory(self, vocabulary: Vocabulary, evidence: Facts | None = None) -> Theory:
         """With `evidence`, a confidence that a file lacks is counted there. Without, its rule is left out."""
         recount = None if evidence is None else partial(recounted, evidence=evidence, how=self.reasoning)
-        return build_theory(self.files, vocabulary, self.reasoning, recount)
+        return build_theory(self.files, vocabulary, self.reasoning, recount, self.types)
 
     @classmethod
     def of(cls, dataset: Dataset, rules: Rules, reasoning: Reasoning) -> Self:
@@ -47,7 +49,7 @@ class GivenRules:
         files = rule_files(rules) or [find_shipped(name) for name in dataset.rules]
         if dataset.declarations and find_shipped("properties") in files:
             files.append(RuleFile(DECLARATIONS_FILE, Path(DECLARATIONS_FILE), "file", dataset.declarations))
-        return cls(tuple(files), reasoning)
+        return cls(tuple(files), reasoning, dataset.types)
 
     @property
     def origins(self) -> list[Origin]:
@@ -68,6 +70,6 @@ class GivenRules:
         return {"files": files, "reasoning": asdict(self.reasoning)}
 
     @classmethod
-    def of_record(cls, record: RulesRecord) -> Self:
+    def of_record(cls, record: RulesRecord, types: Types | None = None) -> Self:
         files = (RuleFile(file["name"], Path(file["path"]), file["kind"], file["text"]) for file in record["files"])
-        return cls(tuple(files), Reasoning(**record["reasoning"]))
+        return cls(tuple(files), Reasoning(**record["reasoning"]), types)

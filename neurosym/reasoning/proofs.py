@@ -88,7 +88,7 @@ def searched(
     search = Search(rules, sorted(rows(answer or "", "_witness")))
     for goal in goals:
         search.number(goal.predicate, goal.true, goal.terms)
-    search.run(_observed(list(search.numbers), evidence), shallowest)
+    search.run(_observed(list(search.numbers), evidence, set(theory.types)), shallowest)
     return search
 
 
@@ -107,8 +107,8 @@ def _tracing(rule: Rule, number: int) -> Iterator[Rule]:
         yield Rule.horn(_needed(premise), [pattern], rule.place)
 
 
-def _observed(atoms: Sequence[_Key], evidence: Facts) -> list[int]:
-    """The positions of those that are given: observed facts, and the entities of the data."""
+def _observed(atoms: Sequence[_Key], evidence: Facts, types: set[tuple[str, str]]) -> list[int]:
+    """The positions of those that are given: observed facts, and the entities of the data with their types."""
     facts = [i for i, (predicate, _, terms) in enumerate(atoms) if predicate == "fact" and len(terms) == 3]
     labels = pd.DataFrame([list(map(to_label, atoms[i][2])) for i in facts], columns=COLUMNS, dtype=object)
     triples = Triples(evidence.vocabulary, evidence.vocabulary.encode(labels))
@@ -120,7 +120,12 @@ def _observed(atoms: Sequence[_Key], evidence: Facts) -> list[int]:
         for i, (predicate, _, terms) in enumerate(atoms)
         if predicate == "entity" and len(terms) == 1 and to_label(terms[0]) in evidence.vocabulary.entities
     ]
-    return [*compress(facts, given), *entities]
+    typings = [
+        i
+        for i, (predicate, true, terms) in enumerate(atoms)
+        if predicate == "type" and true and tuple(map(to_label, terms)) in types
+    ]
+    return [*compress(facts, given), *entities, *typings]
 
 
 class Search:

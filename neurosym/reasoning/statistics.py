@@ -89,7 +89,8 @@ def derived_once(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: 
         # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
         guards = [(Part.of(replace(head, true=true)),) for true in (True, False)] if is_wide(rule) else [()]
         counting += [replace(counted, body=(*guard, *rule.body)) for guard in guards]
-    answer = _solved(Theory((*_helpers(theory, evidence), *counting)), evidence, "#show _numbered/4.\n", caps)
+    counted_rules = Theory((*_helpers(theory, evidence), *counting), types=theory.types)
+    answer = _solved(counted_rules, evidence, "#show _numbered/4.\n", caps)
     return numbered_facts(answer, evidence.vocabulary)
 
 
@@ -103,7 +104,7 @@ def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning)
     claims = np.array([number in judged and rule.defines[0].true for number, rule in enumerate(rules)], dtype=bool)
     agrees, differs = np.where(claims[numbers], true, false), np.where(claims[numbers], false, true)
     counted = np.ones(len(numbers), dtype=bool)
-    counted[agrees] = ~_circular(_helpers(theory, evidence), judged, numbers[agrees], derived[agrees], evidence, caps)
+    counted[agrees] = ~_circular(theory, judged, numbers[agrees], derived[agrees], evidence, caps)
     masks = zip(COUNTS, (counted, agrees & counted, ~(true | false), differs), strict=True)
     counts = pd.DataFrame({name: np.bincount(numbers[mask], minlength=len(rules)) for name, mask in masks})
     counts = counts.astype("Int64").loc[list(judged)].reindex(range(len(rules)))
@@ -112,9 +113,10 @@ def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning)
 
 
 def _circular(
-    helpers: list[Rule], rules: dict[int, Rule], numbers: Ids, derived: Triples, evidence: Facts, caps: Reasoning
+    theory: Theory, rules: dict[int, Rule], numbers: Ids, derived: Triples, evidence: Facts, caps: Reasoning
 ) -> Mask:
     """Which of these observed facts their rule derives only from themselves, by way of the helpers."""
+    helpers = _helpers(theory, evidence)
     suspects = reaching_themselves(rules, helpers)
     found = np.isin(numbers, list(suspects))
     if found.any():
@@ -124,7 +126,7 @@ def _circular(
             atom = fact(subject, relation, object_, rules[number].defines[0].true)
             goals.append((numbered(number, atom), atom))
         marked = [rule.with_head(numbered(number, rule.defines[0])) for number, rule in suspects.items()]
-        found[np.flatnonzero(found)] = circular(Theory((*helpers, *marked)), evidence, goals, caps)
+        found[np.flatnonzero(found)] = circular(Theory((*helpers, *marked), types=theory.types), evidence, goals, caps)
     return found
 
 

@@ -10,9 +10,9 @@ from neurosym.rules.terms import is_constant, is_variable, to_term
 Binding = dict[str, str]
 
 
-def as_facts(rules: Sequence[Rule], relations: set[str]) -> list[Rule]:
-    """Rewrite `r(X,Y)` as `fact(X,"r",Y)`, unless it is a declaration about relations, as `inverse(R,S)` is."""
-    declarations = {
+def as_facts(rules: Sequence[Rule], relations: set[str], reserved: set[str]) -> list[Rule]:
+    """Rewrite `r(X,Y)` as `fact(X,"r",Y)`, unless it is `reserved` or a declaration, as `inverse(R,S)` is."""
+    declarations = reserved | {
         atom.signature
         for rule in rules
         for atom in declarations_of(rule)

@@ -9,6 +9,7 @@ from neurosym.rules.terms import to_term
 BUILT_IN = {"entity/1"}
 
 Key = tuple[str, str | None, bool]  # signature, relation, truth
+GIVEN_TYPE: Key = ("type/2", None, True)
 
 
 def key(atom: Atom) -> Key:

@@ -23,11 +23,11 @@ def _own(rules: Sequence[Rule]) -> Iterator[Rule]:
     return (rule for rule in rules if rule.origin == "user")
 
 
-def check_predicates(rules: Sequence[Rule], relations: set[str]) -> None:
+def check_predicates(rules: Sequence[Rule], relations: set[str], reserved: set[str]) -> None:
     """Every helper predicate that is read is defined, and every declaration is understood."""
-    defined = {atom.signature for rule in rules for atom in rule.defines if not atom.is_fact} | BUILT_IN
+    defined = {atom.signature for rule in rules for atom in rule.defines if not atom.is_fact} | BUILT_IN | reserved
     read = {atom.signature for rule in rules for atom in rule.reads}
-    understood = property_signatures() | DIRECTIVES | (read - {"fact/3"})
+    understood = property_signatures() | DIRECTIVES | reserved | (read - {"fact/3"})
     read_relations = {atom.relation for rule in rules for atom in rule.reads} | relations
     for rule in _own(rules):
         for atom in rule.reads:

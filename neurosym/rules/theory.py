@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from neurosym.data.facts import Vocabulary
+from neurosym.data.types import Axioms, Pairs, Types
 from neurosym.errors import Place, UserError, count
 from neurosym.rules import spelling
 from neurosym.rules.declarations import as_facts, is_statement, specialised
-from neurosym.rules.dependencies import applicable, relation_key, untouched_files
+from neurosym.rules.dependencies import GIVEN_TYPE, applicable, relation_key, untouched_files
 from neurosym.rules.importers.weighted import Recount
 from neurosym.rules.library import RuleFile
 from neurosym.rules.loading import load_rules
 from neurosym.rules.syntax import Rule, RuleSet
 from neurosym.rules.terms import quoted, to_label
+from neurosym.rules.types import TYPE, check_types, expanded, reserved
 from neurosym.settings import Reasoning
 
 _MOST_NAMED = 3
@@ -34,6 +36,9 @@ class Theory:
     digests: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 of each rule file's text."""
     notes: tuple[str, ...] = ()
+    types: Pairs = field(default=(), repr=False)
+    """The entities and their given types, which rules read as `type(X,T)`."""
+    axioms: Axioms = field(default_factory=Axioms)
 
     @property
     def has_choices(self) -> bool:
@@ -53,14 +58,20 @@ class Theory:
 
 
 def build_theory(
-    files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning, recount: Recount | None = None
+    files: Sequence[RuleFile],
+    vocabulary: Vocabulary | None,
+    how: Reasoning,
+    recount: Recount | None = None,
+    types: Types | None = None,
 ) -> Theory:
     """Without a vocabulary, only what the files show by themselves is checked."""
     loaded = load_rules(files, vocabulary, how, recount)
     relations = set(vocabulary.relations) if vocabulary else set()
-    rules = as_facts([rule for rule_set in loaded.values() for rule in rule_set.rules], relations)
-    spelling.check_predicates(rules, relations)
-    rules = specialised(rules)
+    rules = [rule for rule_set in loaded.values() for rule in rule_set.rules]
+    built_in = reserved(rules, relations, types)
+    rules = as_facts(rules, relations, built_in)
+    spelling.check_predicates(rules, relations, built_in)
+    rules, axioms = expanded(specialised(rules), built_in, types)
     notes = [note for rule_set in loaded.values() for note in rule_set.notes]
 
     def stated(predicate: str) -> dict[str, Place]:
@@ -68,7 +79,8 @@ def build_theory(
         return {to_label("".join(atom.terms)): place for atom, place in statements if atom.predicate == predicate}
 
     if vocabulary:
-        live = _live_rules(rules, relations, set(stated("closed_relation")))
+        notes += check_types(rules, types, vocabulary.entities.tolist())
+        live = _live_rules(rules, relations, set(stated("closed_relation")), types)
         foreign = _foreign(loaded, rules, relations)
         try:
             spelling.check_relations(rules, live, vocabulary)
@@ -89,10 +101,12 @@ def build_theory(
         estimate=any(rule_set.weighted for rule_set in loaded.values()),
         digests={file.name: hashlib.sha256(file.text.encode()).hexdigest() for file in loaded},
         notes=tuple(notes),
+        types=types.pairs if types and TYPE in read else (),
+        axioms=axioms,
     )
 
 
-def _live_rules(rules: Sequence[Rule], relations: set[str], closed: set[str]) -> list[Rule]:
+def _live_rules(rules: Sequence[Rule], relations: set[str], closed: set[str], types: Types | None) -> list[Rule]:
     """Skip the rules that nothing feeds, and shipped files that have nothing to do with the data."""
     related = relations | {a.relation for rule in rules if rule.origin != "shipped" for a in rule.defines + rule.reads}
     fitting = {
@@ -103,7 +117,7 @@ def _live_rules(rules: Sequence[Rule], relations: set[str], closed: set[str]) ->
     candidates = [rule for rule in rules if rule.origin != "shipped" or rule.place.file in fitting]
     given = [relation_key(name, True) for name in relations]
     given += [relation_key(name, False) for name in relations | closed]
-    return applicable(candidates, given)
+    return applicable(candidates, [*given, GIVEN_TYPE] if types and types.pairs else given)
 
 
 def _foreign(loaded: Mapping[RuleFile, RuleSet], rules: Sequence[Rule], relations: set[str]) -> dict[str, str]:

@@ -93,4 +93,4 @@ class Experiment:
             "notes": [note.text for note in fitted.notes],
             "files": [],
         }
-        return TrainedModel(fitted.predictor, self.split, record, learner)
+        return TrainedModel(fitted.predictor, self.split, record, learner, self.dataset.types)

@@ -44,7 +44,11 @@ def predict(
     if data is None:
         nothing = {name: part[:0] for name, part in model.split.parts().items()}
         dataset = Dataset(
-            model.name, model.split.parts(), nothing, declarations=model.record["data"].get("declarations", "")
+            model.name,
+            model.split.parts(),
+            nothing,
+            declarations=model.record["data"].get("declarations", ""),
+            types=model.types,
         )
         predictor, notes = model.predictor, list[str]()
     else:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from neurosym.catalogue import Data
+from neurosym.catalogue import Data, load_data
+from neurosym.data.types import TypeSource
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluator, evaluate
 from neurosym.evaluation.learner import Fitted, Learner, Note, Pretrained, Task
@@ -27,6 +28,7 @@ def train(
     model: str | Model | Learner = "complex",
     *,
     rules: Rules = (),
+    types: TypeSource | None = None,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
@@ -45,7 +47,7 @@ def train(
             "--model complex+rules. To drive mined-rules by a file, give it as --rule-file."
         )
     with output_folder(out) as output:
-        experiment = Experiment.of(data, rules, split, seed, reasoning, training)
+        experiment = Experiment.of(load_data(data, types=types), rules, split, seed, reasoning, training)
         learner, kept = learner.configured(experiment.training, experiment.given), []
 
         def keep(fitted: Fitted[Any]) -> None:

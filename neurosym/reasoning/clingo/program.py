@@ -10,10 +10,11 @@ import numpy as np
 from neurosym.data.facts import Facts, Ids, Triples
 from neurosym.reasoning.clingo.arithmetic import check_numbers, overflow_checks
 from neurosym.reasoning.clingo.rewriting import guarded, linearised, sweep, tabulated
-from neurosym.rules.dependencies import applicable, key, relation_key
+from neurosym.rules.dependencies import GIVEN_TYPE, applicable, key, relation_key
 from neurosym.rules.syntax import HOLE, Atom, Part, Rule, fact
 from neurosym.rules.terms import to_term
 from neurosym.rules.theory import Theory
+from neurosym.rules.types import has_type
 
 # Which false facts are derived: those asked about; also those that need no rule that sweeps the entities; or all.
 FalseFacts = Literal["asked", "narrow", "all"]
@@ -27,6 +28,8 @@ class Program:
         relations = self.vocabulary.relations
         kinds = np.unique(2 * evidence.relations + evidence.labels)
         given = [relation_key(relations[kind // 2], bool(kind % 2)) for kind in kinds]
+        if theory.types:
+            given.append(GIVEN_TYPE)
         rules = [*theory.rules, *_closures(theory), *_helper_clashes(theory.rules)]
         self.rules = applicable(rules, [*given, key(Atom("#observed", ("S", "R", "O")))])
         facts = [atom for rule in self.rules for atom in rule.defines + rule.reads if atom.is_fact]
@@ -77,9 +80,23 @@ class Program:
         if self._reads_entities:
             inside = entities[~self.vocabulary.entities[entities].isin(self.theory.outsiders)]
             lines += [f"is_entity({term})" for term in self._terms[0][inside]]
+        lines += self.type_statements(entities)
         if questions is not None:
             lines += [f"_question({s},{r},{o})" for s, r, o in self.arguments(questions)]
         return ".\n".join([*lines, "_asked(S,R,O) :- _question(S,R,O).\n"])
+
+    def type_statements(self, entities: Ids) -> list[str]:
+        """The given types of these entities, likewise."""
+        if not self._types:
+            return []
+        return [each for entity in self.vocabulary.entities[entities] for each in self._types.get(entity, ())]
+
+    @cached_property
+    def _types(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for entity, kind in self.theory.types:
+            found.setdefault(entity, []).append(has_type(to_term(entity), to_term(kind)).code())
+        return found
 
     @cached_property
     def _reads_entities(self) -> bool:

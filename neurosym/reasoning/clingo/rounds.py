@@ -70,3 +70,5 @@ def _had(program: Program) -> Iterator[str]:
     facts = program.evidence
     for (s, r, o), true in zip(program.arguments(facts), facts.labels.tolist(), strict=True):
         yield f"_had_{'fact' if true else '_false'}({s},{r},{o}).\n"
+    for statement in program.type_statements(np.arange(len(program.vocabulary.entities))):
+        yield f"_had_{statement}.\n"

@@ -9,9 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from neurosym.catalogue import Data
+from neurosym.catalogue import Data, load_data, names_and_types
 from neurosym.consequences.results import Results, results
 from neurosym.consequences.sample import Sample, sample_consequences
+from neurosym.data.types import TypeSource
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
 from neurosym.evaluation.intervals import differences
@@ -57,6 +58,7 @@ def compare(
     *,
     scores: ScoreLists | None = None,
     names: Names | None = None,
+    types: TypeSource | None = None,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
@@ -70,7 +72,9 @@ def compare(
     with output_folder(out) as output:
         if output:
             output.check_free(overwrite)
-        experiment = Experiment.of(data, rules, split, seed, reasoning, training)
+        dataset = load_data(data)
+        names, types = names_and_types(names, types, dataset.vocabulary.entities)
+        experiment = Experiment.of(load_data(dataset, types=types), rules, split, seed, reasoning, training)
         comparison = _Comparison(experiment, _learners(models, scores, experiment), output)
         if output:
             inputs = [*experiment.inputs, *model_files(models), *files_among(names, *scores.values())]

@@ -108,7 +108,7 @@ def _planned(file: Path, variants: Sequence[str]) -> _Plan:
     grid = read_grid(file, [variants] if isinstance(variants, str) else variants)
     try:
         names = dict.fromkeys(setting.data for setting, _, _ in grid.combinations)
-        datasets = {name: load_data(name, grid.columns) for name in names}
+        datasets = {name: load_data(name, grid.columns, types=grid.types) for name in names}
         trials = list({(trial.key, *trial.labels.values()): trial for trial in _trials(grid, datasets)}.values())
     except UserError as error:
         raise UserError(f"{file}: {error}") from error

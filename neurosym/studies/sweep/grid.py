@@ -69,6 +69,7 @@ class Block(TypedDict, total=False):
 class _Frame(TypedDict, total=False):
     title: Annotated[Any, "text"]
     columns: Annotated[str | list[str | int], "a list of names or numbers"]
+    types: Annotated[str, "a file's name in quotes"]
     grid: Annotated[list[dict[str, Any]], _Some, "tables with two brackets, as in [[grid]]"]
     variants: Annotated[dict[str, dict[str, Any]], "tables with a name, as in [variants.NAME]"]
 
@@ -98,6 +99,7 @@ class Setting:
 class Grid:
     title: str
     columns: str | list[str] | None
+    types: Path | None
     combinations: list[tuple[Setting, str, Training]]
 
 
@@ -131,7 +133,8 @@ def read_grid(path: Path, variants: Sequence[str]) -> Grid:
         combinations = dict.fromkeys(each for block in merged for each in _combinations(block, path.parent))
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
-    return Grid(str(frame.get("title", path.stem)), frame.get("columns"), list(combinations))
+    types = path.parent / frame["types"] if "types" in frame else None
+    return Grid(str(frame.get("title", path.stem)), frame.get("columns"), types, list(combinations))
 
 
 @dataclass(frozen=True)
