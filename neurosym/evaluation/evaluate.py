@@ -11,12 +11,14 @@ import pandas as pd
 
 from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
 from neurosym.data.splits import Split
+from neurosym.data.types import Signatures
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.learner import Fitted, Learner, Task
 from neurosym.evaluation.metrics import ENTAILED_RANKS, RANKS, USUAL_RANKS, is_deducible, measure
 from neurosym.evaluation.precision import average_precision, best_threshold, threshold_for_share
 from neurosym.evaluation.predictor import SIDES, Deducing, Listing, Predictor, checked_scores, is_near_chance
 from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, chances, ranking
+from neurosym.evaluation.typed import TYPED_COLUMNS
 from neurosym.evaluation.validation import is_ranked
 from neurosym.settings import LOGIC
 
@@ -40,6 +42,7 @@ class Evaluator:
     """The test facts under the data's own labels, if the split has changed them."""
     consequences: Triples | None = None
     near_misses: Triples | None = None
+    signatures: Signatures | None = None
 
     @cached_property
     def ranked(self) -> bool:
@@ -124,10 +127,14 @@ def _scored(
     correct = accepted == facts["label"]
     ranked = np.flatnonzero(test.labels & (evaluator.ranked and ranks))
     kept, entailed = RIVALS_KEPT if diagnosed else 0, is_deducible(facts).to_numpy()[ranked]
-    found = ranking(name, predictor, test[ranked].triples, evaluator.known, kept, evaluator.only_proven, entailed)
+    known, proven, signatures = evaluator.known, evaluator.only_proven, evaluator.signatures
+    found = ranking(name, predictor, test[ranked].triples, known, kept, proven, entailed, signatures)
     if evaluator.ranked:
         both = pd.DataFrame(np.hstack([found.ranks, found.entailed_ranks]), ranked)
         facts[RANKS + ENTAILED_RANKS] = both.reindex(facts.index).to_numpy()
+        if signatures:
+            typed = pd.DataFrame(found.typed.reshape(-1, len(TYPED_COLUMNS)), ranked)
+            facts[TYPED_COLUMNS] = typed.reindex(facts.index).to_numpy()
         correct[ranked] = (found.entailed_ranks == 1).all(axis=1)
     return facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold
 

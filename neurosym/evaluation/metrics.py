@@ -1,6 +1,7 @@
 """Every metric of the test facts, computed from the table of their scores and from nothing else."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from neurosym.data.facts import Ids, Mask, Scores
 from neurosym.data.groups import members
 from neurosym.evaluation.precision import average_precision
+from neurosym.evaluation.typed import FIGURES, TOPS, TYPED_COLUMNS
 
 RANKS = ["head_rank", "tail_rank"]
 ENTAILED_RANKS = ["entailed_head_rank", "entailed_tail_rank"]
@@ -97,18 +99,28 @@ def measure(facts: pd.DataFrame) -> pd.DataFrame:
     for predictor, scored in predictors.items():
         labels, scores, agrees = scored["label"].to_numpy(), scored["score"].to_numpy(), agreement(scored)
         usual, entailed, labelled = ranks_of(scored, False), ranks_of(scored, True), not labels.all()
+        typed = scored.filter(TYPED_COLUMNS).to_numpy()
         for relation, subset, chosen in groups:
             values, true = [], chosen[labels[chosen]]
             if labelled:
                 values.append(("ap", average_precision(labels[chosen], scores[chosen]), len(chosen)))
             if usual.size:
                 values += _rank_metrics((entailed if is_deduced(subset) else usual)[true])
+            if typed.size and subset == "all":
+                values += _typed_metrics(typed[true].reshape(-1, 2, len(FIGURES)))
             if usual.size and is_deduced(subset):
                 values.append(("usual_mrr", *next(_rank_metrics(usual[true]))[1:]))
             if labelled and is_deduced(subset) and len(chosen):
                 values.append(("accuracy", agrees[chosen].mean(), len(chosen)))
             rows += [(predictor, relation, subset, *measured) for measured in values]
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"value": float})
+
+
+def _typed_metrics(figures: Scores) -> Iterator[tuple[str, float, int]]:
+    for metric, value, size in islice(_rank_metrics(figures[..., 0]), 1 + len(HITS)):  # of both sides together
+        yield f"typed_{metric}", value, size
+    for number, top in enumerate(TOPS, start=1):
+        yield f"wrong_type@{top}", float(figures[..., number].mean()) if len(figures) else np.nan, len(figures)
 
 
 def _rank_metrics(both: Scores) -> Iterator[tuple[str, float, int]]:

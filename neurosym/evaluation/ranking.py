@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
 
@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from neurosym.data.facts import Ids, Mask, Scores, Triples
 from neurosym.data.groups import members
+from neurosym.data.types import Signatures
 from neurosym.evaluation.predictor import SIDES, Predictor, Queries, Ranker, Side, candidate_scores
+from neurosym.evaluation.typed import FIGURES, typed_figures
 
 SCORES_AT_ONCE = 2**24
 TRIPLES_AT_ONCE = 2**21  # for a predictor that needs each candidate spelt out
@@ -43,6 +45,8 @@ class Ranking:
     rivals: Ids
     """(facts, 2, kept): the best candidates that outscore the answer, then -1."""
     rival_scores: Scores
+    typed: Scores
+    """(facts, 2, figures), if there are signatures."""
 
 
 def filtered_ranks(name: str, predictor: Predictor, facts: Triples, known: Answers) -> Scores:
@@ -57,14 +61,18 @@ def ranking(
     kept: int = 0,
     proven: Answers | None = None,
     entailed: Mask | None = None,
+    signatures: Signatures | None = None,
 ) -> Ranking:
     """Known answers are no rivals. Nor are the `proven` ones, of which none is known, for the `entailed` facts."""
     shape = (len(facts), 2)
-    found = Ranking(np.empty(shape), np.empty(shape), np.full((*shape, kept), -1), np.zeros((*shape, kept)))
+    typed, fitting = np.empty((*shape, len(FIGURES))), lru_cache(1)(signatures.candidates) if signatures else None
+    found = Ranking(np.empty(shape), np.empty(shape), np.full((*shape, kept), -1), np.zeros((*shape, kept)), typed)
     for row, column, scores, (answers, *more) in _scored_queries(
         name, predictor, facts, [known, *filter(None, [proven])]
     ):
         answer = facts.ids[row, 2 * column]
+        if fitting:
+            typed[row, column] = typed_figures(scores, answer, answers, fitting(facts.ids[row, 1], SIDES[column]))
         own = scores[answer]
         above, level = scores > own, np.count_nonzero(scores == own)  # the answer is one of those level with it
         is_entailed = entailed is None or entailed[row]

@@ -10,7 +10,7 @@ from typing import Any, Self, TypedDict
 from neurosym.data.dataset import Dataset
 from neurosym.data.facts import Facts, Vocabulary
 from neurosym.data.sources import DECLARATIONS_FILE
-from neurosym.data.types import Types
+from neurosym.data.types import Signatures, Types
 from neurosym.reasoning.recounting import recounted
 from neurosym.rules.library import RuleFile, find_rules, find_shipped
 from neurosym.rules.origin import Origin, origins
@@ -42,6 +42,9 @@ class GivenRules:
         """With `evidence`, a confidence that a file lacks is counted there. Without, its rule is left out."""
         recount = None if evidence is None else partial(recounted, evidence=evidence, how=self.reasoning)
         return build_theory(self.files, vocabulary, self.reasoning, recount, self.types)
+
+    def signatures(self, train: Facts) -> Signatures | None:
+        return Signatures.of(self.types, train, self.theory(train.vocabulary).axioms) if self.types else None
 
     @classmethod
     def of(cls, dataset: Dataset, rules: Rules, reasoning: Reasoning) -> Self:

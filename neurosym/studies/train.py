@@ -57,7 +57,8 @@ def train(
                     kept[0].write(scratch)
 
         remaining, task = _resumed(learner, experiment, output, overwrite) if output else (learner, experiment.task)
-        metrics = evaluate(learner.name, remaining, task, Evaluator(experiment.split), keep).metrics
+        evaluator = Evaluator(experiment.split, signatures=experiment.given.signatures(task.train))
+        metrics = evaluate(learner.name, remaining, task, evaluator, keep).metrics
         overall, [trained] = metrics.query("relation.isna() and subset == 'all'").dropna(subset="value"), kept
         trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
         if isinstance(trained.predictor, Taught):

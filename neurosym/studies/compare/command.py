@@ -40,7 +40,7 @@ from neurosym.storage.manifests import MODELS_FOLDER, written_files
 from neurosym.storage.migrations import MODEL_FILE, RUN_FILE, newest_format
 from neurosym.storage.outputs import OutputFolder, output_folder
 from neurosym.studies.compare.diagnosis import diagnose
-from neurosym.studies.compare.results import Run, RunRecord, precision_record
+from neurosym.studies.compare.results import Run, RunRecord, precision_record, typing_record
 from neurosym.studies.experiment import Experiment
 from neurosym.studies.folders import Names, files_among, names_table
 from neurosym.studies.reporting import write_report
@@ -160,6 +160,7 @@ class _Comparison:
             diagnosing=True,
             consequences=sample.drawn.facts if sample else None,
             near_misses=sample.near_misses if sample else None,
+            signatures=given.signatures(split.train),
         )
         evaluations = {
             name: evaluate(name, learner, experiment.task, evaluator, partial(self._keep, name))
@@ -180,6 +181,8 @@ class _Comparison:
         for name in self.learners:
             self._describe(name, evaluations[name], evaluator, record)
         record["notes"] += found.notes
+        if evaluator.signatures:
+            record["types"] = typing_record(evaluator.signatures, split.test)
         diagnosis = (found.proofs, found.rivals, found.contradictions, found.breaches)
         scorecard = (learned.consequences, learned.rules, learned.scorecard)
         return Run(record, metrics, facts, names, compared, patterns, *diagnosis, *scorecard, bound.thresholds)
@@ -221,6 +224,7 @@ class _Comparison:
             "models": {},
             "attention": {},
             "teaching": {},
+            "types": None,
             "caveats": [],
             "notes": [*experiment.record["data"]["notes"], *self._idle_settings(), *bound.notes, *self.notes],
             "timings": self.timings,

@@ -8,11 +8,13 @@ from typing import Any, NotRequired, TypedDict
 import pandas as pd
 
 from neurosym.consequences.scorecard import LEARNED, NOT_LEARNED, PARTLY, WHOLE
-from neurosym.data.facts import COLUMNS
+from neurosym.data.facts import COLUMNS, Facts
+from neurosym.data.types import Signatures
 from neurosym.errors import UserError, unknown
 from neurosym.evaluation.claims import Precision
 from neurosym.evaluation.evaluate import as_claims
 from neurosym.evaluation.metrics import has_gap, is_deducible, is_rule_error
+from neurosym.evaluation.predictor import SIDES
 from neurosym.reasoning.findings import FindingsRecord
 from neurosym.report.document import Document
 from neurosym.settings import LOGIC
@@ -49,6 +51,19 @@ class _Teaching(TypedDict):
     """How many test facts it was taught."""
 
 
+class _Typing(TypedDict):
+    signatures: dict[str, list[str]]
+    """The domain and the range of each relation, in words."""
+    misfits: int
+    """How many true test facts are outside them."""
+
+
+def typing_record(signatures: Signatures, test: Facts) -> _Typing:
+    relations = enumerate(signatures.vocabulary.relations)
+    described = {name: [signatures.described(number, side) for side in SIDES] for number, name in relations}
+    return {"signatures": described, "misfits": int((test.labels & ~signatures.fits(test)).sum())}
+
+
 class RunRecord(ExperimentRecord):
     rules: _Rules
     reasoning: dict[str, Any]
@@ -65,6 +80,7 @@ class RunRecord(ExperimentRecord):
     """By model, relation and map."""
     teaching: dict[str, _Teaching]
     """By taught model. With any, the consequences are drawn from the tenth that teaching sets aside."""
+    types: _Typing | None
     caveats: list[str]
     timings: dict[str, float]
     files: list[str]

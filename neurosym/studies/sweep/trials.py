@@ -107,7 +107,8 @@ def _model(learner: Learner, problem: Problem, logic: Outcome) -> Outcome:
     verdicts = logic.get("verdicts")
     proven = Triples(problem.split.test.vocabulary, np.array(logic.get("proven", []), np.int64).reshape(-1, 3))
     words = _VERDICTS[np.frombuffer(verdicts.encode(), np.uint8) - ord("0")] if verdicts else None
-    evaluation = evaluate(learner.name, learner, problem.task(), Evaluator(problem.split, words, proven))
+    evaluator = Evaluator(problem.split, words, proven, signatures=problem.given.signatures(problem.split.train))
+    evaluation = evaluate(learner.name, learner, problem.task(), evaluator)
     return {
         "choices": evaluation.fitted.choices,
         "metrics": _rows(evaluation.metrics if verdicts else evaluation.metrics.query("subset == 'all'")),

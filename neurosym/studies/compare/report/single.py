@@ -9,6 +9,7 @@ from neurosym.studies.compare.report.plots import run_charts
 from neurosym.studies.compare.report.scorecard import printed_scorecard, scorecard_sections, scorecard_sentences
 from neurosym.studies.compare.report.summary import conclusions, protocol, title_of
 from neurosym.studies.compare.report.teaching import teaching_sections, teaching_sentences, teaching_tables
+from neurosym.studies.compare.report.types import type_sections, type_sentences, type_tables
 from neurosym.studies.compare.results import Run
 
 _GAPS = (
@@ -55,6 +56,7 @@ def run_document(run: Run) -> Document:
         Section("Gaps", _GAPS, ["gaps"], by_relation),
         *(Section("Hybrid", _HYBRID, tables=[table]) for table in tables.closing_tables(run)),
         Section("Overall", "", ["ranks", "precision-recall"], [tables.overview_table(run)]),
+        *type_sections(run),
         Section("Coverage", "", ["coverage", "thresholds"], tables.threshold_tables(run)),
         Section("Proofs", _PROOFS, ["depth"], broken_down("accuracy", depth="proof depth", rule="rule")),
         *case_sections(run),
@@ -72,7 +74,7 @@ def run_document(run: Run) -> Document:
 
 
 def run_opening(run: Run) -> Document:
-    sentences = [*scorecard_sentences(run), *teaching_sentences(run), *conclusions(run)]
+    sentences = [*scorecard_sentences(run), *teaching_sentences(run), *conclusions(run), *type_sentences(run)]
     return Document(title_of(run), sentences, protocol(run), run.record["notes"], [], {}, run.record["versions"])
 
 
@@ -80,4 +82,5 @@ def printed_tables(run: Run) -> list[Table]:
     """The scorecard comes last, next to the sentences about it."""
     by_relation = [tables.relation_table(tables.Figures(run, metric), subset) for metric, subset in run.main_views]
     scorecard = [] if run.scorecard.empty else [printed_scorecard(run)]
+    by_relation += type_tables(run)
     return [*by_relation, *tables.closing_tables(run), *tables.breach_tables(run), *teaching_tables(run), *scorecard]
