@@ -19,13 +19,15 @@ from neurosym.data.formats.columns import Columns
 from neurosym.data.formats.folders import RESULT_FILES
 from neurosym.data.formats.graphs import edge_frame
 from neurosym.data.formats.names import gives_names_and_types
+from neurosym.data.formats.ontology import Ontology, ontology_in
 from neurosym.data.formats.published import write_atoms
 from neurosym.data.formats.writing import write_facts
 from neurosym.data.groups import entity_groups
 from neurosym.data.properties import COMBINATIONS, JOINT, Combination, declare, published_combination
-from neurosym.data.sources import DECLARATIONS_FILE, read_frame, read_path
+from neurosym.data.sources import DECLARATIONS_FILE, read_frame, read_ontology, read_path
 from neurosym.data.types import Types, TypeSource
 from neurosym.errors import UserError, count, unknown
+from neurosym.rules.importers.owl import own_rules
 from neurosym.settings import Splitting, check_settings
 from neurosym.storage.files import PathLike, write_text
 from neurosym.storage.outputs import output_folder
@@ -100,6 +102,8 @@ def names_and_types(names: Any, types: Any, labels: Collection[str]) -> tuple[An
 
 
 def _named(name: str, columns: Columns) -> Dataset:
+    if ontology := ontology_in(Path(name)):
+        return _with_axioms(read_ontology(ontology), ontology)
     if name and Path(name).exists() and not (name.lower() in set(list_data()["name"]) and _holds_no_data(Path(name))):
         return _with_own_rules(read_path(Path(name), columns))
     if name.lower() in DOWNLOADS:
@@ -125,6 +129,12 @@ def _with_own_rules(dataset: Dataset) -> Dataset:
     if matrices := {stem: found for stem in stems if (found := published_combination(stem))}:
         return _with_properties(dataset, declare(matrices))
     return dataset
+
+
+def _with_axioms(dataset: Dataset, ontology: Ontology) -> Dataset:
+    declarations, notes = own_rules(ontology, dataset.vocabulary)
+    rules = ("properties",) if declarations else ()
+    return replace(dataset, rules=rules, declarations=declarations, notes=(*dataset.notes, *notes))
 
 
 def _with_properties(dataset: Dataset, declarations: str) -> Dataset:

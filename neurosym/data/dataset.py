@@ -43,6 +43,10 @@ class Dataset:
     """The words that name it on the command line; none for data from Python."""
     taught: Triples | None = None
     """In a derived split that was written to a folder, the facts of train that are consequences."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The readable names that came with an ontology."""
+    between_classes: bool = False
+    """It is an ontology with existential axioms: `A r B` says that every A has r to some B."""
     types: Types | None = None
 
     @property

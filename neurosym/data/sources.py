@@ -13,6 +13,7 @@ from neurosym.data.formats.exports import separate_id_spaces
 from neurosym.data.formats.folders import Source, pooling_notes, sources_in, unread_notes
 from neurosym.data.formats.graphs import RDF_SUFFIXES, read_rdf
 from neurosym.data.formats.headers import check_first_rows
+from neurosym.data.formats.ontology import Ontology
 from neurosym.data.formats.openke import OPENKE_FILE, read_openke
 from neurosym.data.formats.published import read_atoms, read_matrix
 from neurosym.data.formats.sheet import Sheet
@@ -44,6 +45,17 @@ def _listed_in(path: Path, vocabulary: Vocabulary) -> Triples:
 
 def read_files(name: str, files: Sequence[Path], columns: Columns = None) -> Dataset:
     return _read_sources(name, [Source(file, "facts") for file in files], columns)
+
+
+def read_ontology(ontology: Ontology) -> Dataset:
+    rows = [tuple(map(ontology.label, fact)) for triple in ontology.triples for fact in ontology.facts(*triple)]
+    if not rows:
+        cause = "holds no subclass, existential or disjointness axiom between named terms, and no fact of individuals."
+        raise UserError(f"{ontology.file}: {cause} To use its axioms on other data, give it with --rules.")
+    facts = pd.DataFrame(rows, columns=COLUMNS, dtype=str).drop_duplicates().assign(label=True)
+    dataset = assemble(ontology.file, {UNSPLIT: facts})
+    names = ontology.names([*dataset.vocabulary.entities, *dataset.vocabulary.relations])
+    return replace(dataset, files=(Path(ontology.file),), names=names, between_classes=bool(ontology.existential))
 
 
 def read_frame(frame: pd.DataFrame, columns: Columns = None) -> Dataset:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypedDict
@@ -12,11 +12,13 @@ from neurosym.data.facts import Facts, Vocabulary
 from neurosym.data.sources import DECLARATIONS_FILE
 from neurosym.data.types import Signatures, Types
 from neurosym.reasoning.recounting import recounted
+from neurosym.rules.importers.owl import OWL_SUFFIXES
 from neurosym.rules.library import RuleFile, find_rules, find_shipped
 from neurosym.rules.origin import Origin, origins
 from neurosym.rules.theory import Theory, build_theory
 from neurosym.settings import Reasoning
 from neurosym.storage.files import PathLike
+from neurosym.texts import plain_suffix
 
 Rules = PathLike | Sequence[PathLike]
 
@@ -50,6 +52,8 @@ class GivenRules:
     def of(cls, dataset: Dataset, rules: Rules, reasoning: Reasoning) -> Self:
         """The named rules, or else those that came with the data."""
         files = rule_files(rules) or [find_shipped(name) for name in dataset.rules]
+        if dataset.between_classes:
+            files = [replace(file, between_classes=plain_suffix(file.path) in OWL_SUFFIXES) for file in files]
         if dataset.declarations and find_shipped("properties") in files:
             files.append(RuleFile(DECLARATIONS_FILE, Path(DECLARATIONS_FILE), "file", dataset.declarations))
         return cls(tuple(files), reasoning, dataset.types)
@@ -74,5 +78,5 @@ class GivenRules:
 
     @classmethod
     def of_record(cls, record: RulesRecord, types: Types | None = None) -> Self:
-        files = (RuleFile(file["name"], Path(file["path"]), file["kind"], file["text"]) for file in record["files"])
+        files = (replace(RuleFile(**file), path=Path(file["path"])) for file in record["files"])
         return cls(tuple(files), Reasoning(**record["reasoning"]), types)

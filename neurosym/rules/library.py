@@ -23,6 +23,8 @@ class RuleFile:
     path: Path
     kind: Literal["shipped", "library", "file"]
     text: str
+    between_classes: bool = False
+    """It is an ontology, and the facts of the data are about classes."""
 
     @property
     def shown_path(self) -> str:
@@ -66,7 +68,11 @@ def find_rules(reference: PathLike) -> RuleFile:
     if path.resolve().parent == SHIPPED_FOLDER:
         return find_shipped(path.stem)
     suffix = plain_suffix(path)
-    text = None if suffix in (".xlsx", ".parquet") else read_text(path, suffix not in (".owl", ".rdf", ".xml"))
+    text = (
+        None
+        if suffix in (".xlsx", ".parquet")
+        else read_text(path, suffix not in (".owl", ".owx", ".ofn", ".rdf", ".xml"))
+    )
     if text is None or _TABLE_HEADER.match(text):
         raise UserError(f"{path}: this is a table, not a rule file. To get one, give --out a name that ends in .lp.")
     return RuleFile(str(reference), path, "file", text)

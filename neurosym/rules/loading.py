@@ -9,7 +9,8 @@ from neurosym.data.facts import Vocabulary
 from neurosym.errors import Place, UserError
 from neurosym.rules.declarations import declarations_of, is_statement
 from neurosym.rules.importers.naming import Names
-from neurosym.rules.importers.owl import RDF_SUFFIXES, parse_owl
+from neurosym.rules.importers.owl import OWL_SUFFIXES, parse_owl
+from neurosym.rules.importers.published import in_rule_language
 from neurosym.rules.importers.weighted import Recount, chosen_by_comment, chosen_rules, is_weighted, weighted_lines
 from neurosym.rules.library import RuleFile, find_shipped, is_shipped
 from neurosym.rules.parsing import parse_rules, shared_constants
@@ -22,7 +23,7 @@ def load_rules(
     files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning, recount: Recount | None
 ) -> dict[RuleFile, RuleSet]:
     entities, relations = (Names(vocabulary.axes[axis] if vocabulary else ()) for axis in (0, 1))
-    own = [file for file in files if file.kind != "shipped" and plain_suffix(file.path) not in RDF_SUFFIXES]
+    own = [file for file in files if file.kind != "shipped" and plain_suffix(file.path) not in OWL_SUFFIXES]
     constants = shared_constants({file.shown_path: file.text for file in own if not is_weighted(file.text)})
     loaded: dict[RuleFile, RuleSet] = {}
     waiting = list(files)
@@ -32,8 +33,8 @@ def load_rules(
             continue
         if file.kind == "shipped":
             loaded[file] = _shipped_rules(file.name)
-        elif plain_suffix(file.path) in RDF_SUFFIXES:
-            loaded[file] = parse_owl(file.text, file.shown_path, entities, relations)
+        elif plain_suffix(file.path) in OWL_SUFFIXES:
+            loaded[file] = parse_owl(file.text, file.shown_path, entities, relations, file.between_classes)
         elif is_weighted(file.text):
             found = weighted_lines(file.text, file.shown_path)
             loaded[file] = chosen_rules(recount(found) if recount else found, file.shown_path, entities, relations, how)
@@ -49,7 +50,7 @@ def _own_rules(
     name, lines = file.shown_path, file.text.split("\n")
     for rule in (found := weighted_lines(file.text, name)):
         lines[rule.place.line - 1] = ""
-    parsed = parse_rules("\n".join(lines), name, constants)
+    parsed = parse_rules(in_rule_language("\n".join(lines)), name, constants)
     weighted = chosen_rules(found, name, entities, relations, how, parsed)
     rest = chosen_by_comment(parsed, name, how)
     notes = weighted.notes if found else rest.notes

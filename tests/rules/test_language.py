@@ -91,7 +91,7 @@ def test_many_rules_of_one_shape_keep_their_own_entities(deduced):
         ("male(X) :- father(X,_). g(X,X) :- mael(X).", 'Did you mean "male/1"'),
         ("g(X,X) :- father(X).", 'Did you mean "father/2"'),
         ("g(X,Z) :- father(X,Y).", r"rules.lp:1: unsafe variable Z.*\n +1 \| g\(X,Z\)"),
-        ("g(X,Y) :- father(X,Y)\n\n", "rules.lp:1: .*full stop"),
+        ("g(X,Y) :- father(X,Y), X != Y\n\n", "rules.lp:1: .*full stop"),
         ("g(X,Y) :- father(X,Y).\nh(X,Y :- father(X,Y).", "rules.lp:2: syntax error"),
         ("\n\nsymmetric(“father”).", "rules.lp:3: .*straight quotes"),
         ("g(X,X) :- father(X,東京).", "double quotes"),

@@ -1,1 +1,1 @@
-"""The rule files of AnyBURL, AMIE and OWL, and rules with a confidence."""
+"""The rule files of AnyBURL, AMIE and papers, ontologies, and rules with a confidence."""

@@ -8,6 +8,7 @@ from itertools import combinations, compress
 
 from neurosym.errors import Place, UserError, count
 from neurosym.rules.importers.naming import Names
+from neurosym.rules.importers.published import in_rule_language
 from neurosym.rules.syntax import UNSTATED, Atom, Part, Rule, RuleSet, fact
 from neurosym.rules.terms import is_variable, to_label, unquoted
 from neurosym.settings import Reasoning
@@ -81,7 +82,7 @@ def weighted_lines(text: str, file: str) -> list[Weighted]:
 
 def count_weighted(text: str, file: str) -> int:
     """How many lines give a rule a confidence."""
-    return len(weighted_lines(text, file) if is_weighted(text) else _COMMENT.findall(text))
+    return len(weighted_lines(text, file) if is_weighted(text) else _COMMENT.findall(in_rule_language(text)))
 
 
 def _commented(place: Place) -> tuple[float, int] | None:

@@ -80,7 +80,9 @@ def compare(
             inputs = [*experiment.inputs, *model_files(models), *files_among(names, *scores.values())]
             output.protect(comparison.file_names(), inputs)
         vocabulary = experiment.dataset.vocabulary
-        run = comparison.run(names_table(names, [*vocabulary.entities, *vocabulary.relations]))
+        run = comparison.run(
+            names_table(names or experiment.dataset.names, [*vocabulary.entities, *vocabulary.relations])
+        )
         if output:
             comparison.write(run, output)
     return run

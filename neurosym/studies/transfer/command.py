@@ -76,7 +76,7 @@ def transfer(
             groups = read_names(Path(groups), set(first.vocabulary.entities), "group")
         plan = design.between(first, second) if second else design.within(first.facts, groups, folds)
         readable, training = (
-            names_table(names, [*first.vocabulary.entities, *design.relations]),
+            names_table(names or first.names, [*first.vocabulary.entities, *design.relations]),
             for_dataset(training, first),
         )
         pairs = _pairs(models, plan, training, given)
