@@ -29,6 +29,7 @@ def the_readers_files(graph, write):
     write("my.lp", "symmetric(near).")
     write("kin.lp", blocks("rules.md", "prolog")[0])
     write("kin.tsv", blocks("rules.md", "text")[0])
+    write("plant.obo", blocks("ontologies.md", "text")[0])
     write("grid.toml", blocks("sweeps.md", "toml")[0])
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from neurosym.data.facts import Vocabulary
+from neurosym.data.types import Types
 from neurosym.errors import Place, UserError
 from neurosym.rules.declarations import declarations_of, is_statement
 from neurosym.rules.importers.naming import Names
@@ -20,9 +21,14 @@ from neurosym.texts import plain_suffix
 
 
 def load_rules(
-    files: Sequence[RuleFile], vocabulary: Vocabulary | None, how: Reasoning, recount: Recount | None
+    files: Sequence[RuleFile],
+    vocabulary: Vocabulary | None,
+    how: Reasoning,
+    recount: Recount | None,
+    types: Types | None,
 ) -> dict[RuleFile, RuleSet]:
     entities, relations = (Names(vocabulary.axes[axis] if vocabulary else ()) for axis in (0, 1))
+    type_names = Names(kind for _, kind in types.pairs) if types and types.pairs else entities
     own = [file for file in files if file.kind != "shipped" and plain_suffix(file.path) not in OWL_SUFFIXES]
     constants = shared_constants({file.shown_path: file.text for file in own if not is_weighted(file.text)})
     loaded: dict[RuleFile, RuleSet] = {}
@@ -34,7 +40,7 @@ def load_rules(
         if file.kind == "shipped":
             loaded[file] = _shipped_rules(file.name)
         elif plain_suffix(file.path) in OWL_SUFFIXES:
-            loaded[file] = parse_owl(file.text, file.shown_path, entities, relations, file.between_classes)
+            loaded[file] = parse_owl(file, entities, relations, type_names)
         elif is_weighted(file.text):
             found = weighted_lines(file.text, file.shown_path)
             loaded[file] = chosen_rules(recount(found) if recount else found, file.shown_path, entities, relations, how)

@@ -65,7 +65,7 @@ def build_theory(
     types: Types | None = None,
 ) -> Theory:
     """Without a vocabulary, only what the files show by themselves is checked."""
-    loaded = load_rules(files, vocabulary, how, recount)
+    loaded = load_rules(files, vocabulary, how, recount, types)
     relations = set(vocabulary.relations) if vocabulary else set()
     rules = [rule for rule_set in loaded.values() for rule in rule_set.rules]
     built_in = reserved(rules, relations, types)

@@ -185,3 +185,22 @@ def test_the_relation_ontology_gives_the_same_in_both_syntaxes(shared, facts):
     data = facts("a RO:0002202 b, b RO:0002202 c, c BFO:0000050 d")
     obo, owl = (triples(neurosym.deduce(data, shared / "ontologies" / name).facts) for name in ("ro.obo", "ro.owl"))
     assert {"a RO:0002202 c", "d BFO:0000051 c"} <= obo <= owl
+
+
+def test_its_own_rules_pass_through_a_relation_without_facts(write):
+    terms = "[Term]\nid: A:1\nrelationship: r A:2\nrelationship: t A:3\n"
+    links = "[Typedef]\nid: r\nis_a: s\n[Typedef]\nid: s\nis_a: t\n[Typedef]\nid: idle\nis_a: t\n"
+    deduction = neurosym.deduce(write("o.obo", terms + links))
+    assert triples(deduction.facts) == {"A:1 s A:2", "A:1 t A:2"}
+    assert deduction.notes == ("o.obo: left out 1 axiom: sub-properties (1).",)
+
+
+def test_the_axioms_about_classes_are_rules_about_types(write, facts):
+    text = """[Term]\nid: C:1\nname: drug\nis_a: C:2\n[Term]\nid: C:2\ndisjoint_from: C:3
+[Term]\nid: C:3\nname: disease
+[Typedef]\nid: R:1\nname: treats\ndomain: C:2\nrange: C:3\n"""
+    rules = write("o.obo", text)
+    data = neurosym.load_data(facts("aspirin treats pain, flu near pain"), types={"aspirin": "Drug", "flu": "Disease"})
+    assert neurosym.explain(data, ("flu", "treats", "pain"), rules).verdict == "false"
+    assert neurosym.explain(data, ("aspirin", "treats", "aspirin"), rules).verdict == "false"
+    assert neurosym.explain(data, ("aspirin", "treats", "flu"), rules).verdict == "unknown"

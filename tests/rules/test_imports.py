@@ -137,8 +137,8 @@ def test_every_other_axiom_is_counted_once(write):
     :a a owl:NamedIndividual, :A ; :r :b ; owl:differentFrom :b .
     """
     [note] = neurosym.check_rules(write("o.ttl", PREFIXES + axioms + swrl("r x y", "s x y", "A x"))).notes
-    assert note.startswith("o.ttl: left out 8 axioms: individuals (3), classes (2), ")
-    assert all(f"{kind} (1)" in note for kind in ("domains", "novelty", "SWRL rules"))
+    assert note.startswith("o.ttl: left out 6 axioms: individuals (3), ")
+    assert all(f"{kind} (1)" in note for kind in ("subclasses", "novelty", "SWRL rules"))
 
 
 @pytest.mark.parametrize(

@@ -22,20 +22,20 @@ _COMPOUNDS = {
     f"{OWL}AllDisjointProperties": "disjoint properties",
     f"{OWL}NegativePropertyAssertion": "individuals",
     f"{OWL}AllDifferent": "individuals",
-    f"{OWL}AllDisjointClasses": "classes",
+    f"{OWL}AllDisjointClasses": "disjoint classes",
     f"{SWRL}Imp": "SWRL rules",
 }
 _KINDS = {
     f"{RDFS}domain": "domains",
     f"{RDFS}range": "ranges",
-    f"{RDFS}subClassOf": "classes",
+    f"{RDFS}subClassOf": "subclasses",
     f"{RDFS}subPropertyOf": "sub-properties",
     f"{OWL}imports": "imports",
     f"{OWL}hasKey": "keys",
     f"{OWL}inverseOf": "inverses",
     f"{OWL}propertyDisjointWith": "disjoint properties",
     f"{OWL}propertyChainAxiom": "chains",
-    f"{OWL}disjointWith": "classes",
+    f"{OWL}disjointWith": "disjoint classes",
     **{f"{OWL}{name}": "class definitions" for name in ("equivalentClass", "disjointUnionOf")},
     **{f"{OWL}{name}": "individuals" for name in ("sameAs", "differentFrom")},
 }

@@ -1,7 +1,7 @@
 """An ontology's axioms and SWRL rules, as rules. Every other axiom is counted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
@@ -11,6 +11,7 @@ from neurosym.data.formats.ontology import DISJOINT_FROM, IS_A, ONTOLOGY_SUFFIXE
 from neurosym.data.formats.owl import OWL, RDFS, SWRL, TYPE, Triple
 from neurosym.errors import Place
 from neurosym.rules.importers.naming import Names, Terms
+from neurosym.rules.library import RuleFile
 from neurosym.rules.syntax import Atom, Part, Rule, RuleSet, fact
 from neurosym.rules.terms import is_variable, quoted, to_label, to_term
 
@@ -20,73 +21,102 @@ _PROPERTIES = ["symmetric", "asymmetric", "antisymmetric", "transitive", "reflex
 _PROPERTIES += ["functional", "inverse_functional"]
 _CHARACTERISTICS = {f"{OWL}{name.title().replace('_', '')}Property": name for name in _PROPERTIES}
 _LINKS = {f"{OWL}inverseOf": "inverse", f"{RDFS}subPropertyOf": "implication"}
-# Between classes, `A r B` says that every A has r to some B. Only these axioms hold of such facts too.
-_BETWEEN_CLASSES = {
-    f"{OWL}TransitiveProperty",
-    f"{RDFS}subPropertyOf",
-    f"{OWL}equivalentProperty",
-    f"{OWL}propertyChainAxiom",
+_INCLUSIONS = {f"{RDFS}subPropertyOf", f"{OWL}equivalentProperty", f"{OWL}propertyChainAxiom"}
+_TYPE_AXIOMS = {
+    f"{RDFS}domain": "domain",
+    f"{RDFS}range": "range",
+    f"{RDFS}subClassOf": "subclass",
+    f"{OWL}equivalentClass": "subclass",
 }
 _INTRODUCTION = re.compile(
     r'id: *(\S+)|<([^\s>]+)>|[\w-]*:([^\s;]+)|.*(?:rdf:about|rdf:ID|IRI)="([^"]+)"|Declaration\(\w+\(<?([^>)]+)'
 )
 
 
-def parse_owl(text: str, file: str, entities: Names, relations: Names, between_classes: bool = False) -> RuleSet:
-    ontology = Ontology(text, file)
-    axioms = _Axioms(ontology, entities, relations)
-    found = {triple: axioms.usable(triple, between_classes) for triple in ontology.triples}
+def parse_owl(file: RuleFile, entities: Names, relations: Names, types: Names) -> RuleSet:
+    ontology = Ontology(file.text, file.shown_path)
+    axioms = _Axioms(ontology, entities, relations, types)
+    found = {triple: axioms.rules(triple, file.between_classes) for triple in ontology.triples}
     notes = ontology.left_out(triple for triple, rules in found.items() if not rules)
     return RuleSet(tuple(rule for rules in found.values() for rule in rules), notes=tuple(notes))
 
 
 def own_rules(ontology: Ontology, vocabulary: Vocabulary) -> tuple[str, list[str]]:
     """For an ontology that is the data: the text of its rules, and a note on what is neither a fact nor a rule."""
-    axioms = _Axioms(ontology, Names(vocabulary.entities), Names(vocabulary.relations))
-    carried = sorted(quoted(ontology.label(link)) for link in ontology.existential)
     lines = []
     if IS_A in vocabulary.relations:
         lines.append(f"transitive({IS_A}).")
-        lines += [f"composition({IS_A},{link},{link})." for link in carried]
-        lines += [f"composition({link},{IS_A},{link})." for link in carried]
+        for relation in sorted(quoted(ontology.label(node)) for node in ontology.existential):
+            lines += [f"composition({IS_A},{relation},{relation}).", f"composition({relation},{IS_A},{relation})."]
     if DISJOINT_FROM in vocabulary.relations:
         lines.append(f"symmetric({DISJOINT_FROM}).")
-    known = set(vocabulary.relations)
-    unused = []
-    for triple in (triple for triple in ontology.triples if not ontology.facts(*triple)):
-        rules = axioms.usable(triple, between_classes=bool(carried))
-        if rules and all(axioms.named_by(rule) <= known for rule in rules):
-            lines += map(str, rules)
-        else:
-            unused.append(triple)
-    return "".join(f"{line}\n" for line in dict.fromkeys(lines)), list(ontology.left_out(unused))
+    axioms = _Axioms(ontology, Names(vocabulary.entities), Names(vocabulary.relations), None)
+    others = (triple for triple in ontology.triples if not ontology.facts(*triple))
+    found = {triple: axioms.rules(triple, bool(ontology.existential)) for triple in others}
+    used = _fed({triple: rules for triple, rules in found.items() if rules}, set(map(to_term, vocabulary.relations)))
+    lines += [str(rule) for triple, rules in found.items() if triple in used for rule in rules]
+    notes = ontology.left_out(triple for triple in found if triple not in used)
+    return "".join(f"{line}\n" for line in dict.fromkeys(lines)), list(notes)
+
+
+def _fed(axioms: Mapping[Triple, list[Rule]], relations: set[str]) -> set[Triple]:
+    """The axioms that can apply to facts of these relations, or to what follows from them."""
+    flows = [(triple, *flow) for triple, rules in axioms.items() for rule in rules for flow in _flows(rule)]
+    while following := {given for _, needed, given in flows if needed <= relations} - relations:
+        relations = relations | following
+    return {triple for triple, needed, _ in flows if needed <= relations}
+
+
+def _flows(rule: Rule) -> Iterator[tuple[set[str], str]]:
+    """The relations that a rule or a declaration needs, and one that has facts then."""
+    head = rule.conclusion
+    needed = [atom.terms[1] for atom in rule.reads]
+    if head and not head.is_fact:
+        yield set(head.terms[:-1] or head.terms), head.terms[-1]
+        if head.predicate == "inverse":
+            yield {head.terms[1]}, head.terms[0]
+    elif head and head.true:
+        yield set(needed), head.terms[1]
+    else:
+        needed += [atom.terms[1] for atom in rule.defines]
+        yield set(needed), needed[0]
 
 
 class _Axioms:
-    def __init__(self, ontology: Ontology, entities: Names, relations: Names) -> None:
+    def __init__(self, ontology: Ontology, entities: Names, relations: Names, types: Names | None) -> None:
+        """Without `types`, classes are no types, and the axioms about them give no rule."""
         self.ontology = ontology
         self.entities = Terms(ontology, entities, "Property")
         self.relations = Terms(ontology, relations, "Class")
+        self.types = Terms(ontology, types, "Property") if types else None
         self.lines = ontology.text.split("\n")
 
-    def usable(self, triple: Triple, between_classes: bool) -> list[Rule]:
-        subject, predicate, object_ = triple
+    def rules(self, triple: Triple, between_classes: bool) -> list[Rule]:
         if between_classes:
-            properties = self.ontology.members(object_) or [object_]
-            if predicate == TYPE and object_ not in _BETWEEN_CLASSES:
-                return []
-            if predicate != TYPE and not (predicate in _BETWEEN_CLASSES and all(map(is_named, properties))):
-                return []
-            if not is_named(subject):
-                return []
-        return list(self._rules(*triple))
+            return list(self._rules(*triple)) if self._holds_between_classes(*triple) else []
+        return [*self._rules(*triple), *self._about_types(*triple)]
 
-    @staticmethod
-    def named_by(rule: Rule) -> set[str | None]:
-        """The relations of a rule or a declaration."""
-        atoms = rule.defines + rule.reads
-        declared = [fact("X", term, "Y") for atom in atoms if not atom.is_fact for term in atom.terms]
-        return {atom.relation for atom in atoms + declared if atom.is_fact}
+    def _holds_between_classes(self, subject: str, predicate: str, object_: str) -> bool:
+        """There `A r B` says that every A has r to some B, which cannot be read backwards."""
+        if predicate == TYPE:
+            return object_ == f"{OWL}TransitiveProperty" and is_named(subject)
+        return predicate in _INCLUSIONS and all(
+            map(is_named, [subject, *(self.ontology.members(object_) or [object_])])
+        )
+
+    def _about_types(self, subject: str, predicate: str, object_: str) -> Iterator[Rule]:
+        if not self.types or f"{OWL}AnnotationProperty" in self.ontology.types(subject):
+            return
+        stated = [("disjoint_types", *pair) for pair in self.ontology.disjoint_classes(subject, predicate, object_)]
+        if predicate in _TYPE_AXIOMS and is_named(subject) and is_named(object_):
+            stated.append((_TYPE_AXIOMS[predicate], subject, object_))
+            if predicate == f"{OWL}equivalentClass":
+                stated.append(("subclass", object_, subject))
+        for name, first, second in stated:
+            terms = self.relations if name in ("domain", "range") else self.types
+            yield Rule.horn(
+                Atom(name, (terms.term(first), self.types.term(second))), [], self._place(first), "imported"
+            )
 
     def _rules(self, subject: str, predicate: str, object_: str) -> Iterator[Rule]:
         """Most axioms become one-line declarations of properties.lp."""
