@@ -78,8 +78,11 @@ def _exceeds(run: "neurosym.Run", max_gap: float) -> bool:
         of_test = run.deducible_gaps()
         gaps += [(name, f"{of_test.name} on deducible facts", gap) for name, gap in of_test.items()]
     except UserError:
-        if len(of_consequences) < len(run.models):
+        if len(of_consequences) < len(run.models) or (len(run.rule_errors) and not run.is_mostly_right):
             raise
+    for name in run.models:
+        if name not in of_consequences.index and not run.scorecard.empty:
+            say(f"{name}: it is not judged on the consequences, so it has no gap there.", "yellow")
     for name, where, gap in gaps:
         outcome, style = ("exceeds", "bold red") if gap > max_gap else ("is within", "green")
         say(f"{name}: its gap in {where}, {gap:.4f}, {outcome} {max_gap:g}.", style)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import Ids, Scores
+from neurosym.data.facts import COLUMNS, Ids, Scores
 from neurosym.data.groups import members
 from neurosym.evaluation.metrics import CONSEQUENCES, HITS, RANKS, USUAL_RANKS
 
@@ -18,6 +18,11 @@ def _wilson(share: float, size: float) -> tuple[float, float]:
     spread = _Z**2 / size
     centre, half = share + spread / 2, np.sqrt(spread * share * (1 - share) + spread**2 / 4)
     return max((centre - half) / (1 + spread), 0.0), min((centre + half) / (1 + spread), 1.0)
+
+
+def _effective_size(weights: np.ndarray) -> float:
+    """Kish's."""
+    return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +48,17 @@ class Estimates:
         }
 
     @cached_property
-    def _placed(self) -> tuple[Ids, int, Ids, Scores]:
-        """Each row's place when sorted by relation and score, the places of one relation, its pair and its weight."""
+    def _places(self) -> Ids:
+        """Of the rows, sorted by relation and then by score. Each relation has as many places as there are rows."""
         levels = np.unique(self.scored["score"], return_inverse=True)[1]
-        places = pd.factorize(self.scored["relation"])[0] * (span := len(levels)) + levels
-        return places, span, self.scored["pair"].to_numpy(), self.scored["weight"].to_numpy()
+        return np.asarray(pd.factorize(self.scored["relation"])[0] * len(self.scored) + levels)
+
+    @cached_property
+    def _misses(self) -> pd.DataFrame:
+        """Those with a score, in the order of their places. Several consequences may share the same `fact`."""
+        table = self.scored.assign(place=self._places, fact=self.scored.groupby(COLUMNS).ngroup())
+        table = table[(table["kind"] == "near miss") & table["score"].notna()]
+        return table[["pair", "weight", "place", "fact"]].sort_values("place", kind="stable")
 
     def of(self, pairs: Ids) -> dict[str, float]:
         """For the drawn consequences at these positions."""
@@ -61,18 +72,21 @@ class Estimates:
 
     def _auc(self, pairs: Ids) -> dict[str, float]:
         """How often a consequence outscores a near miss of the same relation, with a tie as half."""
-        (places, span, pair, weights), first = self._placed, len(self._weights)
-        misses = first + np.flatnonzero(np.isin(pair[first:], pairs))
-        if not len(misses) or self.scored["score"].isna().iloc[0]:
+        misses = self._misses[np.isin(self._misses["pair"], pairs)]
+        if misses.empty:
             return dict.fromkeys(("auc", "auc_low", "auc_high"), np.nan)
-        misses, matched = misses[np.argsort(places[misses], kind="stable")], np.unique(pair[misses])
-        totals, own = np.append(0, weights[misses].cumsum()), places[matched]
-        start, below, up_to, end = (
-            totals[places[misses].searchsorted(limit)]
-            for limit in (own // span * span, own, own + 1, (own // span + 1) * span)
-        )
-        auc = float(np.average(((below + up_to) / 2 - start) / (end - start), weights=weights[matched]).clip(0, 1))
-        low, high = _wilson(auc, weights[matched].sum() ** 2 / np.square(weights[matched]).sum())
+        matched, places = np.unique(misses["pair"]), misses["place"].to_numpy()
+        totals, own = np.append(0, misses["weight"].to_numpy().cumsum()), self._places[matched]
+
+        def weight_before(place: Ids) -> Scores:
+            return totals[places.searchsorted(place)]
+
+        start = own - own % len(self.scored)
+        beaten = (weight_before(own) + weight_before(own + 1)) / 2 - weight_before(start)
+        shares = beaten / (weight_before(start + len(self.scored)) - weight_before(start))
+        auc = float(np.average(shares, weights=self._weights[matched]).clip(0, 1))
+        by_fact = np.bincount(misses["fact"], misses["weight"])
+        low, high = _wilson(auc, min(_effective_size(self._weights[matched]), _effective_size(by_fact)))
         return {"auc": auc, "auc_low": low, "auc_high": high}
 
     def by_relation(self) -> dict[str | None, tuple[int, dict[str, float]]]:

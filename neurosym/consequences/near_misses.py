@@ -35,8 +35,9 @@ def near_misses(
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """For each consequence, one with an end swapped and, if its rule allows, one that lacks a premise."""
     every, closure = split.facts, logic.derived.facts.within(split.train.vocabulary)
-    true = Facts.join([every[every.labels], closure[closure.labels]]).triples
-    matching, notes = _Matching(drawn.facts, split.train, true, seed, set_aside), []
+    # A false fact of train or valid is barred too, since a model could tell it from memory.
+    barred = Facts.join([split.train, split.valid, every[every.labels], closure[closure.labels]]).triples
+    matching, notes = _Matching(drawn.facts, split.train, barred, seed, set_aside), []
     misses = list(matching.swapped(entity_groups(split.train) if logic.theory.independent_groups else None))
     try:
         misses += matching.lacking(drawn, *lacking_a_premise(drawn, logic, seed))
@@ -49,8 +50,7 @@ def near_misses(
 class _Matching:
     consequences: Triples
     train: Facts
-    true: Triples
-    """In the data or by the rules."""
+    barred: Triples
     seed: int
     set_aside: bool
     """Whether a near miss must be in the tenth that teaching sets aside."""
@@ -98,7 +98,7 @@ class _Matching:
             yield (*ids[row], row, "its subject" if sides[row] == 0 else "its object")
 
     def _best_swaps(self, rows: Ids, sides: Ids, hashes: np.ndarray, groups: Ids | None) -> tuple[np.ndarray, Ids]:
-        vocabulary, ids, known = self.consequences.vocabulary, self.consequences.ids[rows], Answers(self.true)
+        vocabulary, ids, known = self.consequences.vocabulary, self.consequences.ids[rows], Answers(self.barred)
         places, size = np.arange(len(rows)), len(vocabulary.entities)
         anchors, answers = ids[places, 2 - 2 * sides], ids[places, 2 * sides]
         directed = ids[:, 1] + len(vocabulary.relations) * (1 - sides)
@@ -111,8 +111,8 @@ class _Matching:
             cost = abs(popularity - popularity[answer]) + abs(degrees - degrees[answer]) + noise[start : start + size]
             cost += abs(distances - distances[answer])
             query = Queries(vocabulary, ids[row, 1], anchors[row : row + 1], SIDES[sides[row]])
-            [true] = known.to(query)
-            cost[true] = cost[anchor] = np.inf
+            [barred] = known.to(query)
+            cost[barred] = cost[anchor] = np.inf
             if self.set_aside:
                 cost[~is_set_aside(query.triples())] = np.inf
             if groups is not None:
@@ -134,7 +134,7 @@ class _Matching:
     def lacking(self, drawn: Derivations, weakened: pd.DataFrame, numbers: Ids, found: Triples) -> Iterator[Miss]:
         """Each of `found` follows by the rule with its number in `weakened`. A consequence takes one by its rules."""
         table = pd.DataFrame({"number": numbers, "row": np.arange(len(found)), "hash": found.hashes(self.seed)})
-        table = table[~found.among(self.true) & (is_set_aside(found) | (not self.set_aside))].sort_values(
+        table = table[~found.among(self.barred) & (is_set_aside(found) | (not self.set_aside))].sort_values(
             ["hash", "number"]
         )
         most = min(MOST_PER_PREMISE, max(MOST_LACKING // max(table["number"].nunique(), 1), 1))

@@ -12,6 +12,7 @@ from neurosym.reasoning.clingo.answers import numbered_facts
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.clingo.solver import solve
 from neurosym.reasoning.derivations import Derivations
+from neurosym.reasoning.statistics import numbered
 from neurosym.rules.dependencies import BUILT_IN
 from neurosym.rules.syntax import Atom, Part, Rule
 from neurosym.rules.terms import to_term, variables
@@ -30,7 +31,7 @@ def lacking_a_premise(drawn: Derivations, logic: Logic, seed: int) -> tuple[pd.D
     listing = []
     for number, (*_, rule) in enumerate(found):
         head = rule.defines[0]
-        listed = rule.with_head(Atom("#numbered", (str(number), *head.terms)))
+        listed = rule.with_head(numbered(number, head))
         listing.append(replace(listed, body=(*rule.body, Part.of(Atom("#subject", head.terms[:1])))))
     entities = evidence.vocabulary.entities
     others = np.random.default_rng(seed).permutation(len(entities))[: max(MOST_SUBJECTS - len(drawn), 0)]
@@ -60,9 +61,8 @@ def _weakened(rule: Rule) -> Iterator[tuple[Part, Rule]]:
             part for part in rest if part.plain and part.plain.is_simple and part.plain.signature not in BUILT_IN
         ]
         bound = _names(premises[0]) if premises else set()
-        for part in premises * len(premises):
-            if _names(part) & bound:
-                bound |= _names(part)
+        while joined := [part for part in premises if _names(part) & bound and not _names(part) <= bound]:
+            bound |= _names(joined[0])
         if bound and all(_names(part) <= bound for part in (rule.head, *premises)):
             lost = _names(dropped) - bound
             yield dropped, replace(rule, body=tuple(part for part in rest if not _names(part) & lost))

@@ -25,7 +25,7 @@ from neurosym.reasoning.statistics import measured
 from neurosym.settings import LOGIC
 
 LEARNED, PARTLY, NOT_LEARNED = "learned", "partly", "not learned"
-REFUTED, TOO_FEW = "refuted by valid", "too few facts"
+REFUTED, TOO_FEW, UNTESTED = "refuted by valid", "too few facts", "n/a"
 ENOUGH, LEAST_GAIN = 0.8, 0.2
 LEAST_SHARE_APART = 0.01  # of the consequences, for one of very many relations to get a row
 WHOLE = "all rules"
@@ -149,13 +149,14 @@ def _judgement(row: dict[Any, Any], popularity: dict[str, float]) -> str:
         return REFUTED
     if row["n"] < min(row["consequences"], FEWEST):
         return TOO_FEW
-    if np.isnan(value := row[row["judged_by"]]):
-        return "n/a"
+    value, low = row[row["judged_by"]], row[row["judged_by"] + "_low"]
+    if np.isnan(value) or (np.isnan(row["auc"]) and row["chance"] >= ENOUGH):
+        return UNTESTED
     if row["judged_by"] == "auc":
         baseline, is_enough = max(popularity["auc"], 0.5), value >= (1 + ENOUGH) / 2
     else:
         baseline = max(popularity["mrr"], row["chance"])
-        is_enough = value >= ENOUGH and (value > row["chance"] if np.isnan(row["auc"]) else row["auc"] >= ENOUGH)
+        is_enough = value >= ENOUGH and (np.isnan(row["auc"]) or row["auc"] >= ENOUGH)
     if is_enough:
         return LEARNED
-    return PARTLY if value > baseline + LEAST_GAIN * (1 - baseline) else NOT_LEARNED
+    return PARTLY if low > baseline and value > baseline + LEAST_GAIN * (1 - baseline) else NOT_LEARNED

@@ -13,13 +13,15 @@ def shape(rule: Rule) -> str:
     """Conditions without an atom, such as X != Y, make no difference to it."""
     head, premises = rule.defines[0], rule.premises
     plain = Rule.horn(head, premises, rule.place)
+    if not rule.is_monotone:
+        return OTHER
     if has_shape(plain, "YX", "XY"):
         return "symmetry"
     if has_shape(plain, "XZ", "XY", "YZ"):
         return "transitivity"
     if [atom.signature for atom in premises] == ["entity/1"] and head.terms[0] == head.terms[2]:
         return "reflexivity"
-    if not (rule.is_monotone and premises and all(atom.is_fact and atom.true for atom in premises)):
+    if not (premises and all(atom.is_fact and atom.true for atom in premises)):
         return OTHER
     ends = [end for atom in (head, *premises) for end in atom.terms[::2]]
     if any(map(is_constant, ends)):

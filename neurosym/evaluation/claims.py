@@ -9,6 +9,7 @@ from scipy.special import betaincinv
 
 from neurosym.data.facts import Facts, Ids, Mask
 from neurosym.data.splits import Split
+from neurosym.rules.confidence import labelled_relations
 
 TAIL = 0.025  # on each side of an interval
 LEAST_PRECISION = 0.5
@@ -38,8 +39,8 @@ def precision_on_valid(claims: Facts, split: Split) -> Precision:
 def precision_by_group(claims: Facts, groups: Ids, size: int, split: Split) -> list[Precision]:
     """For each of `size` groups of distinct claims.
 
-    Where valid has false facts of a relation, the claims that it holds are right or wrong. Elsewhere a true claim is
-    right if it is held out, of which valid sees its share, and a denial can only be found wrong.
+    Where train and valid have false facts of a relation, the claims that valid holds are right or wrong. Elsewhere a
+    true claim is right if it is held out, of which valid sees its share. A denial counts only if valid holds it.
     """
 
     def total(rows: Mask) -> Ids:
@@ -47,13 +48,14 @@ def precision_by_group(claims: Facts, groups: Ids, size: int, split: Split) -> l
 
     valid, is_new = split.valid, ~claims.among(split.train)
     is_true, is_false = claims.among(valid[valid.labels]), claims.among(valid[~valid.labels])
-    is_labelled = np.isin(claims.relations, valid.relations[~valid.labels])
+    is_labelled = (labelled_relations(split.train) & labelled_relations(valid))[claims.relations]
+    is_sought = claims.labels & ~is_labelled
     right = total(np.where(claims.labels, is_true, is_false))
-    contradicted = total(~is_labelled & ~claims.labels & is_true)
-    checked = total(is_labelled & (is_true | is_false)) + contradicted
-    sought = total(~is_labelled & claims.labels & ~never_held_out(claims, split))
-    held_out = len(valid) + len(split.test) + len(split.withheld or ())
-    tried = checked + sought * len(valid) / max(held_out, 1)
+    contradicted = total(~is_labelled & np.where(claims.labels, is_false, is_true))
+    checked = total(~is_sought & (is_true | is_false))
+    sought = total(is_sought & ~never_held_out(claims, split))
+    held_out = sum(int(part.labels.sum()) for part in (valid, split.test, split.withheld) if part)
+    tried = checked + sought * valid.labels.sum() / max(held_out, 1)
 
     cases = checked + sought
     rates = np.stack([right / cases.clip(min=1), *_interval(right, cases)])

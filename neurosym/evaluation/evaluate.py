@@ -12,7 +12,7 @@ import pandas as pd
 from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
 from neurosym.data.splits import Split
 from neurosym.data.types import Signatures
-from neurosym.evaluation.leaks import Exposure
+from neurosym.evaluation.leaks import Exposure, SeenFacts
 from neurosym.evaluation.learner import Fitted, Learner, Task
 from neurosym.evaluation.metrics import ENTAILED_RANKS, RANKS, USUAL_RANKS, is_deducible, measure
 from neurosym.evaluation.precision import average_precision, best_threshold, threshold_for_share
@@ -67,8 +67,16 @@ class Evaluator:
         for exposure in exposures:
             exposure.refuse(self.as_named or self.split.test.triples, self.data or self.split.facts)
 
-    def near_chance(self, facts: pd.DataFrame) -> bool:
-        """Of one predictor's rows."""
+    def seen_consequences(self, exposures: Iterable[Exposure]) -> int:
+        """How many of the sample a finished model was trained on. They would test its memory."""
+        seen = (each for each in exposures if isinstance(each, SeenFacts))
+        return sum(each.seen_among(self.consequences, self.split.facts) for each in seen) if self.consequences else 0
+
+    def near_chance(self, facts: pd.DataFrame, consequences: pd.DataFrame) -> bool:
+        """Of one predictor's rows. One that does well on the consequences has its scores the right way round."""
+        ranked = consequences.filter(RANKS).dropna().to_numpy()
+        if ranked.size and not is_near_chance(float(np.mean(1 / ranked)), self.chances.mean()):
+            return False
         test, ranks = self.split.test, facts.filter(RANKS).dropna().to_numpy()
         if ranks.size:
             return is_near_chance(float(np.mean(1 / ranks)), chance_mrr(test[test.labels], self.known))
@@ -108,7 +116,7 @@ def evaluate(
         if isinstance(predictor, Deducing):
             predictor = predictor.asked(split.test.triples, evaluator.ranked)
         facts, rivals, threshold = _scored(name, predictor, evaluator, fitted.ranks)
-        consequences = _on_consequences(name, predictor, evaluator)
+        consequences = _on_consequences(name, predictor, evaluator, evaluator.seen_consequences(learner.exposures) > 0)
     return Evaluation(fitted, facts, rivals, threshold, consequences, time.monotonic() - start)
 
 
@@ -139,16 +147,21 @@ def _scored(
     return facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold
 
 
-def _on_consequences(name: str, predictor: Predictor, evaluator: Evaluator) -> pd.DataFrame:
+def _on_consequences(name: str, predictor: Predictor, evaluator: Evaluator, has_seen: bool) -> pd.DataFrame:
     """A list of scores gets no figure that would rest on what it omits."""
     consequences, misses = evaluator.consequences, evaluator.near_misses
     if not consequences or misses is None:
         return pd.DataFrame()
     both = Triples(consequences.vocabulary, np.concatenate([consequences.ids, misses.ids]))
     table = pd.DataFrame(np.nan, range(len(both)), ["score", *RANKS, *USUAL_RANKS])
-    if not isinstance(predictor, Listing) or predictor.lists(both).mean() >= LEAST_LISTED:
-        table["score"] = checked_scores(name, predictor, both)
-    if not isinstance(predictor, Listing) or predictor.lists_rivals_of(consequences).mean() >= LEAST_LISTED:
+    if has_seen:
+        return table.assign(chance=evaluator.chances)
+    is_listed = predictor.lists(both) if isinstance(predictor, Listing) else np.ones(len(both), dtype=bool)
+    if is_listed.mean() >= LEAST_LISTED:
+        is_listed[: len(consequences)] = True  # to omit one of these costs, whereas an omitted near miss is not counted
+        table["score"] = np.where(is_listed, checked_scores(name, predictor, both), np.nan)
+    tested = evaluator.split.test[evaluator.split.test.labels]
+    if not isinstance(predictor, Listing) or predictor.lists_rivals_of(consequences, tested).mean() >= LEAST_LISTED:
         found = ranking(name, predictor, consequences, evaluator.known, proven=evaluator.only_proven)
         table.iloc[: len(consequences), 1:] = np.hstack([found.entailed_ranks, found.ranks])
     return table.assign(chance=evaluator.chances)

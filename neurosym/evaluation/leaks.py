@@ -25,9 +25,12 @@ class SeenFacts:
     graph: Facts | None = None
     """For a model without an entity table, all of its data. In another graph, the same labels mean nothing to it."""
 
+    def seen_among(self, facts: Triples, data: Facts) -> int:
+        seen = int(facts.within(self.seen.vocabulary).among(self.seen).sum())
+        return seen if seen and (self.graph is None or is_same_graph(self.graph, data)) else 0
+
     def refuse(self, test: Triples, data: Facts) -> None:
-        leaked = int(test.within(self.seen.vocabulary).among(self.seen).sum())
-        if leaked and (self.graph is None or is_same_graph(self.graph, data)):
+        if leaked := self.seen_among(test, data):
             raise UserError(
                 f"{self.source}: this model was trained or tuned on {count(leaked, 'fact')} of the test set. "
                 f"Use {self.settings} that it was trained with."

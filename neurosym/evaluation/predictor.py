@@ -58,7 +58,7 @@ class Listing(Protocol):
 
     def lists(self, triples: Triples) -> Mask: ...
 
-    def lists_rivals_of(self, triples: Triples) -> Mask:
+    def lists_rivals_of(self, triples: Triples, test: Triples) -> Mask:
         """Which have enough candidates at both ends to be ranked."""
 
 

@@ -65,30 +65,35 @@ def ranking(
 ) -> Ranking:
     """Known answers are no rivals. Nor are the `proven` ones, of which none is known, for the `entailed` facts."""
     shape = (len(facts), 2)
-    typed, fitting = np.empty((*shape, len(FIGURES))), lru_cache(1)(signatures.candidates) if signatures else None
+    typed = np.empty((*shape, len(FIGURES)))
+    fitting = lru_cache(1)(signatures.candidates) if signatures else None
     found = Ranking(np.empty(shape), np.empty(shape), np.full((*shape, kept), -1), np.zeros((*shape, kept)), typed)
-    for row, column, scores, (answers, *more) in _scored_queries(
-        name, predictor, facts, [known, *filter(None, [proven])]
-    ):
+    filters = [known, proven] if proven else [known]
+    for row, column, scores, filtered in _scored_queries(name, predictor, facts, filters):
         answer = facts.ids[row, 2 * column]
         if fitting:
-            typed[row, column] = typed_figures(scores, answer, answers, fitting(facts.ids[row, 1], SIDES[column]))
+            typed[row, column] = typed_figures(scores, answer, filtered[0], fitting(facts.ids[row, 1], SIDES[column]))
         own = scores[answer]
-        above, level = scores > own, np.count_nonzero(scores == own)  # the answer is one of those level with it
-        is_entailed = entailed is None or entailed[row]
-        for ranks, others in zip((found.ranks, found.entailed_ranks), (answers, *more), strict=False):
-            above[others] = False
-            level -= np.count_nonzero(scores[others[others != answer]] == own)
+        above, tied = scores > own, np.count_nonzero(scores == own) - 1
+        tied -= _struck_out(filtered[0], answer, scores, above)
+        count = np.count_nonzero(above)
+        found.ranks[row, column] = 1 + count + tied / 2
+        if proven and (entailed is None or entailed[row]):
+            tied -= _struck_out(filtered[1], answer, scores, above)
             count = np.count_nonzero(above)
-            ranks[row, column] = found.entailed_ranks[row, column] = count + (level + 1) / 2
-            if not is_entailed:
-                break
+        found.entailed_ranks[row, column] = 1 + count + tied / 2
         if kept and count:
             best = np.flatnonzero(above)
             best = best[np.argpartition(-scores[best], kept)[:kept]] if count > kept else best
             best = best[np.argsort(-scores[best], kind="stable")]
             found.rivals[row, column, : len(best)], found.rival_scores[row, column, : len(best)] = best, scores[best]
     return found
+
+
+def _struck_out(others: Ids, answer: int, scores: NDArray[np.floating[Any]], above: Mask) -> int:
+    """Take them out of `above`, and count those that tie with the answer."""
+    above[others] = False
+    return int(np.count_nonzero(scores[others[others != answer]] == scores[answer]))
 
 
 def _scored_queries(

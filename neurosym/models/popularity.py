@@ -72,7 +72,8 @@ class Popularity(Learner):
 
     def fit(self, task: Task) -> Fitted[Popular]:
         start, predictor, validation = time.monotonic(), Popular(task.train), Validation(task.train, task.valid)
-        return validation.concluded(predictor, {}, validation.quality(predictor)[0], time.monotonic() - start)
+        fitted = validation.concluded(predictor, {}, validation.quality(predictor)[0], time.monotonic() - start)
+        return replace(fitted, notes=())  # a baseline is expected to be near chance
 
     def load(self, saved: Saved) -> Popular:
         return Popular(saved.train)

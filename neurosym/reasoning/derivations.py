@@ -63,7 +63,7 @@ def derivations(theory: Theory, evidence: Facts, closure: Closure, caps: Reasoni
     facts = proven[~proven.among(evidence)]
     program = Program(theory.monotone() if closure.by_worlds else theory, evidence)
     definite = sorted((rule for rule in program.rules if rule.conclusion), key=lambda rule: (str(rule), rule.label))
-    concluding = [rule for rule in definite if _concludes_data(rule, evidence)]
+    concluding = [rule for rule in dict.fromkeys(definite) if _concludes_data(rule, evidence)]
     rules = list(dict.fromkeys([*concluding, *feeding(definite, concluding)]))
     rows, depths, numbers = np.zeros((3, 0), dtype=np.int64)
     if len(facts) and rules:
@@ -71,7 +71,8 @@ def derivations(theory: Theory, evidence: Facts, closure: Closure, caps: Reasoni
         tags, derived = numbered_facts(solve("rounds", code, [data], caps)[0] or "", evidence.vocabulary)
         derived = derived.over(evidence.vocabulary)
         rows = np.where((derived.ids >= 0).all(axis=1), pd.Index(facts.keys).get_indexer(pd.Index(derived.keys)), -1)
-        (depths, numbers), rows = np.divmod(tags[rows >= 0], len(rules)), rows[rows >= 0]
+        depths, numbers = np.divmod(tags[rows >= 0], len(rules))
+        rows = rows[rows >= 0]
     depth_of = np.zeros(len(facts), dtype=np.int64)
     depth_of[rows] = depths
     unproved = np.flatnonzero(depth_of == 0)

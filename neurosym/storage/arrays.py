@@ -38,6 +38,19 @@ def read_arrays(path: Path) -> Arrays:
         raise UserError(f"{path}: missing, cut short or damaged. {remedy}") from error
 
 
+def _metadata(path: Path) -> dict[str, str]:
+    try:
+        with safe_open(path, "np") as file:
+            return dict(file.metadata() or {})
+    except (OSError, SafetensorError):
+        return {}
+
+
+def is_checkpoint(path: Path) -> bool:
+    """Other tools use the same file name."""
+    return _metadata(path).keys() == {"job", "state"}
+
+
 class Checkpoint:
     """One file, so that a kill at any moment leaves a whole one."""
 
@@ -47,16 +60,12 @@ class Checkpoint:
 
     def is_resumable(self) -> bool:
         """Whether the file is whole, and belongs to this job."""
-        saved = self._metadata("job")
+        try:
+            saved = json.loads(_metadata(self.path).get("job", "null"))
+        except ValueError:  # an older release wrote a digest
+            return False
         kept = [name for name in self.job if name not in self.may_change]
         return isinstance(saved, dict) and all(saved.get(name) == self.job[name] for name in kept)
-
-    def _metadata(self, name: str) -> Any:
-        try:
-            with safe_open(self.path, "np") as file:
-                return json.loads((file.metadata() or {}).get(name, "null"))
-        except (OSError, SafetensorError):
-            return None
 
     def save(self, packed: Callable[[], tuple[Arrays, object]]) -> None:
         """If it is time to. `packed` gives the arrays, and the rest of the state as JSON can hold it."""
@@ -69,4 +78,4 @@ class Checkpoint:
         self.due = now + max(LEAST_SECONDS_APART, PAUSE_PER_SECOND_OF_SAVING * (now - start))
 
     def load(self) -> tuple[Arrays, Any]:
-        return read_arrays(self.path), self._metadata("state")
+        return read_arrays(self.path), json.loads(_metadata(self.path)["state"])

@@ -23,7 +23,12 @@ def written_files(folder: Path) -> Iterator[Path]:
     if _record(folder / SWEEP_FILE) is not None:
         yield from (folder / name for name in SWEEP_FILES)
         yield from (file for file in folder.glob(f"{TRIALS_FOLDER}/*.json") if re.fullmatch("[0-9a-f]{32}", file.stem))
-    yield from (*_listed(folder / MODEL_FILE), folder / CHECKPOINT_FILE)
+    yield from _listed(folder / MODEL_FILE)
+    if (folder / CHECKPOINT_FILE).exists():
+        from neurosym.storage.arrays import is_checkpoint  # `--help` starts without NumPy
+
+        if is_checkpoint(folder / CHECKPOINT_FILE):
+            yield folder / CHECKPOINT_FILE
     for model in (*folder.glob(f"{MODELS_FOLDER}/*"), *folder.glob(f"{NEW_MODELS_FOLDER}/*")):
         if "test" not in (_record(model / MODEL_FILE) or {}):  # one that `train` put there has been tested
             yield from _listed(model / MODEL_FILE)

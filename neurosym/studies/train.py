@@ -79,7 +79,7 @@ def _job(record: ModelRecord) -> dict[str, Any]:
 
 def _resumed(learner: Learner, experiment: Experiment, output: OutputFolder, overwrite: bool) -> tuple[Learner, Task]:
     """What is left to do in a folder where the same training may have been started, or even finished."""
-    output.protect([MODEL_FILE, FACTS_FILE, *learner.files], experiment.inputs)
+    output.protect([MODEL_FILE, FACTS_FILE, CHECKPOINT_FILE, *learner.files], experiment.inputs)
     job = _job(experiment.trained(learner, Fitted[Any](None)).record)
     checkpoint = Checkpoint(output.path / CHECKPOINT_FILE, job, () if overwrite else RESUMABLE_WITH_OTHER)
     output.earlier.add(checkpoint.path)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import neurosym
-from neurosym import Reasoning, UserError
+from neurosym import Reasoning, Splitting, Training, UserError
 
 RULES = ["transitive(is_a).", "symmetric(like)."]
 TRANSITIVITY, SYMMETRY = "transitivity", "symmetry"
@@ -82,7 +82,7 @@ def test_each_rule_is_judged_by_itself(folder):
     parents = {s: o for s, r, o in parts["train"] if r == "is_a"}
     two_steps = sum(parent in parents for parent in parents.values())
     whole, half = neurosym.Run.load("run").document().sentences[:2]
-    assert whole == f"whole learned all 2 rules: MRR 1.00 on {len(new):,} facts that follow."
+    assert whole == f"whole learned both rules: MRR 1.00 on {len(new):,} facts that follow."
     assert half.startswith("half learned the symmetry of like but not the transitivity of is_a: MRR 0.")
     assert half.endswith(f"{sizes['is_a']:,} facts that follow. Train holds 0 of its {two_steps} one-step conclusions.")
 
@@ -249,3 +249,62 @@ def test_many_rules_are_grouped(folder):
     shown = [(cells[0].text, cells[1].value) for cells in run.document().main_tables[0].rows]
     assert shown == [("120 symmetry rules", 1440), ("1 rule for big", 49), ("all rules", 1489)]
     assert run.rules["rule"].nunique() == 121
+
+
+def test_remembering_false_facts_does_not_help_either():
+    data, how = neurosym.load_data("properties/symmetric"), Splitting("random", 0.6)
+    train = data.split(how, 0).train
+    labels = dict(zip(train.triples.frame().itertuples(index=False, name=None), train.labels * 2 - 1, strict=True))
+    run = neurosym.compare(data, models={"lookup": Scoring(lambda fact: labels.get(fact, 0))}, split=how)
+    assert run.table("auc", "consequences")["lookup"].iloc[-1] == pytest.approx(0.5)
+
+
+def test_a_rule_that_is_repeated_counts_once(folder):
+    parts = taxonomy(60)
+    twice = neurosym.compare(*folder(parts, ["is_a(X,Z) :- is_a(X,Y), is_a(Y,Z). " * 2, RULES[1]]), "popularity")
+    sizes = Counter(relation for _, relation, _ in closure(parts["train"]) - {*parts["train"], *parts["valid"]})
+    assert twice.rules.query("predictor == 'logic'").set_index("relation")["consequences"].to_dict() == sizes
+
+
+def test_a_model_that_was_trained_on_the_consequences_gets_no_figure_on_them(folder):
+    parts = taxonomy(60)
+    more = sorted(fact for fact in closure(parts["train"]) if fact[1] == "is_a" or fact in parts["train"])
+    model = neurosym.train(folder(parts | {"train": more}, name="more")[0], training=Training(rank=2, epochs=1))
+    run = neurosym.compare(*folder(parts), model)
+    assert run.table("mrr", "consequences")["complex"].isna().all() and run.consequence_gaps().empty
+    assert f"because it was trained on {len(more) - len(parts['train'])} of" in " ".join(run.document().sentences)
+
+
+def test_near_misses_that_a_file_omits_do_not_raise_its_auc(folder):
+    data = folder(taxonomy(120))
+    sample = neurosym.compare(*data, "popularity").consequences.query("predictor == 'logic'")
+    listed = sample[["subject", "relation", "object"]].drop_duplicates()[:-60].assign(score=1.0)
+    run = neurosym.compare(*data, scores={"flat": listed})
+    assert run.table("auc", "consequences")["flat"].iloc[-1] == pytest.approx(0.5)
+
+
+def test_a_file_for_the_test_queries_alone_gets_no_figure_on_the_consequences(folder):
+    parts = taxonomy(40)
+    far = sorted(fact for fact in closure(parts["train"]) - set(parts["train"]) if fact[1] == "is_a")
+    parts["test"] += far[::3]
+    entities = [f"e{number}" for number in range(40)]
+    rows = {each for s, r, o in parts["test"] for e in entities for each in ((s, r, e), (e, r, o))}
+    listed = pd.DataFrame(sorted(rows), columns=["subject", "relation", "object"]).assign(score=1.0)
+    run = neurosym.compare(*folder(parts), scores={"mine": listed})
+    assert run.table("mrr", "consequences")["mine"].isna().all()
+
+
+def test_pooled_runs_keep_their_scorecards(folder):
+    parts = taxonomy(60)
+    for name in ("one", "two"):
+        neurosym.compare(*folder(parts), {"lookup": knowing(parts["train"])}, out=name)
+    text = neurosym.make_report(["one", "two"], "markdown")
+    assert "| rule | lookup in one | lookup in two |" in text and "| not learned (MRR" in text
+    assert re.search(r"In MRR on all that follows, the best model is lookup.*does not beat popularity", text)
+
+
+def test_rules_that_add_nothing_say_so(folder):
+    run = neurosym.compare(*folder(taxonomy(60), ["above(X,Z) :- is_a(X,Y), is_a(Y,Z)."]), "popularity")
+    assert run.scorecard.empty and run.document().sentences[0].startswith(
+        "There is no scorecard, because the rules add no"
+    )

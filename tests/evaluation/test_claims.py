@@ -22,7 +22,8 @@ TRUE_ONLY = Split(facts(range(100)), facts(range(100, 200)), facts(range(200, 50
 
 
 def test_with_false_facts_right_counts_against_wrong():
-    split = replace(TRUE_ONLY, valid=Facts.join([facts(range(100, 110)), facts(range(110, 120), False)]))
+    train = Facts.join([facts(range(50)), facts(range(50, 100), False)])
+    split = Split(train, Facts.join([facts(range(100, 110)), facts(range(110, 120), False)]), TRUE_ONLY.test)
     claims = Facts.join([facts(range(112)), facts(range(115, 700), False), facts([100])])
     found, exact = precision_on_valid(claims, split), binomtest(15, 17).proportion_ci()
     assert (found.right, found.tried, found.refuted) == (15, 17, False)
@@ -66,3 +67,9 @@ def test_valid_says_nothing_of_linked_pairs_if_it_was_made_without_them():
     split, linked = replace(TRUE_ONLY, train=twice), facts(range(600, 800))
     assert precision_on_valid(linked, split).tried == 0
     assert precision_on_valid(linked, replace(split, valid=facts([*range(100, 199), 600]))).refuted
+
+
+def test_sampled_false_facts_in_valid_do_not_hide_wrong_claims():
+    split = replace(TRUE_ONLY, valid=Facts.join([TRUE_ONLY.valid, facts(range(1500, 1600), False)]))
+    found = precision_on_valid(facts([*range(100, 105), *range(500, 695)]), split)
+    assert (found.right, found.tried, found.refuted) == (5, 50, True)

@@ -128,7 +128,10 @@ def linked_cliques():
     cliques = [(f"{g}.{a}", "r", f"{g}.{b}") for g in range(6) for a in range(30) for b in range(30)]
     held_out = cliques[1:400:31]
     bridges = [(f"{g}.0", "r", f"{g + 1}.1") for g in range(5)]
-    return [fact for fact in cliques if fact not in held_out] + bridges, held_out
+    false = [
+        (f"x{n}", "r", f"y{n}", False) for n in range(400)
+    ]  # with these, a claim that valid lacks counts neither way
+    return [fact for fact in cliques if fact not in held_out] + bridges + false, held_out
 
 
 def test_a_rule_that_goes_astray_in_its_closure_is_left_out():

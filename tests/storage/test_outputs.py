@@ -200,3 +200,11 @@ def test_a_report_holds_no_path_of_the_machine(graph, write, tmp_path):
         for format in ("html", "json", "csv"):
             assert tmp_path.name not in neurosym.make_report([tmp_path / run for run in runs], format)
     assert "near.lp:1" in Path("a/run/report.html").read_text()
+
+
+def test_another_tools_checkpoint_is_kept(graph, write):
+    theirs = write("out/checkpoint.safetensors", b"weights of my own")
+    neurosym.compare(graph(), models="popularity", out="out", overwrite=True)
+    with pytest.raises(UserError, match="is in the way"):
+        neurosym.train("graph", "popularity", out="out", overwrite=True)
+    assert theirs.read_bytes() == b"weights of my own"

@@ -94,8 +94,16 @@ class ListedScores:
         firsts = facts.asking_for(side).keys // size * size
         return np.asarray(keys.searchsorted(firsts + size) - keys.searchsorted(firsts))
 
-    def lists_rivals_of(self, triples: Triples) -> Mask:
+    def share_without_rivals(self, facts: Triples, known: Triples) -> float:
+        """Of the queries whose answer is listed."""
+        return float(np.mean([not len(rivals) for _, own, rivals in self._rivals(facts, known) if own >= 0] or [0]))
+
+    def lists_rivals_of(self, triples: Triples, test: Triples) -> Mask:
+        """A row of one query also falls into others, so a list counts only if it is as long as those for the test."""
         fewest = min(FEWEST_CANDIDATES, len(self.vocabulary.entities) // 2)
+        if not self.is_ordered and len(test):
+            lengths = np.concatenate([self.candidates_per_query(test, side) for side in SIDES])
+            fewest = max(fewest, int(0.9 * np.quantile(lengths, 0.1)))
         return np.asarray(np.minimum(*(self.candidates_per_query(triples, side) for side in SIDES)) >= fewest)
 
     def score(self, triples: Triples) -> Scores:

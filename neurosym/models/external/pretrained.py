@@ -45,6 +45,8 @@ def pretrained(choice: object, split: Split, device: Device) -> tuple[str, Pretr
     if isinstance(choice, Predictor) and not isinstance(choice, type):
         name = str(getattr(choice, "name", type(choice).__name__))
         return name, Pretrained(Fitted(choice, {"from": "Python"}), validated=False)
+    if isinstance(choice, type):
+        raise UserError(f"{choice.__name__} is a class. Give an instance of it, such as {choice.__name__}().")
     raise UserError(
         f"a {type(choice).__name__} is no model. Give a name, a folder, a neurosym.PyKEENModel, "
         "or an object with a method score(triples)."
@@ -138,6 +140,8 @@ def _flattering(listed: ListedScores, split: Split, has_rivals: bool) -> Iterato
             "List rivals too, such as the best 100 of each query."
         )
         return
+    if not listed.is_ordered and (alone := listed.share_without_rivals(test[test.labels], split.facts)) > 0.5:
+        yield f"lists no rival in {alone:.0%} of the test queries that it answers, so its answer ranks first there."
     heads, tails = (np.median(listed.candidates_per_query(test[test.labels], side)) for side in SIDES)
     if min(heads, tails) < max(heads, tails) / 2:
         yield (

@@ -40,7 +40,7 @@ from neurosym.storage.manifests import MODELS_FOLDER, written_files
 from neurosym.storage.migrations import MODEL_FILE, RUN_FILE, newest_format
 from neurosym.storage.outputs import OutputFolder, output_folder
 from neurosym.studies.compare.diagnosis import diagnose
-from neurosym.studies.compare.results import Run, RunRecord, precision_record, typing_record
+from neurosym.studies.compare.results import NO_SCORECARD, Run, RunRecord, precision_record, typing_record
 from neurosym.studies.experiment import Experiment
 from neurosym.studies.folders import Names, files_among, names_table
 from neurosym.studies.reporting import write_report
@@ -200,7 +200,7 @@ class _Comparison:
             untaught = any(map(is_taught, self.learners.values()))
             sample = sample_consequences(logic, self.experiment.split, self.experiment.seed, untaught)
         except CapExceeded as error:
-            self.notes.append(f"There is no scorecard, because not all that follows could be listed: {error}")
+            self.notes.append(f"{NO_SCORECARD}, because not all that follows could be listed: {error}")
             return None
         self.notes += sample.notes
         return sample
@@ -245,7 +245,11 @@ class _Comparison:
         record["models"][name] = fitted.choices | {"threshold": evaluation.threshold}
         for note in fitted.notes:
             record["caveats" if note.kind == "caveat" else "notes"].append(f"{name} {note.text}")
-        if isinstance(learner, Pretrained) and not learner.validated and evaluator.near_chance(evaluation.facts):
+        if (
+            isinstance(learner, Pretrained)
+            and not learner.validated
+            and evaluator.near_chance(evaluation.facts, evaluation.consequences)
+        ):
             record["caveats"].append(
                 f"{name} is near chance or below it. It may be undertrained; if its scores are distances, negate them."
             )
@@ -254,6 +258,10 @@ class _Comparison:
             taught = int(predictor.was_taught(evaluator.split.test.triples).sum())
             record["teaching"][name] = {"before": self._untaught(name), "test": taught}
             predictor = predictor.pupil
+        if seen := evaluator.seen_consequences(learner.exposures):
+            record["caveats"].append(
+                f"{name} has no figures on what follows, because it was trained on {seen:,} of the sampled facts."
+            )
         if shares := attention_shares(predictor, evaluator.split.train):
             record["attention"][name] = shares
         if name in self._folders:

@@ -7,15 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from neurosym.consequences.scorecard import LEARNED, NOT_LEARNED, PARTLY, REFUTED, TOO_FEW, WHOLE
+from neurosym.consequences.sample import MOST_RULES_APART
+from neurosym.consequences.scorecard import LEARNED, NOT_LEARNED, PARTLY, REFUTED, TOO_FEW, UNTESTED, WHOLE
 from neurosym.consequences.shapes import CONSTANT, NAMED, PROPERTIES
 from neurosym.errors import count, listed
+from neurosym.evaluation.intervals import FEWEST
 from neurosym.reasoning.derivations import ALL_WORLDS
-from neurosym.report.document import Cell, Section, Table, number
+from neurosym.report.document import FEW, Cell, Section, Table, number
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC, Reasoning
-from neurosym.studies.compare.report.tables import MOST_ROWS
-from neurosym.studies.compare.results import Run
+from neurosym.studies.compare.report.tables import ALL_WORLDS_NOTE, MOST_ROWS
+from neurosym.studies.compare.results import NO_SCORECARD, Run
 
 MOST_DESCRIBED = 3  # models with sentences of their own, and relations named in one
 _TEXT = (
@@ -68,7 +70,8 @@ def printed_scorecard(run: Run) -> Table:
 
     measures = " or ".join(map(_MEASURES.__getitem__, run.scorecard["judged_by"].unique()))
     note = f"{_COLUMNS_NOTE} Beside each judgement stands its {measures}. The report adds the intervals."
-    return replace(table, rows=[list(map(brief, row)) for row in table.rows], note=note)
+    rows = [list(map(brief, row)) for row in table.rows]
+    return replace(table, rows=rows, note=" ".join([note, *_marks(run.scorecard)]))
 
 
 def _table(run: Run, rows: pd.DataFrame, title: str, is_main: bool) -> Table:
@@ -82,7 +85,7 @@ def _table(run: Run, rows: pd.DataFrame, title: str, is_main: bool) -> Table:
             cells.append(_share(about["precision"]))
         lines.append(cells + [_result_cell(own[predictor], in_doubt) for predictor in predictors])
     columns = ["rule", "follow", "shown", *(["precision"] if in_doubt else []), *predictors]
-    notes = [_COLUMNS_NOTE, "In brackets: 95% intervals."]
+    notes = [_COLUMNS_NOTE, "In brackets: 95% intervals.", *_marks(rows)]
     if (rows.loc[rows["predictor"] == LOGIC, "judged_by"] == "auc").any():
         notes.append(_LABELLED_NOTE)
     if in_doubt:
@@ -90,6 +93,13 @@ def _table(run: Run, rows: pd.DataFrame, title: str, is_main: bool) -> Table:
     if all(rows["rule"].str.startswith(kind).any() for kind in ("relation: ", "shape: ")):
         notes.append("Rules for the smaller relations are grouped by their shape.")
     return Table(title, columns, lines, rows["rule"].iloc[-1] == WHOLE, is_main, " ".join(notes))
+
+
+def _marks(rows: pd.DataFrame) -> Iterator[str]:
+    if (rows["consequences"] < FEWEST).any():
+        yield f"{FEW} Too few to trust: fewer than {FEWEST} facts follow."
+    if (rows["rule"] == ALL_WORLDS).any():
+        yield ALL_WORLDS_NOTE
 
 
 def _share(value: float) -> Cell:
@@ -128,6 +138,12 @@ def _result_cell(row: Row, in_doubt: bool) -> Cell:
 
 def scorecard_sentences(run: Run) -> Iterator[str]:
     if run.scorecard.empty:
+        if (
+            run.record["rules"]["files"]
+            and run.record["baseline"]
+            and not any(note.startswith(NO_SCORECARD) for note in run.record["notes"])
+        ):
+            yield f"{NO_SCORECARD}, because the rules add no true fact to a relation of the data."
         return
     whole = run.scorecard[run.scorecard["rule"] == WHOLE].set_index("predictor").to_dict("index")
     scored = [model for model in run.models if pd.notna(whole[model][whole[model]["judged_by"]])]
@@ -146,7 +162,7 @@ def scorecard_sentences(run: Run) -> Iterator[str]:
         totals = (f"{model} {rules[model].query('judgement == @LEARNED')['rules'].sum():,}" for model in others)
         yield f"Rules learned by the other models, of {whole[LOGIC]['rules']:,}: {', '.join(totals)}."
     for model in run.models:
-        if model not in (*scored, run.record["baseline"]):
+        if model not in scored and "coverage" in run.record["models"][model]:  # only a list of scores has one
             yield (
                 f"{model} has no figures on the facts that follow, because its scores leave them out. "
                 f"`{_listing_command(run)}` lists them, in consequences.txt and near_misses.txt."
@@ -169,13 +185,14 @@ def _judged(model: str, rules: pd.DataFrame, name: Naming) -> str:
     groups = {verb: rows for each, verb in _VERBS.items() if len(rows := rules[rules["judgement"] == each])}
     if not groups:
         return f"{model} could be judged on no rule"
-    total = f"{rules['rules'].sum():,} rules"
+    size = rules["rules"].sum()
+    total = f"{size:,} rules" + (" that add facts" if size > MOST_RULES_APART else "")
     if len(rules) > 1 and (rules["judgement"] == NOT_LEARNED).all():
-        return f"{model} learned none of the {total}"
+        return f"{model} learned {'neither rule' if size == 2 else f'none of the {total}'}"
     if len(rules) > 1 and rules["judgement"].nunique() == 1:
-        return f"{model} {next(iter(groups))} all {total}"
+        return f"{model} {next(iter(groups))} {'both rules' if size == 2 else f'all {total}'}"
     phrases = {verb: _phrase(rows, rules, name) for verb, rows in groups.items()}
-    if not all(phrases.values()):
+    if not all(phrases.values()) or len(phrases) == len(_VERBS):
         return f"Of the {total}, {model} {listed(f'{verb} {rows.rules.sum():,}' for verb, rows in groups.items())}"
     lacks = phrases.pop(_VERBS[NOT_LEARNED]) if len(phrases) > 1 and _VERBS[NOT_LEARNED] in phrases else None
     gains = " and ".join(f"{verb} {phrase}" for verb, phrase in phrases.items())
@@ -187,7 +204,9 @@ def _phrase(rows: pd.DataFrame, rules: pd.DataFrame, name: Naming) -> str | None
     phrases = []
     for _, same in rows.groupby("shape", dropna=False, sort=False):
         shape, size, relations = same["shape"].iloc[0], int(same["rules"].sum()), same["relation"].unique()
-        if size == 1 and shape in PROPERTIES:
+        if shape == ALL_WORLDS:
+            phrases.append(f"what holds in {ALL_WORLDS}")
+        elif size == 1 and shape in PROPERTIES:
             phrases.append(f"the {shape} of {name(relations[0])}")
         elif shape in NAMED and 1 < size == rules.loc[rules["shape"] == shape, "rules"].sum():
             phrases.append(f"{shape} ({size:,} rules)")
@@ -223,7 +242,7 @@ def _doubt(row: Row) -> str:
 
 
 def _unjudged(rules: pd.DataFrame) -> str:
-    reasons = {REFUTED: "that valid refutes", TOO_FEW: "with too few facts in the sample"}
+    reasons = {REFUTED: "that valid refutes", TOO_FEW: "with too few facts in the sample", UNTESTED: "without rivals"}
     sizes = rules.groupby("judgement")["rules"].sum()
     left = [f"{count(sizes[each], 'rule')} {reason}" for each, reason in reasons.items() if each in sizes]
     return f" It is not judged on {' or on '.join(left)}." if left else ""

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from neurosym.errors import count
-from neurosym.evaluation.metrics import has_gap
+from neurosym.evaluation.metrics import CONSEQUENCES, has_gap
 from neurosym.report.document import Cell, Document, Section, Table, signed
 from neurosym.report.naming import Naming
-from neurosym.settings import LOGIC
+from neurosym.settings import LOGIC, POPULARITY
 from neurosym.studies.compare.pooling import Pool, training_seed
 from neurosym.studies.compare.report.plots import lazily
+from neurosym.studies.compare.report.scorecard import scorecard_table
 from neurosym.studies.compare.report.summary import measure_name, protocol, title_of
 from neurosym.studies.compare.report.tables import MOST_ROWS
 
@@ -21,11 +22,13 @@ _POOLING = (
 def pool_document(pool: Pool) -> Document:
     first, charts = pool.first, {}
     sections: list[Section] = []
-    views = dict.fromkeys(view for run in pool.runs.values() for view in run.main_views)
+    judged_by = (measure for run in pool.runs.values() for measure in run.consequence_gaps()["metric"])
+    views = dict.fromkeys((measure, CONSEQUENCES) for measure in judged_by)
+    views |= dict.fromkeys(view for run in pool.runs.values() for view in run.main_views)
     notes = dict.fromkeys(f"{name}: {note}" for name, run in pool.runs.items() for note in run.record["caveats"])
     notes |= dict.fromkeys(note for run in pool.runs.values() for note in run.record["notes"])
     if any(not run.test["verdict"].equals(first.test["verdict"]) for run in pool.runs.values()):
-        views = dict.fromkeys((metric, "all") for metric, _ in views)
+        views = dict.fromkeys((metric, "all") for metric, subset in views if subset != CONSEQUENCES)
         notes["The runs' rules decide different facts, so they are compared on all facts only."] = None
     for metric, subset in views:
         name = measure_name(metric, subset)
@@ -41,6 +44,8 @@ def pool_document(pool: Pool) -> Document:
             _by_relation(pool, summary, name),
         ]
         sections.append(Section(name[0].upper() + name[1:], "" if sections else _POOLING, [chart], tables))
+    if scorecard := _by_rule(pool):
+        sections.insert(0, Section("Scorecard", tables=[scorecard]))
     protocols = [protocol(run) for run in pool.runs.values()]
     lines = {key: text for key, text in protocols[0].items() if all(each.get(key) == text for each in protocols)}
     lines["Runs"] = ", ".join(f"{name} (seed {training_seed(run)})" for name, run in pool.runs.items())
@@ -53,10 +58,35 @@ def pool_document(pool: Pool) -> Document:
 def _best(pool: Pool, metric: str, subset: str) -> str:
     models = {name.partition(" (")[0] for run in pool.runs.values() for name in run.models}
     rows = pool.summary[pool.summary["relation"].isna() & (pool.summary["metric"] == metric)]
-    rows = rows[(rows["subset"] == subset) & rows["predictor"].str.partition(" (")[0].isin(models)]
-    best = rows.sort_values("mean", ascending=False, kind="stable").iloc[0]
+    rows = rows[rows["subset"] == subset]
+    names = rows["predictor"].str.partition(" (")[0]
+    best = rows[names.isin(models)].sort_values("mean", ascending=False, kind="stable").iloc[0]
     value = f"{Cell.of_mean(best['mean'], best['deviation']).text} over {count(int(best['seeds']), 'seed')}"
-    return f"In {measure_name(metric, subset)}, the best model is {best['predictor']}, with {value}."
+    sentence = f"In {measure_name(metric, subset)}, the best model is {best['predictor']}, with {value}."
+    baseline = rows.loc[(names == POPULARITY) & ~names.isin(models), "mean"].max()
+    return (
+        f"{sentence} It does not beat popularity, which has {baseline:.3f}." if best["mean"] <= baseline else sentence
+    )
+
+
+def _by_rule(pool: Pool) -> Table | None:
+    """A column for each model of each run."""
+    tables = {name: scorecard_table(run) for name, run in pool.runs.items() if len(run.scorecard)}
+    if not tables:
+        return None
+    cells: dict[tuple[str, str], dict[str, Cell]] = {}
+    labels = {(row[0].text, row[0].aside): row[0] for table in tables.values() for row in table.rows}
+    for name, table in tables.items():
+        for row in table.rows:
+            judged = {
+                f"{column} in {name}": cell
+                for column, cell in zip(table.columns, row, strict=True)
+                if column in pool.runs[name].models
+            }
+            cells.setdefault((row[0].text, row[0].aside), {}).update(judged)
+    columns = list(dict.fromkeys(column for row in cells.values() for column in row))
+    rows = [[labels[key], *(row.get(column, Cell("n/a")) for column in columns)] for key, row in cells.items()]
+    return Table("How much of each rule each model learned, run by run", ["rule", *columns], rows)
 
 
 def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name: str, with_gaps: bool) -> Table:

@@ -8,18 +8,19 @@ import pandas as pd
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import count, listed
 from neurosym.evaluation.intervals import FEWEST
-from neurosym.evaluation.metrics import is_deducible
+from neurosym.evaluation.metrics import CONSEQUENCES, is_deducible
 from neurosym.report.document import signed
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
 from neurosym.studies.compare.results import Run
 
-_METRIC_NAMES = {"ap": "average precision", "mrr": "MRR"}
+_METRIC_NAMES = {"ap": "average precision", "mrr": "MRR", "auc": "AUC"}
 _NOTABLE_GAP = 0.05
 
 
 def measure_name(metric: str, subset: str = "all") -> str:
-    return _METRIC_NAMES.get(metric, metric) + ("" if subset == "all" else f" on {subset} facts")
+    where = {"all": "", CONSEQUENCES: " on all that follows"}.get(subset, f" on {subset} facts")
+    return _METRIC_NAMES.get(metric, metric) + where
 
 
 def title_of(run: Run) -> str:
@@ -162,7 +163,8 @@ def _mistakes(run: Run, best: str) -> Iterator[str]:
     sentences = [f"{best} gets {' and '.join(parts)}."]
     if justified := of(run.justified):
         verb = "follows" if justified == 1 else "follow"
-        sentences.append(f"{justified:,} of the answers that count against it {verb} from the rules.")
+        where = " on undetermined facts" if run.record["entailed_filter"] and run.rule_errors.empty else ""
+        sentences.append(f"{justified:,} of the answers that count against it{where} {verb} from the rules.")
     yield " ".join([*sentences, _contradictions(run, best)])
 
 

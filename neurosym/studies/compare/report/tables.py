@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from neurosym.errors import count
 from neurosym.evaluation.intervals import FEWEST
 from neurosym.evaluation.metrics import HITS, has_gap, is_deduced, strata
+from neurosym.reasoning.derivations import ALL_WORLDS
 from neurosym.report.document import FEW, Cell, Table, number, signed
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
@@ -16,6 +16,8 @@ from neurosym.studies.compare.results import Run
 
 MOST_ROWS = 500
 _FEW_NOTE = f"{FEW} Too few to trust: the metric rests on fewer than {FEWEST} facts, or true facts for AP and MRR."
+
+ALL_WORLDS_NOTE = f"{ALL_WORLDS}: so in every world that the rules' choices allow, though no single rule proves it."
 
 Key = tuple[str | None, str]  # relation, subset
 
@@ -100,13 +102,14 @@ def breach_tables(run: Run) -> list[Table]:
     totals = counts.sum(axis=1).sort_values(ascending=False, kind="stable")
     rows = []
     for rule in totals.index[totals > 0][:MOST_ROWS]:
-        place, _, text = rule.partition("  ")
         found = counts.loc[rule]
         cells = (Cell(f"{found[model]:,} of {size:,}", found[model]) for model, size in sizes.to_dict().items())
-        rows.append([Cell(name.statements(text or place), aside=place if text else ""), *cells])
-    kept = int((totals == 0).sum())
-    note = f"No model breaks the other {count(kept, 'rule')}." if kept else ""
-    return [Table("How many of each model's best candidates break a rule", ["rule", *sizes.index], rows, note=note)]
+        rows.append([Cell(name.statements(rule)), *cells])
+    notes = ["No model breaks any other rule."] if (totals == 0).any() else []
+    if ALL_WORLDS in totals:
+        notes.append(ALL_WORLDS_NOTE)
+    title = "How many of each model's best candidates break a rule"
+    return [Table(title, ["rule", *sizes.index], rows, note=" ".join(notes))]
 
 
 def threshold_tables(run: Run) -> list[Table]:
