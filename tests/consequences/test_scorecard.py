@@ -286,7 +286,7 @@ def test_near_misses_that_a_file_omits_do_not_raise_its_auc(folder):
 def test_a_file_for_the_test_queries_alone_gets_no_figure_on_the_consequences(folder):
     parts = taxonomy(40)
     far = sorted(fact for fact in closure(parts["train"]) - set(parts["train"]) if fact[1] == "is_a")
-    parts["test"] += far[::3]
+    parts["test"] += far[::12]
     entities = [f"e{number}" for number in range(40)]
     rows = {each for s, r, o in parts["test"] for e in entities for each in ((s, r, e), (e, r, o))}
     listed = pd.DataFrame(sorted(rows), columns=["subject", "relation", "object"]).assign(score=1.0)

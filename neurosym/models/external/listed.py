@@ -96,7 +96,7 @@ class ListedScores:
 
     def share_without_rivals(self, facts: Triples, known: Triples) -> float:
         """Of the queries whose answer is listed."""
-        return float(np.mean([not len(rivals) for _, own, rivals in self._rivals(facts, known) if own >= 0] or [0]))
+        return float(np.mean([not len(rivals) for _, own, rivals in self._rivals(facts, known) if own >= 0] or [False]))
 
     def lists_rivals_of(self, triples: Triples, test: Triples) -> Mask:
         """A row of one query also falls into others, so a list counts only if it is as long as those for the test."""

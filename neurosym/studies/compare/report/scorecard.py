@@ -80,7 +80,10 @@ def _table(run: Run, rows: pd.DataFrame, title: str, is_main: bool) -> Table:
     for _, of_rule in list(rows.groupby("rule", sort=False))[:MOST_ROWS]:
         own = of_rule.set_index("predictor").to_dict("index")
         about = own[LOGIC]
-        cells = [rule_cell(about, name), Cell.of(about["consequences"], ","), _share(about["shown"])]
+        label = rule_cell(about, name)
+        if about["consequences"] < FEWEST:
+            label = replace(label, text=f"{label.text} {FEW}")
+        cells = [label, Cell.of(about["consequences"], ","), _share(about["shown"])]
         if in_doubt:
             cells.append(_share(about["precision"]))
         lines.append(cells + [_result_cell(own[predictor], in_doubt) for predictor in predictors])
