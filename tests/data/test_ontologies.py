@@ -14,6 +14,7 @@ import: absent.obo
 id: P:1
 name: leaf
 def: a definition without its quotes
+xref: Wikipedia:Leaf (of a plant)
 is_a: P:2 ! organ
 relationship: part_of P:3
 relationship: part_of P:9 {cardinality="0"}
@@ -204,3 +205,24 @@ def test_the_axioms_about_classes_are_rules_about_types(write, facts):
     assert neurosym.explain(data, ("flu", "treats", "pain"), rules).verdict == "false"
     assert neurosym.explain(data, ("aspirin", "treats", "aspirin"), rules).verdict == "false"
     assert neurosym.explain(data, ("aspirin", "treats", "flu"), rules).verdict == "unknown"
+
+
+def test_every_pair_of_several_disjoint_classes_is_a_fact(write):
+    text = 'Prefix(:=<urn:e:>) Ontology(DisjointClasses(Annotation(rdfs:comment "all three") :A :B :C))'
+    stated = neurosym.load_data(write("o.ofn", text)).facts.frame()
+    assert sorted(map(sorted, stated[["subject", "object"]].to_numpy())) == [
+        ["urn:e:A", "urn:e:B"],
+        ["urn:e:A", "urn:e:C"],
+        ["urn:e:B", "urn:e:C"],
+    ]
+
+
+def test_entities_of_owl_xml_are_expanded_but_no_file_is_read_for_one(write):
+    text = """<!DOCTYPE Ontology [<!ENTITY e "http://e.com/"> <!ENTITY other SYSTEM "other.xml">]>
+    <Ontology xmlns="http://www.w3.org/2002/07/owl#">{}</Ontology>"""
+    axiom = '<SubClassOf><Class IRI="&e;A"/><Class IRI="&e;B"/></SubClassOf>'
+    data = neurosym.load_data(write("o.owx", text.format(axiom)))
+    assert triples(data.facts.frame()) == {"http://e.com/A is_a http://e.com/B"}
+    write("other.xml", axiom)
+    with pytest.raises(UserError, match="not valid OWL/XML: undefined entity"):
+        neurosym.load_data(write("o.owx", text.format("&other;")))

@@ -12,7 +12,8 @@ from neurosym.errors import missing_extra
 _REMARK = re.compile(
     r"^(def|comment|(\w+_)?synonym|synonymtypedef|subset|subsetdef|property_value|created_by|creation_date|date|remark"
     r"|(default-)?namespace|namespace-id-rule|format-version|data-version|saved-by|auto-generated-by|consider"
-    r"|replaced_by|is_anonymous|builtin|is_cyclic|expand_\w+_to):.*",
+    r"|replaced_by|is_anonymous|builtin|is_cyclic|expand_\w+_to):.*"
+    r"|^xref:(?! *[\w.-]+:[\w.-]+ *($|[\"{!])).*",  # one that is no short form, such as a title
     re.MULTILINE,
 )
 # These qualifiers change what a clause claims, and the parser does not pass them on.

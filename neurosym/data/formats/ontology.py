@@ -8,13 +8,13 @@ from itertools import combinations
 from pathlib import Path
 
 from neurosym.data.formats.obo import obo_triples
-from neurosym.data.formats.owl import OBO, OBO_IN_OWL, OWL, RDF, RDFS, SWRL, TYPE, Triple, owl_triples
+from neurosym.data.formats.owl import OBO, OBO_IN_OWL, OWL, RDF, RDFS, SWRL, TYPE, XSD, Triple, owl_triples
 from neurosym.errors import count
 from neurosym.texts import plain_suffix, read_text
 
 ONTOLOGY_SUFFIXES = (".obo", ".owl", ".owx", ".ofn", ".omn", ".rdf")
 IS_A, DISJOINT_FROM = "is_a", "disjoint_from"
-BUILT_IN = (OWL, RDFS, RDF, SWRL, "http://www.w3.org/2001/XMLSchema#")
+BUILT_IN = (OWL, RDFS, RDF, SWRL, XSD)
 
 _OBO_IRI = re.compile(rf"{re.escape(OBO)}([A-Za-z][A-Za-z0-9]*)_([^/#]+)")
 # An axiom of several triples is known by its type, and counts once.

@@ -6,13 +6,16 @@ property. Here every axiom is either used or counted.
 
 import re
 from collections.abc import Iterable
+from itertools import combinations
 from typing import Any, Literal
+from xml.etree import ElementTree
 
 from neurosym.errors import Place, UserError, missing_extra
 
 OWL = "http://www.w3.org/2002/07/owl#"
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+XSD = "http://www.w3.org/2001/XMLSchema#"
 SWRL = "http://www.w3.org/2003/11/swrl#"
 OBO = "http://purl.obolibrary.org/obo/"
 OBO_IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
@@ -21,6 +24,9 @@ TYPE = f"{RDF}type"
 Triple = tuple[str, str, str]
 """An IRI has no angle brackets. A blank node starts with `_:`, and a literal is its value after a double quote."""
 
+_STANDARD_PREFIXES = (  # functional syntax needs no declaration of these
+    f"Prefix(owl:=<{OWL}>) Prefix(rdf:=<{RDF}>) Prefix(rdfs:=<{RDFS}>) Prefix(xsd:=<{XSD}>) "
+)
 _XML_ROOT = re.compile(r"<(?:[\w.-]+:)?([\w.-]+)\s[^<>]*?xmlns")
 _XML = re.compile(r"\s*<(\?xml|!|rdf:RDF|[\w:.-]+\s[^<>]*?xmlns)")
 _FUNCTIONAL = re.compile(r"(\s|#.*\n)*+(Prefix|Ontology)\s*\(")
@@ -33,7 +39,7 @@ def owl_triples(text: str, file: str) -> tuple[list[Triple], dict[str, str]]:
         text = re.sub(r"^\s*<\?xml.*?\?>", "", text)  # its encoding no longer holds
         root = _XML_ROOT.search(text)
         if root and root[1] == "Ontology":
-            return _converted(text, file, "owx", "OWL/XML")
+            return _converted(_without_entities(text, file), file, "owx", "OWL/XML")
         return _rdf(text, file, "RDF/XML")
     if _FUNCTIONAL.match(text):
         return _converted(text, file, "ofn", "OWL functional syntax")
@@ -51,18 +57,33 @@ def invalid(syntax: str, cause: str, text: str, file: str, line: int | None) -> 
     return UserError(message, Place(file, line, lines[line - 1]))
 
 
+def _without_entities(text: str, file: str) -> str:
+    """Protégé abbreviates IRIs with entities, which the OWL parser does not know. expat opens no external one."""
+    try:
+        return ElementTree.canonicalize(text)
+    except ElementTree.ParseError as error:
+        raise invalid("OWL/XML", str(error).partition(":")[0], text, file, error.position[0]) from None
+
+
 def _converted(text: str, file: str, form: Literal["owx", "ofn"], syntax: str) -> tuple[list[Triple], dict[str, str]]:
     try:
         from pyhornedowl import open_ontology_from_string
+        from pyhornedowl.model import DisjointClasses
     except ImportError:
         raise missing_extra(f"{file}: reading {syntax}", "rdf") from None
     try:
-        ontology = open_ontology_from_string(text, form)
+        ontology = open_ontology_from_string(_STANDARD_PREFIXES + text if form == "ofn" else text, form)
+        for axiom in (each.component for each in ontology.get_axioms()):
+            # Of three or more disjoint classes, the writer would keep only the pairs with the first.
+            if isinstance(axiom, DisjointClasses) and len(axiom.first) > 2:
+                for pair in combinations(axiom.first, 2):
+                    ontology.add_axiom(DisjointClasses(list(pair)))
         as_rdf = ontology.save_to_string("rdf")
     except ValueError as error:
-        if position := re.search(r"line_col: \w+\(\((\d+), (\d+)", str(error)):
-            raise invalid(syntax, f"cannot read on from column {position[2]}", text, file, int(position[1])) from None
-        raise invalid(syntax, str(error).removeprefix("Failed to open ontology: "), text, file, None) from None
+        if position := re.search(r"line_col: \w+\(\((\d+)", str(error)):
+            raise invalid(syntax, "check the names and brackets here", text, file, int(position[1])) from None
+        cause = re.search(r'"(.+)"', str(error))
+        raise invalid(syntax, cause[1] if cause else str(error), text, file, None) from None
     return _rdf(as_rdf, file, "RDF/XML")[0], dict(ontology.prefix_mapping)
 
 

@@ -29,7 +29,7 @@ _TYPE_AXIOMS = {
     f"{OWL}equivalentClass": "subclass",
 }
 _INTRODUCTION = re.compile(
-    r'id: *(\S+)|<([^\s>]+)>|[\w-]*:([^\s;]+)|.*(?:rdf:about|rdf:ID|IRI)="([^"]+)"|Declaration\(\w+\(<?([^>)]+)'
+    r'id: *(\S+)|<([^\s>]+)>|[\w-]*:([^\s;]+)|.*(?:rdf:about|rdf:ID|IRI)="([^"]+)"|\s*Declaration\(\w+\(<?([^>)]+)'
 )
 
 
