@@ -53,6 +53,10 @@ PUBLIC = {
     "anyburl-wn": "train {data}/WN18RR --model mined-rules --rule-file {data}/rules/anyburl-wn18rr.txt --out anyburl",
     "hybrid-wn": "train {data}/WN18RR --model hybrid --out hybrid-wn",
     "hybrid-fb": "train {data}/FB15k-237 --model hybrid --out hybrid-fb",
+    "hybrid-hetionet": "train {data}/hetionet/edges-5k.sif.gz --model hybrid --out hetionet",
+    "complete-hetionet": "complete hetionet --relation CtD --top 200 --types {data}/hetionet/nodes.tsv.gz "
+    "--names {data}/hetionet/nodes.tsv.gz --out treats.xlsx",
+    "complete-fb": "complete fb --top 1000 --keep-test --out fb.tsv",
 }
 PUBLIC |= {
     f"hybrid-{name.lower()}": f"compare {{data}}/{name} --model hybrid" for name in ("UMLS", "Kinships", "CoDEx-S")
@@ -81,6 +85,7 @@ COMMANDS = {
     ),
     "train": Job("train G --rank 16 --time-budget 1 --out OUT-model", f"train('G', {_BRIEF}, out='OUT-model')"),
     "predict": Job("predict OUT-model --subject e1 --relation r0", "predict('OUT-model', 'r0', subject='e1')"),
+    "complete": Job("complete OUT-model --out OUT-new.tsv", "complete('OUT-model', out='OUT-new.tsv')"),
     "report": Job("report OUT", "make_report('OUT')"),
     "transfer": Job(
         "transfer G G --model complex --rules shape.lp --rank 16 --time-budget 1",

@@ -45,6 +45,8 @@ from .settings import Splitting as Splitting
 from .settings import Training as Training
 from .studies.compare.command import compare as compare
 from .studies.compare.results import Run as Run
+from .studies.completion.command import Completion as Completion
+from .studies.completion.command import complete as complete
 from .studies.predict import predict as predict
 from .studies.reporting import make_report as make_report
 from .studies.reporting import save_charts as save_charts

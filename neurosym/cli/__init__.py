@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from neurosym.cli import compare, data, deduce, rules, sweep, train, transfer
+from neurosym.cli import compare, complete, data, deduce, rules, sweep, train, transfer
 from neurosym.errors import UserError
 from neurosym.settings import VERSION
 
@@ -19,6 +19,7 @@ app.command()(deduce.deduce)
 app.command()(deduce.explain)
 app.command()(train.train)
 app.command()(train.predict)
+app.command()(complete.complete)
 app.command()(train.vectors)
 app.command()(transfer.transfer)
 app.command()(sweep.sweep)

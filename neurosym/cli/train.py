@@ -71,6 +71,7 @@ def predict(
     ] = None,
     columns: shared.Columns = None,
     rules: Annotated[list[str] | None, Option(metavar="R", help="Give each candidate its verdict. Repeatable.")] = None,
+    types: shared.Types = None,
     device: shared.DeviceChoice = "auto",
     *,
     reasoning: shared.LogicOptions,
@@ -85,10 +86,13 @@ def predict(
         new=new,
         data=data and shared.opened(data, columns),
         rules=rules or (),
+        types=types,
         reasoning=reasoning,
     )
     show_notes(frame.attrs["notes"])
     show_frame(frame.drop(columns="why", errors="ignore"))
+    if "probability" in frame:
+        say(frame.attrs["probability"], "dim")
     for row in frame[frame["why"] != ""].itertuples() if "why" in frame else ():
         say(f"\n{row.rank}. {row.relation}({row.subject}, {row.object})", "bold")
         say(indent(str(row.why), "   "))

@@ -53,6 +53,16 @@ class Deducing(Protocol):
 
 
 @runtime_checkable
+class Overruled(Protocol):
+    """A predictor whose scores give way to the verdicts of its own rules."""
+
+    def without_logic(self) -> Self: ...
+
+    def probabilities(self, triples: Triples) -> Scores | None:
+        """Its own, if it has fitted any."""
+
+
+@runtime_checkable
 class Listing(Protocol):
     """A predictor that scores only what it lists."""
 
@@ -66,6 +76,9 @@ class Listing(Protocol):
 class Explaining(Protocol):
     def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
         """For one query, a row per candidate that says where its score comes from."""
+
+    def why(self, query: Queries, candidates: Ids) -> list[str]:
+        """Only the rules that speak for each, in lines of text."""
 
 
 def checked_scores(name: str, predictor: Predictor, triples: Triples) -> Scores:

@@ -1,6 +1,7 @@
 """A trained model's folder: settings and labels in JSON, the model's own files, and the facts that it came from."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
 
@@ -9,10 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from neurosym.data.dataset import Dataset
 from neurosym.data.facts import Facts, Scores, Triples, Vocabulary
 from neurosym.data.splits import Split
 from neurosym.data.types import Types
 from neurosym.errors import UserError
+from neurosym.evaluation.calibration import Calibrated, Calibration
 from neurosym.evaluation.learner import Learner, Saved
 from neurosym.evaluation.predictor import Queries
 from neurosym.models.mined.learner import RULES_FILE
@@ -37,6 +40,7 @@ class ModelRecord(ExperimentRecord):
     choices: Choices
     files: list[str]
     test: NotRequired[dict[str, float]]
+    calibration: NotRequired[Calibration]
 
 
 class _Labels(TypedDict):
@@ -62,6 +66,20 @@ class TrainedModel:
     @property
     def name(self) -> str:
         return self.record["model"]
+
+    @property
+    def dataset(self) -> Dataset:
+        parts, declarations = self.split.parts(), self.record["data"].get("declarations", "")
+        nothing = {name: part[:0] for name, part in parts.items()}
+        return Dataset(self.name, parts, nothing, declarations=declarations, types=self.types)
+
+    @cached_property
+    def calibrated(self) -> Calibrated:
+        """By the record's calibration. One that it lacks is fitted on valid, and added to it."""
+        split = self.split
+        if "calibration" not in self.record:
+            self.record["calibration"] = Calibrated.fitted(self.name, self.predictor, split.train, split.valid).record
+        return Calibrated.of(self.name, self.predictor, split.train, self.record["calibration"])
 
     def score(self, triples: Triples) -> Scores:
         scores: Scores = self.predictor.score(triples)

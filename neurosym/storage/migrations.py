@@ -29,6 +29,7 @@ def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
         record |= {"baseline": None, "entailed_filter": False, "precision": None}
     if file_name == RUN_FILE and record.get("kind") != "transfer":
         record.setdefault("teaching", {})
+        record.setdefault("calibration", {})
         record.setdefault("types", None)
     if file_name == MODEL_FILE:
         record.setdefault("rules", None)

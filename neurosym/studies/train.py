@@ -64,6 +64,8 @@ def train(
         if isinstance(trained.predictor, Taught):
             taught = int(trained.predictor.was_taught(experiment.split.test.triples).sum())
             trained.record["test"]["taught_facts"] = taught
+        with task.progress("calibrate", measured=False):
+            trained.record["calibration"] = trained.calibrated.record
         if output:
             trained.save_record(output.path)
     return trained

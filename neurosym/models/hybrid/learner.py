@@ -12,6 +12,7 @@ from neurosym.evaluation.validation import Validation, is_labelled
 from neurosym.models.embeddings.learner import EmbeddingLearner
 from neurosym.models.logic import Logic
 from neurosym.models.mined.learner import MinedRules
+from neurosym.reasoning.barring import with_barring
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import Training
 from neurosym.storage.arrays import WEIGHTS_FILE, read_arrays
@@ -54,7 +55,9 @@ class HybridLearner(Learner):
     def _logic(self, train: Facts, valid: Facts) -> Logic | None:
         how, theory = self.given.reasoning, self.given.theory(train.vocabulary).certain()
         evidence = train if how.sees == "train" else Facts.join([train, valid])
-        return Logic(theory, evidence, how, train.triples[:0], ranked=False) if theory.rules else None
+        if not theory.rules:
+            return None
+        return Logic(with_barring(theory, evidence), evidence, how, train.triples[:0], ranked=False)
 
     def fit(self, task: Task) -> Fitted["Hybrid"]:
         from neurosym.models.hybrid.blending import probability_weights, ranking_weights

@@ -44,6 +44,12 @@ class Hybrid(ByLabel):
         write_arrays(folder / WEIGHTS_FILE, self.parts.embedding.arrays() | fitted)
         self.parts.rules.save(folder)
 
+    def without_logic(self) -> Self:
+        return replace(self, logic=None)
+
+    def probabilities(self, triples: Triples) -> Scores | None:
+        return None if self.calibration is None else self._chances(triples)
+
     def _chances(self, triples: Triples) -> Scores:
         assert self.calibration is not None
         return probabilities(self.parts.of_triples(triples), self.calibration[triples.relations])
@@ -70,6 +76,9 @@ class Hybrid(ByLabel):
             sums + VERDICT_WEIGHT * (self.logic.score_candidates(queries) - 0.5).astype(float) if self.logic else sums
         )
 
+    def why(self, query: Queries, candidates: Ids) -> list[str]:
+        return self.parts.rules.why(query, candidates)
+
     def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
         """Each part's term in the sum, the verdict that overrules it, and the mined rules that fire."""
         triples, logic = query.triples()[candidates], np.full(len(candidates), 0.5)
@@ -83,8 +92,6 @@ class Hybrid(ByLabel):
         if self.logic:
             logic = self.logic.score(triples)
             frame["given rules"] = np.select([logic == 1, logic == 0], ["true", "false"], "unknown")
-        if self.calibration is not None:
-            frame.insert(0, "probability", _overruled(self._chances(triples), logic))
         return frame.join(self.parts.rules.reasons(query, candidates))
 
 

@@ -26,6 +26,30 @@ _EVERY_RULE = Reasoning(min_confidence=0, min_support=0)
 
 
 @walks.compiled
+def _answer(edges: Edges, rule: Ids, query: int, anchor: int, trail: Trail, held: Ids) -> int:
+    """How many entities one rule derives for one query. They are left in `trail.found`."""
+    if rule[HEAD] == query:
+        return walks.derive(edges, rule, anchor, trail)
+    if rule[CONSTANT] != anchor or not rule[LENGTH]:
+        return 0
+    number = walks.holders(edges, rule, trail, held)
+    for position in range(number):
+        trail.found[position] = held[position]
+    return number
+
+
+@walks.compiled
+def _list_rules(
+    edges: Edges, rules: Ids, query: int, anchor: int, trail: Trail, held: Ids, counts: Ids, best: Ids
+) -> None:
+    for number in range(len(rules)):
+        for entity in trail.found[: _answer(edges, rules[number], query, anchor, trail, held)]:
+            if counts[entity] < best.shape[1]:
+                best[entity, counts[entity]] = number
+            counts[entity] += 1
+
+
+@walks.compiled
 def _add_up(
     edges: Edges, rules: Ids, weights: Scores, query: int, anchors: Ids, fading: float, trail: Trail, held: Ids,
     left: Scores, totals: NDArray[np.float32],
@@ -35,14 +59,7 @@ def _add_up(
         for entity in range(len(left)):
             left[entity] = 1.0
         for number in range(len(rules)):
-            rule = rules[number]
-            if rule[HEAD] == query:
-                found = trail.found[: walks.derive(edges, rule, anchors[row], trail)]
-            elif rule[CONSTANT] == anchors[row] and rule[LENGTH]:
-                found = held[: walks.holders(edges, rule, trail, held)]
-            else:
-                continue
-            for entity in found:
+            for entity in trail.found[: _answer(edges, rules[number], query, anchors[row], trail, held)]:
                 if left[entity] > 1e-6:
                     totals[row, entity] += weights[number] * left[entity]
                     left[entity] *= fading
@@ -122,6 +139,13 @@ class Grounded:
 
         walks.in_threads(fill, range(0, len(anchors), _ANCHORS_PER_THREAD))
         return totals
+
+    def deriving(self, query: int, rows: Ids, anchor: int, most: int) -> tuple[Ids, Ids]:
+        """For each entity: how many of these readings derive it, and the first `most` of them, as places in `rows`."""
+        size = len(self.evidence.vocabulary.entities)
+        counts, best, held = np.zeros(size, np.int64), np.zeros((size, most), np.int64), np.zeros(size + 1, np.int64)
+        _list_rules(self.edges, self.readings[0][rows], query, anchor, Trail.over(self.edges), held, counts, best)
+        return counts, best
 
 
 def _can_rank(rule: Rule, constants: bool) -> bool:

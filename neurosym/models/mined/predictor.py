@@ -14,7 +14,7 @@ from neurosym.evaluation.labels import ByLabel
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import query_batches
 from neurosym.mining.table import atom_writer, written
-from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, LISTED, NONE, SELF, STEPS, Trail, derive, walk
+from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, LISTED, NONE, STEPS, Trail, derive, walk
 from neurosym.models.mined.grounded import Grounded
 from neurosym.models.mined.rules import ModelRules
 from neurosym.reasoning.proofs import prove
@@ -75,36 +75,42 @@ class RuleModel(ByLabel):
         return scores
 
     def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
-        return pd.DataFrame({"why": ["\n".join(self._reasons(query, candidate)) for candidate in candidates.tolist()]})
+        return pd.DataFrame({"why": self.why(query, candidates)}, dtype=str)
 
-    def _reasons(self, query: Queries, candidate: int) -> Iterator[str]:
-        """The best rules that derive it, each with the facts that it rests on."""
-        grounded, anchor, shown = self.grounded, int(query.anchors[0]), 0
-        (asked, rows), trail = grounded.serving(query.relation, query.side == "head"), Trail.over(grounded.edges)
-        for rule, number in zip(grounded.readings[0][rows], grounded.readings[2][rows].tolist(), strict=True):
+    def why(self, query: Queries, candidates: Ids) -> list[str]:
+        """The best rules that derive each, with the facts that they rest on."""
+        asked, rows = self.grounded.serving(query.relation, query.side == "head")
+        counts, best = self.grounded.deriving(asked, rows, int(query.anchors[0]), MOST_REASONS)
+        trail, texts = Trail.over(self.grounded.edges), []
+        for candidate in candidates.tolist():
+            readings = rows[best[candidate, : counts[candidate]]]
+            lines = [line for reading in readings for line in self._reason(query, asked, reading, candidate, trail)]
+            if counts[candidate] > MOST_REASONS:
+                lines.append(f"… and {count(counts[candidate] - MOST_REASONS, 'weaker rule')}.")
+            texts.append("\n".join(lines))
+        return texts
+
+    def _reason(self, query: Queries, asked: int, reading: int, candidate: int, trail: Trail) -> Iterator[str]:
+        grounded, anchor = self.grounded, int(query.anchors[0])
+        rule, number = grounded.readings[0][reading], int(grounded.readings[2][reading])
+        if rule[CONSTANT] == LISTED:
+            other = grounded.others[number - len(grounded.table)]
+            yield f"{other.confidence:.3f}  {other}"
+            premises = self._proven_from(other, query.triples()[[candidate]])
+        else:
+            row = grounded.table[[number]]
+            yield f"{row.confidence[0]:.3f}  {next(row.statements())}{_PRIOR if row.prior[0] else ''}"
             given, wanted = (anchor, candidate) if rule[HEAD] == asked else (candidate, anchor)
-            is_possible = rule[CONSTANT] in (NONE, SELF, LISTED, wanted) and (rule[HEAD] == asked or rule[LENGTH])
-            if is_possible and wanted in trail.found[: derive(grounded.edges, rule, given, trail)]:
-                shown += 1
-                if shown > MOST_REASONS:
-                    continue
-                if rule[CONSTANT] == LISTED:
-                    other = grounded.others[number - len(grounded.table)]
-                    yield f"{other.confidence:.3f}  {other}"
-                    premises = self._proven_from(other, query.triples()[[candidate]])
-                else:
-                    row = grounded.table[[number]]
-                    yield f"{row.confidence[0]:.3f}  {next(row.statements())}{_PRIOR if row.prior[0] else ''}"
-                    premises = self._premises(rule, given, wanted, trail)
-                if premises:
-                    yield f"       from {', '.join(premises)}"
-        if shown > MOST_REASONS:
-            yield f"… and {count(shown - MOST_REASONS, 'weaker rule')}."
+            premises = self._premises(rule, given, wanted, trail)
+        if premises:
+            yield f"       from {', '.join(premises)}"
 
     def _premises(self, rule: Ids, given: int, wanted: int, trail: Trail) -> list[str]:
         edges, steps = self.grounded.edges, rule[STEPS : STEPS + rule[LENGTH]]
         if rule[CONSTANT] == NONE:
             walk(edges, steps, given, NONE, wanted, trail)
+        else:
+            derive(edges, rule, given, trail)
         path = [written(label) for label in self.vocabulary.entities[trail.path[: len(steps) + 1]]]
         steps = steps - (edges.relations - len(self.vocabulary.relations)) * (steps >= edges.relations)
         body = list(map(atom_writer(self.vocabulary), path, steps.tolist(), path[1:]))

@@ -227,6 +227,7 @@ class _Comparison:
             "attention": {},
             "teaching": {},
             "types": None,
+            "calibration": {},
             "caveats": [],
             "notes": [*experiment.record["data"]["notes"], *self._idle_settings(), *bound.notes, *self.notes],
             "timings": self.timings,
@@ -266,6 +267,9 @@ class _Comparison:
             record["attention"][name] = shares
         if name in self._folders:
             self.timings[f"train {name}"] = fitted.choices["seconds"]
+            trained = self.trained.get(self._folders[name]) or self.experiment.trained(learner, fitted)
+            with self._timed(f"calibrate {name}"):
+                record["calibration"][name] = trained.calibrated.checked(evaluator.split)
         self.timings[f"test {name}"] = round(evaluation.seconds, 3)
 
     def _untaught(self, name: str) -> str | None:

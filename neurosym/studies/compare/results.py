@@ -11,6 +11,7 @@ from neurosym.consequences.scorecard import LEARNED, NOT_LEARNED, PARTLY, WHOLE
 from neurosym.data.facts import COLUMNS, Facts
 from neurosym.data.types import Signatures
 from neurosym.errors import UserError, unknown
+from neurosym.evaluation.calibration import Check
 from neurosym.evaluation.claims import Precision
 from neurosym.evaluation.evaluate import as_claims
 from neurosym.evaluation.metrics import has_gap, is_deducible, is_rule_error
@@ -82,6 +83,8 @@ class RunRecord(ExperimentRecord):
     teaching: dict[str, _Teaching]
     """By taught model. With any, the consequences are drawn from the tenth that teaching sets aside."""
     types: _Typing | None
+    calibration: dict[str, Check]
+    """Of each model that was trained in the run."""
     caveats: list[str]
     timings: dict[str, float]
     files: list[str]

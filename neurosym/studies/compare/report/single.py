@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from neurosym.report.document import Document, Section, Table
 from neurosym.studies.compare.report import tables
+from neurosym.studies.compare.report.calibration import calibration_sections
 from neurosym.studies.compare.report.cases import case_sections
 from neurosym.studies.compare.report.plots import run_charts
 from neurosym.studies.compare.report.scorecard import printed_scorecard, scorecard_sections, scorecard_sentences
@@ -66,6 +67,7 @@ def run_document(run: Run) -> Document:
             ["patterns", "attention"],
             [*broken_down("ap", scope="scope", pattern="pattern"), *tables.pattern_tables(run)],
         ),
+        *calibration_sections(run),
         Section("Paired tests", _PAIRS, tables=[table for view in main for table in tables.paired_tables(*view)]),
         Section("Models", tables=[tables.model_table(run.record["models"])]),
     ]
