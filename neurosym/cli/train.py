@@ -17,7 +17,7 @@ from neurosym.settings import VectorsOf
 def train(
     data: shared.Data,
     out: Annotated[Path, Option(metavar="DIR", help="The model folder.", show_default=False)],
-    model: Annotated[str, Option(metavar="M", help="A model's name.")] = "complex",
+    model: Annotated[str | None, Option(metavar="M", help="A model's name. Default: complex.")] = None,
     rules: Annotated[
         list[str] | None,
         Option(
@@ -26,6 +26,11 @@ def train(
         ),
     ] = None,
     types: shared.Types = None,
+    whole: Annotated[bool, Option("--whole", help="After the test, train the final model on every fact.")] = False,
+    start: Annotated[
+        Path | None,
+        Option("--from", metavar="MODEL_DIR", help="Update this model, which is faster than training anew."),
+    ] = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
     *,
@@ -39,6 +44,8 @@ def train(
         model,
         rules=rules or (),
         types=types,
+        whole=whole,
+        start=start,
         split=split,
         seed=seed,
         reasoning=reasoning,
@@ -55,6 +62,9 @@ def train(
     if taught := record["test"].get("taught_facts"):
         facts = count(record["data"]["sizes"]["test"], "test fact")
         say(f"It was taught {taught:,.0f} of the {facts}, because the rules decide them from train.")
+    if whole:
+        facts = count(sum(record["data"]["sizes"].values()), "fact")
+        say(f"These figures are of the split run. The saved model was then trained in the same way on all {facts}.")
     say(f"Model: {out}")
 
 

@@ -20,8 +20,7 @@ class SeenFacts:
 
     source: str
     seen: Triples
-    settings: str
-    """The ones to use instead."""
+    remedy: str
     graph: Facts | None = None
     """For a model without an entity table, all of its data. In another graph, the same labels mean nothing to it."""
 
@@ -33,7 +32,7 @@ class SeenFacts:
         if leaked := self.seen_among(test, data):
             raise UserError(
                 f"{self.source}: this model was trained or tuned on {count(leaked, 'fact')} of the test set. "
-                f"Use {self.settings} that it was trained with."
+                f"{self.remedy}"
             )
 
 

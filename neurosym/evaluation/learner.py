@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 from uuid import uuid4
 
-from neurosym.data.facts import Facts
+from neurosym.data.facts import Facts, Vocabulary
 from neurosym.evaluation.fingerprints import fingerprint, with_attributes
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.predictor import Predictor
@@ -43,6 +43,15 @@ class Fitted(Generic[Learned]):
 
 
 @dataclass(frozen=True, eq=False)
+class Start:
+    """What an earlier model hands on: its `reusable` part, its choices, and the facts that it learned."""
+
+    predictor: Any
+    choices: Choices
+    facts: Facts
+
+
+@dataclass(frozen=True, eq=False)
 class Task:
     """What a learner may learn from. It holds no test fact."""
 
@@ -53,6 +62,7 @@ class Task:
     progress: Callable[..., AbstractContextManager[Advance]] = progress
     detected: Callable[[], str | None] | None = None
     """Gives the text of the rules that stand in for given ones, where the command has its own way to find them."""
+    start: Start | None = None
     _done: dict[str, Fitted[Any]] = field(default_factory=dict, init=False)
 
     def fitted(self, learner: "Learner", share: float = 1.0) -> Fitted[Any]:
@@ -98,6 +108,14 @@ class Learner(ABC):
     @abstractmethod
     def load(self, saved: Saved) -> Any:
         """The predictor that was saved."""
+
+    def whole(self, task: Task, fitted: Fitted[Any], facts: Facts) -> Fitted[Any]:
+        """Fitted again, on all these facts, with everything that valid chose when it was `fitted` to the task."""
+        raise NotImplementedError
+
+    def reusable(self, predictor: Any, vocabulary: Vocabulary) -> Any:
+        """The part of one of its predictors that `fit` can go on from, on facts of this vocabulary; or None."""
+        return None
 
     @property
     def settings(self) -> Collection[str]:

@@ -41,7 +41,7 @@ class Validation:
     def __init__(self, train: Facts, valid: Facts, most: int = MOST_VALIDATED) -> None:
         self.labelled = is_labelled(train, valid)
         self.metric = "AP" if self.labelled else "MRR"
-        seen, true = Facts.join([train, valid]), valid[valid.labels]
+        seen, true = Facts.join([train, valid[~valid.among(train)]]), valid[valid.labels]
         self.facts = valid if self.labelled else true[np.random.default_rng(0).permutation(len(true))[:most]]
         self.known = Answers(seen[seen.labels])
         if not len(self.facts):

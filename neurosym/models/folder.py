@@ -29,6 +29,14 @@ from neurosym.storage.migrations import MODEL_FILE
 from neurosym.storage.records import Choices, ExperimentRecord, read_record, write_record
 
 FACTS_FILE = "facts.safetensors"
+_SEEN_BEFORE = "seen before"
+
+
+class Ancestry(TypedDict):
+    sha256: str
+    """Of the train and valid of the model that it was updated from."""
+    whole: bool
+    """That model, or one before it, was made from every fact."""
 
 
 class ModelRecord(ExperimentRecord):
@@ -39,8 +47,16 @@ class ModelRecord(ExperimentRecord):
     """Those that it follows."""
     choices: Choices
     files: list[str]
+    whole: bool
+    """It was trained again on every fact. Its test figures are those of the split run before."""
+    updated_from: Ancestry | None
     test: NotRequired[dict[str, float]]
     calibration: NotRequired[Calibration]
+
+
+def was_whole(record: ModelRecord) -> bool:
+    """Of this model, or of one before it."""
+    return record["whole"] or bool((earlier := record["updated_from"]) and earlier["whole"])
 
 
 class _Labels(TypedDict):
@@ -62,6 +78,8 @@ class TrainedModel:
     record: ModelRecord
     learner: Learner
     types: Types | None = None
+    seen_before: Facts | None = None
+    """What the models that it was updated from have seen, beyond its own train."""
 
     @property
     def name(self) -> str:
@@ -79,7 +97,16 @@ class TrainedModel:
         split = self.split
         if "calibration" not in self.record:
             self.record["calibration"] = Calibrated.fitted(self.name, self.predictor, split.train, split.valid).record
-        return Calibrated.of(self.name, self.predictor, split.train, self.record["calibration"])
+        return Calibrated.of(self.name, self.predictor, self.learned, self.record["calibration"])
+
+    @property
+    def learned(self) -> Facts:
+        return _learned(self.split, self.record)
+
+    @property
+    def seen(self) -> Facts:
+        """All that it, or a model before it, was trained or tuned on."""
+        return Facts.join([self.learned, self.split.valid, self.seen_before or self.split.valid[:0]]).distinct()
 
     def score(self, triples: Triples) -> Scores:
         scores: Scores = self.predictor.score(triples)
@@ -96,7 +123,8 @@ class TrainedModel:
         """Into a scratch folder."""
         folder.mkdir(parents=True, exist_ok=True)
         self.predictor.save(folder)
-        parts = {name: np.column_stack([part.ids, part.labels]) for name, part in self.split.parts().items()}
+        stored = self.split.parts() | ({_SEEN_BEFORE: self.seen_before} if self.seen_before else {})
+        parts = {name: np.column_stack([part.ids, part.labels]) for name, part in stored.items()}
         write_arrays(folder / FACTS_FILE, {name: ids.astype(np.int32) for name, ids in parts.items()})
         self.record["files"] = sorted(
             file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()
@@ -122,6 +150,7 @@ class TrainedModel:
         vocabulary = Vocabulary(pd.Index(labels["entities"], dtype=object), pd.Index(labels["relations"], dtype=object))
         try:
             parts = {name: Facts(vocabulary, ids[:, :3].astype(np.int64), ids[:, 3] > 0) for name, ids in facts.items()}
+            seen_before = parts.pop(_SEEN_BEFORE, None)
             if {name: len(part) for name, part in parts.items()} != record["data"]["sizes"]:
                 raise ValueError("other facts")
             split = Split(parts["train"], parts["valid"], parts["test"])
@@ -130,11 +159,15 @@ class TrainedModel:
                 training = replace(training, rule_file=str(current(folder / RULES_FILE)))
             given = GivenRules.of_record(record["rules"], types) if record["rules"] else GivenRules()
             learner = named_learner(name).configured(training, given)
-            predictor = learner.load(Saved(folder, split.train, split.valid, record["choices"]))
-            return cls(predictor, split, record, learner, types)
+            predictor = learner.load(Saved(folder, _learned(split, record), split.valid, record["choices"]))
+            return cls(predictor, split, record, learner, types, seen_before)
         except (KeyError, TypeError, ValueError, OSError) as error:
             message = f"{folder}: its files are damaged or do not belong together. Train it again, with --overwrite."
             raise UserError(message) from error
+
+
+def _learned(split: Split, record: ModelRecord) -> Facts:
+    return split.facts.sorted() if record["whole"] else split.train
 
 
 def load_model(folder: PathLike, device: Device = "auto") -> TrainedModel:

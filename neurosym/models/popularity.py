@@ -75,5 +75,8 @@ class Popularity(Learner):
         fitted = validation.concluded(predictor, {}, validation.quality(predictor)[0], time.monotonic() - start)
         return replace(fitted, notes=())  # a baseline is expected to be near chance
 
+    def whole(self, task: Task, fitted: Fitted[Popular], facts: Facts) -> Fitted[Popular]:
+        return replace(fitted, predictor=Popular(facts))
+
     def load(self, saved: Saved) -> Popular:
         return Popular(saved.train)

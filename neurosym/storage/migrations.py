@@ -34,6 +34,8 @@ def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
     if file_name == MODEL_FILE:
         record.setdefault("rules", None)
         record.setdefault("fingerprint", "")
+        record.setdefault("whole", False)
+        record.setdefault("updated_from", None)
     return record
 
 

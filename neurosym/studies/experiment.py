@@ -8,7 +8,7 @@ from typing import Any, Self
 from neurosym.catalogue import Data, load_data
 from neurosym.data.dataset import Dataset
 from neurosym.data.splits import Split
-from neurosym.evaluation.learner import Fitted, Learner, Task
+from neurosym.evaluation.learner import Fitted, Learner, Start, Task
 from neurosym.models.bound import detected_rules, found_rules
 from neurosym.models.folder import ModelRecord, TrainedModel
 from neurosym.reasoning.given import GivenRules, Rules
@@ -54,7 +54,12 @@ class Experiment:
     def task(self) -> Task:
         split, share = self.split, self.dataset.share_in_train(self.splitting)
         detected = cache(partial(detected_rules, split, self.given.reasoning, share))
-        return Task(split.train, split.valid, training_seed(self.training, self.seed), detected=detected)
+        seed = training_seed(self.training, self.seed)
+        return Task(split.train, split.valid, seed, detected=detected, start=self._start())
+
+    def _start(self) -> Start | None:
+        """Only an update has one."""
+        return None
 
     @property
     def inputs(self) -> list[Path]:
@@ -92,5 +97,7 @@ class Experiment:
             "choices": fitted.choices,
             "notes": [note.text for note in fitted.notes],
             "files": [],
+            "whole": False,
+            "updated_from": None,
         }
         return TrainedModel(fitted.predictor, self.split, record, learner, self.dataset.types)

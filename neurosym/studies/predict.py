@@ -72,7 +72,7 @@ def predict(
     if data is None:  # valid says nothing of another graph
         frame.insert(5, "probability", _probabilities(model, best, frame.get("given rules")))
         frame.attrs["probability"] = model.calibrated.meaning
-    train = model.split.train
+    train = model.learned
     seen = {relation: relation in train.vocabulary.relations[np.unique(train.relations)]}
     seen[anchor] = data is not None or query.anchors[0] in train.ids[:, ::2]
     notes += [f'"{label}" is in no training fact, so these are guesses.' for label in seen if not seen[label]]

@@ -8,6 +8,7 @@ from neurosym.data.types import TypeSource
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluator, evaluate
 from neurosym.evaluation.learner import Fitted, Learner, Note, Pretrained, Task
+from neurosym.evaluation.validation import is_labelled
 from neurosym.models.embeddings.model import Model
 from neurosym.models.folder import FACTS_FILE, ModelRecord, TrainedModel
 from neurosym.models.registry import learner_for
@@ -21,14 +22,17 @@ from neurosym.storage.migrations import MODEL_FILE
 from neurosym.storage.outputs import OutputFolder, output_folder
 from neurosym.storage.records import read_record
 from neurosym.studies.experiment import RESUMABLE_WITH_OTHER, Experiment
+from neurosym.studies.updating import Update
 
 
 def train(
     data: Data,
-    model: str | Model | Learner = "complex",
+    model: str | Model | Learner | None = None,
     *,
     rules: Rules = (),
     types: TypeSource | None = None,
+    whole: bool = False,
+    start: TrainedModel | PathLike | None = None,
     split: Splitting | None = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
@@ -39,44 +43,104 @@ def train(
     """Train, save to `out`, and then evaluate on test. The same call resumes training that was interrupted.
 
     `rules` and `reasoning` are for a model that follows rules, and for the derived split.
+    `start` is an earlier model to update. With `whole`, the final model is then trained on every fact.
+    `model` is that of `start`, or else ComplEx.
     """
+    earlier = start if start is None or isinstance(start, TrainedModel) else TrainedModel.load(start, training.device)
+    learner = _chosen(model, earlier)
+    _check_options(learner, rules, split, whole, earlier)
+    with output_folder(out) as output:
+        experiment = Experiment.of(load_data(data, types=types), rules, split, seed, reasoning, training)
+        if earlier:
+            experiment = Update.after(earlier, experiment, training, bool(rules))
+        learner = learner.configured(experiment.training, experiment.given)
+        parts = experiment.split
+        if whole and is_labelled(parts.train, parts.valid) != is_labelled(parts.facts, parts.valid):
+            raise UserError(
+                "train and the whole data differ in whether they have enough false facts to learn from. "
+                "Add --split random, so that the split run is like the final one."
+            )
+        trained = _tested(learner, experiment, output, overwrite)
+        if whole:
+            trained = _from_every_fact(trained, experiment.task)
+            _write(trained, output)
+        elif output:
+            trained.save_record(output.path)
+    return trained
+
+
+def _chosen(model: str | Model | Learner | None, earlier: TrainedModel | None) -> Learner:
+    if model is None:
+        return learner_for(earlier.name if earlier else "complex")
     learner = learner_for(model)
-    if rules and not learner.follows_rules and getattr(split, "kind", None) != "derived":
+    if earlier and learner.name != earlier.name:
+        raise UserError(f"--from holds {earlier.name}, which cannot become {learner.name}. Leave out --model.")
+    return learner
+
+
+def _check_options(
+    learner: Learner, rules: Rules, split: Splitting | None, whole: bool, earlier: TrainedModel | None
+) -> None:
+    is_derived = getattr(split, "kind", None) == "derived"
+    if rules and not learner.follows_rules and not is_derived:
         raise UserError(
             f"{learner.name} does not follow --rules. Choose hybrid, or teach them to an embedding, as in "
             "--model complex+rules. To drive mined-rules by a file, give it as --rule-file."
         )
-    with output_folder(out) as output:
-        experiment = Experiment.of(load_data(data, types=types), rules, split, seed, reasoning, training)
-        learner, kept = learner.configured(experiment.training, experiment.given), []
+    was_derived = earlier and (earlier.record["split"] or {}).get("kind") == "derived"
+    if was_derived or (is_derived and (whole or earlier)):
+        raise UserError(
+            "a derived split is an experiment on consequences, so it goes with neither --whole nor --from. "
+            "For a model that knows what follows, train one such as complex+rules on another split."
+        )
+    if whole and any(type(each).whole is Learner.whole for each in (learner, *learner.parts)):
+        raise UserError(
+            f"{learner.name} trains and stops by itself, so --whole cannot repeat its stop on every fact. "
+            "Leave out --whole."
+        )
 
-        def keep(fitted: Fitted[Any]) -> None:
-            kept.append(experiment.trained(learner, fitted))
-            if output:  # a model that is being overwritten has stayed whole until now
-                with output.replacing() as scratch:
-                    kept[0].write(scratch)
 
-        remaining, task = _resumed(learner, experiment, output, overwrite) if output else (learner, experiment.task)
-        evaluator = Evaluator(experiment.split, signatures=experiment.given.signatures(task.train))
-        metrics = evaluate(learner.name, remaining, task, evaluator, keep).metrics
-        overall, [trained] = metrics.query("relation.isna() and subset == 'all'").dropna(subset="value"), kept
-        trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
-        if isinstance(trained.predictor, Taught):
-            taught = int(trained.predictor.was_taught(experiment.split.test.triples).sum())
-            trained.record["test"]["taught_facts"] = taught
-        with task.progress("calibrate", measured=False):
-            trained.record["calibration"] = trained.calibrated.record
-        if output:
-            trained.save_record(output.path)
+def _write(trained: TrainedModel, output: OutputFolder | None) -> None:
+    if output:  # a model that is being overwritten has stayed intact until now
+        with output.replacing() as scratch:
+            trained.write(scratch)
+
+
+def _tested(learner: Learner, experiment: Experiment, output: OutputFolder | None, overwrite: bool) -> TrainedModel:
+    """The model of the split. It is saved before it is tested, and so far without its test figures."""
+    kept = []
+
+    def keep(fitted: Fitted[Any]) -> None:
+        kept.append(experiment.trained(learner, fitted))
+        _write(kept[0], output)
+
+    remaining, task = _resumed(learner, experiment, output, overwrite) if output else (learner, experiment.task)
+    evaluator = Evaluator(experiment.split, signatures=experiment.given.signatures(task.train))
+    metrics = evaluate(learner.name, remaining, task, evaluator, keep).metrics
+    overall, [trained] = metrics.query("relation.isna() and subset == 'all'").dropna(subset="value"), kept
+    trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
+    if isinstance(trained.predictor, Taught):
+        taught = int(trained.predictor.was_taught(experiment.split.test.triples).sum())
+        trained.record["test"]["taught_facts"] = taught
+    with task.progress("calibrate", measured=False):
+        trained.record["calibration"] = trained.calibrated.record
     return trained
+
+
+def _from_every_fact(trained: TrainedModel, task: Task) -> TrainedModel:
+    """With the record of the split run, since nothing is left to test or to calibrate the final model on."""
+    record = trained.record.copy()
+    fitted = Fitted(trained.predictor, record["choices"], tuple(map(Note, record["notes"])))
+    final = trained.learner.whole(task, fitted, trained.split.facts.sorted())
+    record.update({"whole": True, "choices": final.choices, "notes": [note.text for note in final.notes]})
+    return replace(trained, predictor=final.predictor, record=record)
 
 
 def _job(record: ModelRecord) -> dict[str, Any]:
     """All that decides the result of training."""
     job = {name: record["training"][name] for name in ("seed", *RESUMABLE_WITH_OTHER)}
-    return job | {
-        "inputs": [record["fingerprint"], record["seed"], record["data"]["sha256"], record["versions"]["neurosym"]]
-    }
+    inputs = [record["fingerprint"], record["seed"], record["data"]["sha256"], record["versions"]["neurosym"]]
+    return job | {"inputs": [*inputs, record["updated_from"]]}
 
 
 def _resumed(learner: Learner, experiment: Experiment, output: OutputFolder, overwrite: bool) -> tuple[Learner, Task]:

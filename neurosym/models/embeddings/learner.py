@@ -6,9 +6,11 @@ from typing import Any
 
 import torch
 
+from neurosym.data.facts import Facts, Vocabulary
 from neurosym.evaluation.fingerprints import with_attributes
-from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
+from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Start, Task
 from neurosym.evaluation.validation import is_labelled
+from neurosym.models.embeddings.again import on_every_fact, updated
 from neurosym.models.embeddings.descent import Descent, Trial
 from neurosym.models.embeddings.embedding import Embedding, Weights
 from neurosym.models.embeddings.lessons import Lessons
@@ -30,6 +32,9 @@ class EmbeddingLearner(Settings, Learner):
         return self.label
 
     def fit(self, task: Task, lessons: Lessons | None = None) -> Fitted[Embedding]:
+        if task.start:
+            with task.progress(self.name) as advance:
+                return updated(self, task, lessons, advance)
         checkpoint, attempts, notes = task.checkpoint, Attempts(), []
         material = Material(task.train, task.valid, lessons)
         if checkpoint and checkpoint.is_resumable():
@@ -44,6 +49,14 @@ class EmbeddingLearner(Settings, Learner):
         with task.progress(self.name) as advance:
             fitted = fit(self.model, material, self, task.seed, advance, attempts, save)
         return replace(fitted, notes=(*notes, *fitted.notes))
+
+    def whole(self, task: Task, fitted: Fitted[Any], facts: Facts, lessons: Lessons | None = None) -> Fitted[Embedding]:
+        chosen = Start(fitted.predictor, fitted.choices, task.train)
+        with task.progress(f"{self.name} on every fact") as advance:
+            return replace(fitted, predictor=on_every_fact(self, task, chosen, facts, lessons, advance))
+
+    def reusable(self, predictor: Any, vocabulary: Vocabulary) -> Any:
+        return predictor
 
     def load(self, saved: Saved) -> Embedding:
         model, reciprocal = with_attributes(self.model, saved.choices), not is_labelled(saved.train, saved.valid)

@@ -19,7 +19,8 @@ from neurosym.evaluation.predictor import SIDES, Predictor
 from neurosym.evaluation.validation import is_ranked
 from neurosym.models.external.listed import ListedScores
 from neurosym.models.external.pykeen import PyKEENModel
-from neurosym.models.folder import TrainedModel
+from neurosym.models.folder import ModelRecord, TrainedModel, was_whole
+from neurosym.models.taught.predictor import Taught
 from neurosym.settings import Device
 from neurosym.storage.files import PathLike
 
@@ -40,7 +41,9 @@ def pretrained(choice: object, split: Split, device: Device) -> tuple[str, Pretr
         choice.check_labels(split.test.vocabulary)
         fitted = Fitted(choice, {"from": "PyKEEN"}, _differences(choice.name, choice.trained_on, split))
         return choice.name, Pretrained(
-            fitted, [SeenFacts(choice.name, choice.trained_on, "the split")], validated=False
+            fitted,
+            [SeenFacts(choice.name, choice.trained_on, "Use the split that it was trained with.")],
+            validated=False,
         )
     if isinstance(choice, Predictor) and not isinstance(choice, type):
         name = str(getattr(choice, "name", type(choice).__name__))
@@ -71,20 +74,32 @@ def on_other_facts(trained: TrainedModel, every: Facts, evidence: Facts) -> tupl
 
 def reused(trained: TrainedModel, source: str, split: Split) -> Pretrained:
     record, own, predictor = trained.record, trained.split, trained.predictor
-    settings = f"the data, --split, --train-fraction and --seed ({record['seed']})"
-    if (record["split"] or {}).get("kind") == "derived":
-        settings = f"the data, --rules, --split derived, --train-fraction, --train-depth and --seed ({record['seed']})"
-    seen = SeenFacts(source, own.evidence("train+valid"), settings)
-    if trained.learner.inductive and own.train.digest() != split.train.digest():
+    seen = SeenFacts(source, trained.seen, _remedy(record))
+    if trained.learner.inductive and trained.learned.digest() != split.train.digest():
         predictor, notes = on_other_facts(trained, split.facts, split.train)
         notes.append(Note("reasons from this train set, and was not trained again."))
     else:
-        notes = list(_differences(source, own.train, split))
+        notes = list(_differences(source, trained.learned, split))
     if trained.learner.inductive:
         seen = replace(seen, graph=own.facts)
+    if isinstance(predictor, Taught) and was_whole(record):
+        notes.append(Note("was taught all that follows, so its figures on consequences may be of memory.", "caveat"))
     choices = record["choices"] | {"protocol": record["training"]["protocol"], "from": source}
     fitted = Fitted(predictor, choices, (*map(Note, record["notes"]), *notes))
     return Pretrained(fitted, [seen, *trained.learner.exposures], trained.learner.inductive)
+
+
+def _remedy(record: ModelRecord) -> str:
+    if record["whole"]:
+        return "It was made with --whole, so test it on newer facts, or compare a model that was trained without."
+    if record["updated_from"]:
+        return (
+            "That counts what the model of its --from has seen. Test it on facts that neither has seen, as `train` did."
+        )
+    options = "--split, --train-fraction"
+    if (record["split"] or {}).get("kind") == "derived":
+        options = "--rules, --split derived, --train-fraction, --train-depth"
+    return f"Use the data, {options} and --seed ({record['seed']}) that it was trained with."
 
 
 def _differences(source: str, trained_on: Triples, split: Split) -> tuple[Note, ...]:

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from neurosym.data.facts import Facts
+from neurosym.data.facts import Facts, Vocabulary
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
 from neurosym.evaluation.validation import Validation, is_labelled
@@ -86,6 +86,18 @@ class HybridLearner(Learner):
         if has_weights and self.mined.rule_file is None:
             notes.append(_UNUSED)
         return replace(fitted, notes=tuple(dict.fromkeys(notes)))
+
+    def whole(self, task: Task, fitted: Fitted["Hybrid"], facts: Facts) -> Fitted["Hybrid"]:
+        """The weights between the parts stay, since only facts that the parts have not learned can set them."""
+        parts = fitted.predictor.parts
+        embedding = self.embedding.whole(task, Fitted(parts.embedding, fitted.choices), facts)
+        rules = self.mined.whole(task, Fitted(parts.rules, fitted.choices), facts)
+        parts = replace(parts, embedding=embedding.predictor, rules=rules.predictor)
+        hybrid = replace(fitted.predictor, parts=parts, logic=self._logic(facts, facts[:0]))
+        return replace(fitted, predictor=hybrid, choices=rules.choices)
+
+    def reusable(self, predictor: "Hybrid", vocabulary: Vocabulary) -> Any:
+        return predictor.parts.embedding
 
     def load(self, saved: Saved) -> "Hybrid":
         from neurosym.models.hybrid.predictor import Hybrid

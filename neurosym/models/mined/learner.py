@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
+from neurosym.data.facts import Facts
 from neurosym.errors import UserError, count
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
@@ -39,20 +40,26 @@ class MinedRules(Learner):
     def exposures(self) -> Sequence[Exposure]:
         return list(origins(self.rule_file)) if self.rule_file else []
 
-    def fit(self, task: Task) -> Fitted["RuleModel"]:
+    def _model(self, task: Task, train: Facts, fading: float) -> tuple["RuleModel", bool]:
+        """And whether the time budget cut the search short."""
         from neurosym.mining.search import mine
         from neurosym.models.mined.predictor import RuleModel
         from neurosym.models.mined.rules import ModelRules
 
-        start, validation = time.monotonic(), Validation(task.train, task.valid)
-        train, file, cut_short = task.train, self.rule_file, False
+        file = self.rule_file
         with task.progress(self.name) as advance:
             if file is None:
                 given = never_asked(task.valid)
                 mined = mine(train, given, self.max_length, self.time_budget, task.seed, advance, with_priors=True)
-                model, cut_short = RuleModel.of(ModelRules(mined.table, train), train, FADINGS[0]), mined.cut_short
-            elif not (model := RuleModel.of(ModelRules.read(file, train), train, FADINGS[0])).size:
+                return RuleModel.of(ModelRules(mined.table, train), train, fading), mined.cut_short
+            if not (model := RuleModel.of(ModelRules.read(file, train), train, fading)).size:
                 raise UserError(f"{file.shown_path}: holds no rule with a confidence that fits the labels of the data.")
+        return model, False
+
+    def fit(self, task: Task) -> Fitted["RuleModel"]:
+        start, validation, file = time.monotonic(), Validation(task.train, task.valid), self.rule_file
+        model, cut_short = self._model(task, task.train, FADINGS[0])
+        with task.progress(f"validate {self.name}", measured=False):
             quality = {fading: validation.quality(replace(model, fading=fading))[0] for fading in FADINGS}
         best = replace(model, fading=max(quality, key=quality.__getitem__))
         choices = {"rules": best.size, "fading": best.fading, "regime": "mined" if file is None else file.shown_path}
@@ -61,6 +68,10 @@ class MinedRules(Learner):
             note = Note(f"skips {count(skipped, 'rule')} that cannot derive a true fact from this data.")
             return replace(fitted, notes=(note, *fitted.notes))
         return fitted
+
+    def whole(self, task: Task, fitted: Fitted["RuleModel"], facts: Facts) -> Fitted["RuleModel"]:
+        model, _ = self._model(task, facts, fitted.choices["fading"])
+        return replace(fitted, predictor=model, choices=fitted.choices | {"rules": model.size})
 
     def load(self, saved: Saved) -> "RuleModel":
         from neurosym.models.mined.predictor import RuleModel

@@ -4,14 +4,14 @@ import copy
 import math
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from neurosym.data.facts import Facts, Mask, Triples
+from neurosym.data.facts import Facts, Mask, Triples, Vocabulary
 from neurosym.data.groups import entity_groups
 from neurosym.data.splits import TooFew
 from neurosym.errors import UserError
@@ -34,6 +34,7 @@ EPOCHS, FEWEST_STEPS, MOST_STEPS, CHECKS = 3, 100, 3000, 6
 LABELLED_STEPS = 600
 MESSAGES_PER_STEP, FEWEST_SOURCES, MOST_SOURCES = 60_000, 16, 64
 VALIDATED = 500
+UPDATE_SHARE = 0.15  # of the usual steps and of the usual rate, where training goes on from an earlier network
 SPARSE = 2.3  # facts per entity
 AVERAGED_SPANS = 20  # the result is a running average over about this part of the steps
 _SEEDING = threading.Lock()  # torch's layers draw from one generator, which a worker's threads share
@@ -113,27 +114,50 @@ class Paths(Learner):
         if not task.train.labels.any():
             raise TooFew("paths needs true facts in train, to pass its messages along.")
         with task.progress(self.name) as advance:
-            return _trained(task.train, task.valid, self, task.seed, advance)
+            return _trained(task, self, advance)
+
+    def whole(self, task: Task, fitted: Fitted[PathModel], facts: Facts) -> Fitted[PathModel]:
+        how = replace(self, rank=fitted.choices["rank"], max_length=fitted.choices["layers"], time_budget=None)
+        with task.progress(f"{self.name} on every fact") as advance:
+            final = _trained(replace(task, train=facts), how, advance, fitted.choices["steps"])
+        return replace(fitted, predictor=final.predictor)
+
+    def reusable(self, predictor: PathModel, vocabulary: Vocabulary) -> Network | None:
+        """The network has weights for each relation, and none for an entity."""
+        return predictor.network if vocabulary.relations.equals(predictor.vocabulary.relations) else None
 
     def load(self, saved: Saved) -> PathModel:
         weights, conditioned = read_arrays(saved.folder / WEIGHTS_FILE), not is_labelled(saved.train, saved.valid)
         return PathModel.of_arrays(weights, saved.train, conditioned, device_for(self.device))
 
 
-def _trained(train: Facts, valid: Facts, how: Paths, seed: int, advance: Advance) -> Fitted[PathModel]:
+def _first_network(task: Task, width: int, depth: int, conditioned: bool) -> Network:
+    if task.start:
+        earlier: Network = copy.deepcopy(task.start.predictor)
+        return earlier.float().requires_grad_()
+    with _SEEDING, torch.random.fork_rng([]):
+        torch.manual_seed(task.seed)
+        return Network(len(task.train.vocabulary.relations), width, depth, conditioned)
+
+
+def _trained(task: Task, how: Paths, advance: Advance, fixed_steps: int | None = None) -> Fitted[PathModel]:
+    """With `fixed_steps`, the result is the last network, whatever valid says."""
+    train, valid, share = task.train, task.valid, UPDATE_SHARE if task.start else 1
+    if task.start:
+        how = replace(how, rank=task.start.choices["rank"], max_length=task.start.choices["layers"])
     start, budget = time.monotonic(), how.time_budget or math.inf
-    validation, hiding = Validation(train, valid, VALIDATED), Hiding(train, valid, np.random.default_rng(seed))
+    validation, hiding = Validation(train, valid, VALIDATED), Hiding(train, valid, np.random.default_rng(task.seed))
     labelled, entities = validation.labelled, len(train.vocabulary.entities)
     is_sparse = not labelled and len(hiding.true) < SPARSE * len(np.unique(train.ids[:, ::2]))
     width, depth = how.rank or WIDTH, how.max_length or (DEPTH_IF_SPARSE if is_sparse else DEPTH)
     sources = how.batch or _sources_per_step(hiding.true, depth)
     steps = _steps(math.ceil((entities if labelled else len(hiding.examples)) / sources), labelled, how.epochs)
+    steps = fixed_steps or math.ceil(steps * (1 if how.epochs else share))
+    all_checks = 1 if fixed_steps or task.start else CHECKS
     messages = sources * min(MOST_MESSAGES, len(hiding.examples))
     device = device_for(how.device)
     check_memory(8 * depth * width * (3 * width + messages + entities), f"paths at rank {width}", device)
-    with _SEEDING, torch.random.fork_rng([]):
-        torch.manual_seed(seed)
-        network = Network(len(train.vocabulary.relations), width, depth, not labelled).to(device)
+    network = _first_network(task, width, depth, not labelled).to(device)
     average, pace = copy.deepcopy(network).requires_grad_(False), min(AVERAGED_SPANS / steps, 1)
     decay = DECAY if how.penalty is None else how.penalty
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
@@ -141,7 +165,7 @@ def _trained(train: Facts, valid: Facts, how: Paths, seed: int, advance: Advance
     done = 0.0
     step = checks = 0
     while done < 1:
-        optimiser.param_groups[0]["lr"] = (how.rate or RATE) * min(1, 0.1 + 30 * done, 2 * (1 - done))
+        optimiser.param_groups[0]["lr"] = share * (how.rate or RATE) * min(1, 0.1 + 30 * done, 2 * (1 - done))
         optimiser.zero_grad()
         torch.autograd.backward((hiding.labelled_loss if labelled else hiding.ranking_loss)(network, sources))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -151,8 +175,8 @@ def _trained(train: Facts, valid: Facts, how: Paths, seed: int, advance: Advance
         step += 1
         done = max(step / steps, (time.monotonic() - start) / budget)
         advance(min(done, 1), "" if best is None else f"validation {validation.metric} {quality[0]:.3f}")
-        if done * CHECKS >= checks + 1:
-            checks, candidate = math.floor(done * CHECKS), PathModel.of(average, train)
+        if done * all_checks >= checks + 1:
+            checks, candidate = math.floor(done * all_checks), PathModel.of(average, train)
             if (found := validation.quality(candidate)) > quality:
                 best, quality = candidate, found
     if best is None:

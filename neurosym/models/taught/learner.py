@@ -8,17 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from neurosym.data.facts import Facts
+from neurosym.data.facts import Facts, Vocabulary
 from neurosym.data.splits import Split
 from neurosym.errors import count
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.learner import Fitted, Learner, Note, Pretrained, Saved, Task
+from neurosym.evaluation.validation import Validation
 from neurosym.models.bound import DETECTED_FILE, as_given, detected_rules
 from neurosym.models.embeddings.learner import EmbeddingLearner
 from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.taught.chains import chains
 from neurosym.models.taught.predictor import LESSONS_FILE, Taught, read_lessons
-from neurosym.models.taught.syllabus import Syllabus, is_withheld, syllabus
+from neurosym.models.taught.syllabus import Syllabus, is_withheld, nothing, syllabus
 from neurosym.models.taught.validation import WithSlice
 from neurosym.reasoning.given import GivenRules
 from neurosym.rules.theory import Theory
@@ -91,11 +92,30 @@ class TaughtLearner(Learner):
             return task.fitted(self.pupil), drawn
         return self.pupil.fit(replace(task, train=Facts.join([train, drawn]).sorted())), drawn
 
-    def _note(self, lessons: Facts) -> Note:
+    def whole(self, task: Task, fitted: Fitted[Taught], facts: Facts) -> Fitted[Taught]:
+        """Nothing is set aside."""
+        assert isinstance(self.pupil, EmbeddingLearner)
+        taught, given = fitted.predictor, self.given
+        with task.progress(f"rules for {self.name}", measured=False):
+            if taught.detected:
+                given = as_given(taught.detected, given.reasoning)
+            theory = given.theory(facts.vocabulary, facts)
+            plan = syllabus(theory, facts, given.reasoning, nothing)
+        rules, validation = chains(theory, facts.vocabulary.relations), partial(Validation, facts, task.valid)
+        lessons = Lessons(plan.taught, plan.confidence, rules, nothing, validation) if len(plan.taught) else None
+        pupil = replace(self.pupil, label=self.name).whole(task, Fitted(taught.pupil, fitted.choices), facts, lessons)
+        notes = [note for note in fitted.notes if note != self._note(taught.lessons)]
+        final = replace(taught, pupil=pupil.predictor, lessons=plan.taught)
+        return replace(fitted, predictor=final, notes=(self._note(plan.taught, "every fact"), *notes))
+
+    def reusable(self, predictor: Taught, vocabulary: Vocabulary) -> Any:
+        return self.pupil.reusable(predictor.pupil, vocabulary)
+
+    def _note(self, lessons: Facts, source: str = "train") -> Note:
         if not len(lessons):
             return Note(f"is the same as {self.pupil.name}, because no rule gave it a new fact to learn.")
         proven, denied = count(int(lessons.labels.sum()), "fact"), int((~lessons.labels).sum())
-        return Note(f"was taught {proven} that the rules prove from train, and {denied:,} that they deny.")
+        return Note(f"was taught {proven} that the rules prove from {source}, and {denied:,} that they deny.")
 
     def load(self, saved: Saved) -> Taught:
         lessons, found = read_lessons(saved.folder, saved.train.vocabulary), current(saved.folder / DETECTED_FILE)

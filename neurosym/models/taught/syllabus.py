@@ -1,5 +1,6 @@
 """Which of the facts that follow from train are taught, which serve to validate, and which are set aside."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -26,6 +27,10 @@ def is_withheld(triples: Triples) -> Mask:
     return triples.hashes() % _SLICES < 3
 
 
+def nothing(triples: Triples) -> Mask:
+    return np.zeros(len(triples), dtype=bool)
+
+
 @dataclass(frozen=True, eq=False)
 class Syllabus:
     taught: Facts
@@ -35,7 +40,9 @@ class Syllabus:
     """Those that are kept for validation."""
 
 
-def syllabus(theory: Theory, train: Facts, caps: Reasoning) -> Syllabus:
+def syllabus(
+    theory: Theory, train: Facts, caps: Reasoning, withholds: Callable[[Triples], Mask] = is_withheld
+) -> Syllabus:
     """A fact has the confidence of the weakest rule in its strongest proof."""
     facts, confidence = _decided(theory, train, caps), _bands(theory)
     weights = np.full(len(facts), confidence[0][1] if confidence else 1.0)
@@ -43,7 +50,7 @@ def syllabus(theory: Theory, train: Facts, caps: Reasoning) -> Syllabus:
         surer = replace(theory, rules=tuple(rule for rule in theory.rules if _band(rule) >= least))
         found = _decided(surer, train, caps, facts[~facts.labels].triples)
         weights[np.isin(2 * facts.keys + facts.labels, 2 * found.keys + found.labels)] = mean
-    withheld = is_withheld(facts)
+    withheld = withholds(facts)
     taught = ~withheld & (weights > 0)
     return Syllabus(facts[taught], weights[taught], facts[withheld & ~is_set_aside(facts)])
 

@@ -65,6 +65,8 @@ def complete(
     check_range("--top", top, 1)
     with output_file(out, overwrite) as output:
         trained = model if isinstance(model, TrainedModel) else TrainedModel.load(model, device)
+        if keep_test and trained.record["whole"]:
+            raise UserError("a model made with --whole has learned its test facts, so they cannot count as new.")
         known = trained.split.evidence("train+valid") if keep_test else trained.split.facts
         labels = [*known.vocabulary.entities, *known.vocabulary.relations]
         names, types = names_and_types(names, types, labels)
@@ -92,7 +94,7 @@ def complete(
         facts = _named(facts.astype({"verdict": str, "reason": str}), naming)
         if output:
             write_table(facts, output.path)
-    notes = (*dataset.notes, *theory.notes, *_untrained(trained.split.train, chosen), calibrated.meaning)
+    notes = (*dataset.notes, *theory.notes, *_untrained(trained.learned, chosen), calibrated.meaning)
     return Completion(facts, _never_scored(search, known) | struck, notes)
 
 

@@ -60,5 +60,5 @@ def type_sentences(run: Run) -> Iterator[str]:
             f"Among candidates of the right type, its MRR goes from {worst['mrr']:.3f} to {worst['typed_mrr']:.3f}."
         )
     if (typing := run.record["types"]) and typing["misfits"]:
-        misfits = count(typing["misfits"], "true test fact does", "true test facts do")
-        yield f"{misfits} not fit the domain and range, so those may be too narrow."
+        misfits = count(typing["misfits"], "true test fact")
+        yield f"The domains and ranges may be too narrow, since they rule out {misfits}."
