@@ -2,6 +2,7 @@ import pytest
 
 import neurosym
 from neurosym import UserError
+from neurosym.rules.importers.published import in_rule_language
 
 
 @pytest.mark.parametrize(
@@ -36,3 +37,20 @@ def test_a_rule_that_goes_on_is_not_cut_short(deduced, rest):
 def test_a_slip_is_named_with_its_line(write, facts):
     with pytest.raises(UserError, match=r'r.pl:2: unknown relation "CtDD". Did you mean "CtD"'):
         neurosym.deduce(facts("a CtD b"), write("r.pl", "CpD(X,Y) :- CtD(X,Y)\nCpD(X,Y) :- CtDD(X,Y)\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t(X,Y) :- r(X,Y), not -s(X,Y).",
+        "t(X,Y):-r(X,Y).s(a,b).",
+        "t(X,Y):-r(X,Y),s(X,Z):r(Y,Z).",
+        "t(X,Y) :- r(X,Y), s(Z,_), Z=(X,Y).",
+        "t(X,Y) :- r(X,Y), s(Z,_), Z<(X,Y).",
+        "t(X,H+1) :- r(X,H)",
+        "t(a,b) :- r(a,b).",
+        "% T(X,Y) :- R(X,Y)",
+    ],
+)
+def test_clingo_is_left_as_it_is(text):
+    assert in_rule_language(text) == text

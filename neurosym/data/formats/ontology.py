@@ -9,7 +9,7 @@ from pathlib import Path
 
 from neurosym.data.formats.obo import obo_triples
 from neurosym.data.formats.owl import OBO, OBO_IN_OWL, OWL, RDF, RDFS, SWRL, TYPE, XSD, Triple, owl_triples
-from neurosym.errors import count
+from neurosym.errors import UserError, count
 from neurosym.texts import plain_suffix, read_text
 
 ONTOLOGY_SUFFIXES = (".obo", ".owl", ".owx", ".ofn", ".omn", ".rdf")
@@ -182,6 +182,9 @@ def ontology_in(path: Path) -> Ontology | None:
         return Ontology(text, str(path))
     if not re.search(r"(\ba|type>?)\s+\S*[:#]Ontology\b", text):
         return None
-    ontology = Ontology(text, str(path))
+    try:
+        ontology = Ontology(text, str(path))
+    except UserError:  # the reader of plain RDF bears more, and names a fault as well
+        return None
     about_classes = [not is_named(triple[1]) for triple in ontology.triples if ontology.facts(*triple)]
     return ontology if 2 * sum(about_classes) > len(about_classes) else None

@@ -5,10 +5,12 @@ import re
 from neurosym.rules.terms import IDENTIFIER, VARIABLE, quoted, unquoted
 
 _ARGUMENT = r"""\s*("(?:[^"\\]|\\.)*"|'[^']*'|[^\s,()"'%]+)\s*"""
-_ATOM = re.compile(
-    rf"""\s*(not\s+|[-!¬~]\s*)?("[^"]+"|'[^']+'|<[^\s<>]+>|[^\s,()"%&∧^;{{}}#|]+)\s*\({_ARGUMENT},{_ARGUMENT}\)\s*"""
-)
-_AND = re.compile(r",|&&?|∧|\^|(?=\S)")
+# It neither starts nor ends like an operator, so that clingo's `not -r(X,Y)` and `X<(Y,Z)` keep their meaning.
+_BARE_RELATION = r"""[\w/][^\s,()"%&∧^;{}#|=]*(?<![-+*<>:])"""
+_RELATION = rf"""("[^"]+"|'[^']+'|<[^\s<>]+>|{_BARE_RELATION})"""
+_ATOM = re.compile(rf"\s*(not\s+|[-!¬~]\s*)?{_RELATION}\s*\({_ARGUMENT},{_ARGUMENT}\)")
+_AND = re.compile(r"\s*(,|&&?|∧|\^)|\s+(?=[^\s-])")
+_ARITHMETIC = re.compile(r"[A-Z]\w*[+*].*|[A-Z]\d*[-/].*")
 _ARROW = re.compile(r"(?<=\))\s*(?:(:-|<--?|<=|←|⇐)|--?>|==?>|→|⇒)")
 _CONFIDENCE = r"(?:[01](?:\.\d+)?|\.\d+)(?:[eE]-\d+)?"
 _LINE = re.compile(
@@ -44,20 +46,23 @@ def _rewritten(text: str) -> str | None:
     is_plain = all(re.fullmatch(IDENTIFIER, atom[2], re.ASCII) for atom in atoms)
     if arrow[1] == ":-" and line["stop"] and is_plain and not confidence:
         return None
-    has_capitals = any(re.fullmatch(VARIABLE, end) for atom in atoms for end in atom.group(3, 4))
+    ends = [end for atom in atoms for end in atom.group(3, 4)]
+    if any(map(_ARITHMETIC.fullmatch, ends)):
+        return None
+    has_capitals = any(re.fullmatch(VARIABLE, end) for end in ends)
     head, *premises = (_atom(atom, has_capitals) for atom in atoms)
     comment = f"% confidence {confidence}" if confidence else line["comment"] or ""
     return f"{head} :- {', '.join(premises)}.  {comment}".rstrip()
 
 
 def _atoms(text: str) -> list[re.Match[str]]:
-    """None, unless the text is nothing but a conjunction of them."""
+    """Empty, unless the text is nothing but a conjunction of them."""
     atoms = []
     position = 0
     while atom := _ATOM.match(text, position):
         atoms.append(atom)
         if not (joint := _AND.match(text, atom.end())):
-            return atoms
+            return [] if text[atom.end() :].strip() else atoms
         position = joint.end()
     return []
 
