@@ -78,7 +78,7 @@ class Explaining(Protocol):
         """For one query, a row per candidate that says where its score comes from."""
 
     def why(self, query: Queries, candidates: Ids) -> list[str]:
-        """Only the rules that speak for each, in lines of text."""
+        """Only the rules that speak for each, on one line."""
 
 
 def checked_scores(name: str, predictor: Predictor, triples: Triples) -> Scores:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -79,9 +80,9 @@ class RuleTable:
         allowed = confidence(self.support, cases, np.where(cases >= FEWEST_TO_ALLOW, visibility[relation], 1))
         return replace(self, confidence=allowed.round(4))
 
-    def statements(self) -> Iterator[str]:
-        """Each rule in clingo's syntax."""
-        atom, entities = atom_writer(self.vocabulary), self.vocabulary.entities.tolist()
+    def statements(self, brief: bool = False) -> Iterator[str]:
+        """Each rule in clingo's syntax. A brief one does not say that its entities differ."""
+        atom, entities = atom_writer(self.vocabulary), self.vocabulary.entities.to_numpy()
         for rule in self.rules.tolist():
             constant, steps = rule[CONSTANT], rule[STEPS : STEPS + rule[LENGTH]]
             path = ["X", *"ABCDEFGH"[: len(steps)]]
@@ -90,7 +91,7 @@ class RuleTable:
             opposite = "Y" if constant == NONE else "X" if constant == SELF else written(entities[constant])
             body = list(map(atom, path, steps, path[1:])) or ["entity(X)"]
             terms = list(dict.fromkeys([*path, opposite]))
-            if len(terms) > 1:
+            if len(terms) > 1 and not brief:
                 body.append(" != ".join(terms) if len(terms) == 2 else f"#count{{{';'.join(terms)}}} = {len(terms)}")
             yield f"{atom('X', rule[HEAD], opposite)} :- {', '.join(body)}."
 
@@ -114,6 +115,7 @@ def written(label: str) -> str:
     return label if is_integer(label) else quoted(label)
 
 
+@lru_cache(maxsize=1)  # each reason of a list asks again
 def atom_writer(vocabulary: Vocabulary) -> Callable[[str, int, str], str]:
     """Writes a step from one term to another along a directed relation."""
     names = [

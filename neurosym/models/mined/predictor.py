@@ -75,35 +75,40 @@ class RuleModel(ByLabel):
         return scores
 
     def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
-        return pd.DataFrame({"why": self.why(query, candidates)}, dtype=str)
+        return pd.DataFrame({"why": ["\n".join(lines) for lines in self._why(query, candidates, False)]}, dtype=str)
 
     def why(self, query: Queries, candidates: Ids) -> list[str]:
-        """The best rules that derive each, with the facts that they rest on."""
+        return [" | ".join(lines) for lines in self._why(query, candidates, brief=True)]
+
+    def _why(self, query: Queries, candidates: Ids, brief: bool) -> Iterator[list[str]]:
+        """For each, the best rules that derive it, with the facts that they rest on."""
         asked, rows = self.grounded.serving(query.relation, query.side == "head")
         counts, best = self.grounded.deriving(asked, rows, int(query.anchors[0]), MOST_REASONS)
-        trail, texts = Trail.over(self.grounded.edges), []
+        trail = Trail.over(self.grounded.edges)
         for candidate in candidates.tolist():
-            readings = rows[best[candidate, : counts[candidate]]]
-            lines = [line for reading in readings for line in self._reason(query, asked, reading, candidate, trail)]
+            lines = []
+            for reading in rows[best[candidate, : counts[candidate]]]:
+                rule, premises = self._reason(query, reading, candidate, trail, brief)
+                between = " " if brief else "\n       "
+                lines.append(f"{rule}{between}from {', '.join(premises)}" if premises else rule)
             if counts[candidate] > MOST_REASONS:
                 lines.append(f"… and {count(counts[candidate] - MOST_REASONS, 'weaker rule')}.")
-            texts.append("\n".join(lines))
-        return texts
+            yield lines
 
-    def _reason(self, query: Queries, asked: int, reading: int, candidate: int, trail: Trail) -> Iterator[str]:
+    def _reason(self, query: Queries, reading: int, candidate: int, trail: Trail, brief: bool) -> tuple[str, list[str]]:
+        """The rule with its confidence, and its premises."""
         grounded, anchor = self.grounded, int(query.anchors[0])
         rule, number = grounded.readings[0][reading], int(grounded.readings[2][reading])
         if rule[CONSTANT] == LISTED:
             other = grounded.others[number - len(grounded.table)]
-            yield f"{other.confidence:.3f}  {other}"
-            premises = self._proven_from(other, query.triples()[[candidate]])
-        else:
-            row = grounded.table[[number]]
-            yield f"{row.confidence[0]:.3f}  {next(row.statements())}{_PRIOR if row.prior[0] else ''}"
-            given, wanted = (anchor, candidate) if rule[HEAD] == asked else (candidate, anchor)
-            premises = self._premises(rule, given, wanted, trail)
-        if premises:
-            yield f"       from {', '.join(premises)}"
+            return f"{other.confidence:.3f}  {other}", self._proven_from(other, query.triples()[[candidate]])
+        row = grounded.table[[number]]
+        text = f"{row.confidence[0]:.3f}  {next(row.statements(brief))}"
+        if row.prior[0]:
+            text += " (a prior)" if brief else _PRIOR
+        is_turned = (rule[HEAD] >= grounded.edges.relations) != (query.side == "head")
+        given, wanted = (candidate, anchor) if is_turned else (anchor, candidate)
+        return text, self._premises(rule, given, wanted, trail)
 
     def _premises(self, rule: Ids, given: int, wanted: int, trail: Trail) -> list[str]:
         edges, steps = self.grounded.edges, rule[STEPS : STEPS + rule[LENGTH]]

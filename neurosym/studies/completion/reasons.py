@@ -1,7 +1,5 @@
 """What speaks for each row of a list: a proof, or else the model's own rules."""
 
-import re
-
 import numpy as np
 
 from neurosym.data.facts import Facts, Triples
@@ -27,7 +25,7 @@ def learned_reasons(model: Comparable, triples: Triples) -> np.ndarray:
         asked = triples[rows].asking_for(side := model.side(relation))
         for alike in filter(len, members(asked.subjects)):
             query = Queries(triples.vocabulary, relation, asked.subjects[alike[:1]], side)
-            texts[rows[alike]] = list(map(_on_one_line, model.predictor.why(query, asked.objects[alike])))
+            texts[rows[alike]] = model.predictor.why(query, asked.objects[alike])
     return texts
 
 
@@ -41,7 +39,3 @@ def proofs(theory: Theory, evidence: Facts, proven: Triples, caps: Reasoning) ->
 def _summary(proof: Proof) -> str:
     premises = f" from {', '.join(proof.observed())}" if proof.observed() else ""
     return f"{proof.source}  {proof.rule}{premises}"
-
-
-def _on_one_line(text: str) -> str:
-    return re.sub(r"\n +", " ", text).replace("\n", " | ")
