@@ -28,7 +28,7 @@ def complete(
     overwrite: shared.Overwrite = False,
     device: shared.DeviceChoice = "auto",
     *,
-    reasoning: shared.LogicOptions,
+    reasoning: shared.CappingOptions,
 ) -> None:
     """List a trained model's best new facts over the whole graph."""
     found = neurosym.complete(

@@ -96,6 +96,15 @@ def _reasoning(
     return Reasoning(sees, seconds, megabytes, min_confidence, min_support)
 
 
+def _capping(
+    seconds: _Seconds = Reasoning.seconds,
+    megabytes: _Megabytes = Reasoning.megabytes,
+    min_confidence: _Confidence = Reasoning.min_confidence,
+    min_support: _Support = Reasoning.min_support,
+) -> Reasoning:
+    return Reasoning(Reasoning.sees, seconds, megabytes, min_confidence, min_support)
+
+
 def _counting(
     sees: _Sees = Reasoning.sees,
     min_confidence: _Confidence = Reasoning.min_confidence,
@@ -128,5 +137,6 @@ def _training(
 Data = Annotated[Any, opened]
 SplitOptions = Annotated[Splitting | None, _splitting]
 LogicOptions = Annotated[Reasoning, _reasoning]
+CappingOptions = Annotated[Reasoning, _capping]  # for a command whose logic sees every known fact
 CountingOptions = Annotated[Reasoning, _counting]  # for a command that does not run clingo
 TrainingOptions = Annotated[Training, _training]

@@ -1,6 +1,7 @@
 """A trained model's folder: settings and labels in JSON, the model's own files, and the facts that it came from."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NotRequired, Self, TypedDict
@@ -67,6 +68,7 @@ class _Labels(TypedDict):
 class _StoredModel(ModelRecord):
     labels: _Labels
     types: NotRequired[Types | None]
+    names: NotRequired[dict[str, str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,7 @@ class TrainedModel:
     types: Types | None = None
     seen_before: Facts | None = None
     """What the models that it was updated from have seen, beyond its own train."""
+    names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -135,7 +138,7 @@ class TrainedModel:
         vocabulary = self.split.train.vocabulary
         labels = {"entities": vocabulary.entities.tolist(), "relations": vocabulary.relations.tolist()}
         types = asdict(self.types) if self.types else None
-        write_record(folder / MODEL_FILE, {**self.record, "labels": labels, "types": types})
+        write_record(folder / MODEL_FILE, {**self.record, "labels": labels, "types": types, "names": dict(self.names)})
 
     @classmethod
     def load(cls, folder: PathLike, device: Device = "auto") -> Self:
@@ -147,6 +150,7 @@ class TrainedModel:
             raise UserError(f'{folder} holds the model "{name}". Install its plug-in, or call register_model first.')
         facts, labels = read_arrays(folder / FACTS_FILE), record.pop("labels")  # type: ignore[misc]
         types = msgspec.convert(record.pop("types", None), Types | None)
+        names = record.pop("names", {})
         vocabulary = Vocabulary(pd.Index(labels["entities"], dtype=object), pd.Index(labels["relations"], dtype=object))
         try:
             parts = {name: Facts(vocabulary, ids[:, :3].astype(np.int64), ids[:, 3] > 0) for name, ids in facts.items()}
@@ -160,7 +164,7 @@ class TrainedModel:
             given = GivenRules.of_record(record["rules"], types) if record["rules"] else GivenRules()
             learner = named_learner(name).configured(training, given)
             predictor = learner.load(Saved(folder, _learned(split, record), split.valid, record["choices"]))
-            return cls(predictor, split, record, learner, types, seen_before)
+            return cls(predictor, split, record, learner, types, seen_before, names)
         except (KeyError, TypeError, ValueError, OSError) as error:
             message = f"{folder}: its files are damaged or do not belong together. Train it again, with --overwrite."
             raise UserError(message) from error

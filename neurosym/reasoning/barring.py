@@ -1,5 +1,6 @@
 """The facts that a constraint forbids: those that would break it, if they were added to the evidence."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,10 +10,13 @@ from neurosym.data.facts import Facts, Mask, Triples
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.deduction import decide
 from neurosym.rules.dependencies import feeding, key
-from neurosym.rules.syntax import Atom, Part, Rule
-from neurosym.rules.terms import is_variable
+from neurosym.rules.syntax import HOLE, Atom, Part, Rule
+from neurosym.rules.terms import is_variable, variables
 from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
+
+# As clingo prints `#count{Y : r(X,Y)} > 2`.
+_AT_MOST = re.compile(rf"(?P<limit>[^{{<>=]+) (?P<sign><=?) (?P<count>#count \{{ (?P<counted>\w+): {HOLE} \}})")
 
 
 def forbidden(theory: Theory, evidence: Facts, candidates: Triples, caps: Reasoning) -> Mask:
@@ -53,6 +57,7 @@ def barring_rules(rules: Sequence[Rule], through_facts: bool = False) -> list[Ru
     if not through_facts:
         helpers = [rule for rule in helpers if not rule.defines[0].is_fact]
     found = [each for rule in (*constraints, *feeding(helpers, constraints)) for each in _backwards(rule, derivations)]
+    found += [each for rule in constraints for each in _one_too_many(rule)]
     denials = [rule for rule in found if rule.defines[0].is_fact]
     return [*denials, *feeding([rule for rule in found if not rule.defines[0].is_fact], denials)]
 
@@ -75,6 +80,20 @@ def _backwards(rule: Rule, derivations: Sequence[Rule]) -> Iterator[Rule]:
             body.append(Part.of(Atom("#asked", atom.terms)))
         body += [Part.of(Atom("entity", (term,))) for term in ends if is_variable(term) and term not in bound]
         yield Rule(Part.of(_barred(atom)), tuple(body), rule.place)
+
+
+def _one_too_many(constraint: Rule) -> Iterator[Rule]:
+    """Where it limits how many objects or subjects a relation has, a rule that bars another once the limit is met."""
+    for position, part in enumerate(constraint.body):
+        if not (match := _AT_MOST.fullmatch(part.text)):
+            continue
+        [atom], rest = part.atoms, [*constraint.body[:position], *constraint.body[position + 1 :]]
+        outer = {name for each in rest for name in variables(each.code())}
+        if atom.relation and atom.true and atom.is_simple and set(variables(atom.code())) - outer == {match["counted"]}:
+            limit = match["limit"] if match["sign"] == "<" else f"({match['limit']})-1"
+            new, is_met = atom.bound({match["counted"]: "__New"}), Part(f"{limit} <= {match['count']}", part.atoms)
+            body = (*rest, is_met, Part.of(Atom("entity", ("__New",))), Part(f"not {HOLE}", (new,)))
+            yield Rule(Part.of(_barred(new)), body, constraint.place)
 
 
 def _named(atom: Atom) -> Atom:

@@ -100,4 +100,4 @@ class Experiment:
             "whole": False,
             "updated_from": None,
         }
-        return TrainedModel(fitted.predictor, self.split, record, learner, self.dataset.types)
+        return TrainedModel(fitted.predictor, self.split, record, learner, self.dataset.types, names=self.dataset.names)

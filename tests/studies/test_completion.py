@@ -177,3 +177,11 @@ def test_mistakes(drugs):
         with pytest.raises(UserError):
             neurosym.complete("model", names="nodes.tsv", out=target, overwrite=True)
         assert Path(target).read_bytes() == before
+
+
+def test_an_ontology_brings_its_names(write):
+    terms = (f"[Term]\nid: T:{n}\nname: term {n}\nis_a: T:{n // 2}\n\n" for n in range(2, 40))
+    data = write("tree.obo", "format-version: 1.2\n\n[Term]\nid: T:1\nname: term 1\n\n" + "".join(terms))
+    neurosym.train(data, "popularity", out="model")
+    found = neurosym.complete("model", top=5).facts
+    assert (found["object_name"] == "term " + found["object"].str[2:]).all()

@@ -21,7 +21,7 @@ from neurosym.rules.terms import is_constant
 from neurosym.settings import Reasoning
 
 _BODILESS_WEIGHT = 0.01  # AnyBURL counts such a rule only on the subjects that have the relation
-_ANCHORS_PER_THREAD = 64
+_ANCHORS_PER_THREAD, _FEWEST_PIECES = 64, 8  # a few costly anchors are still shared among the threads
 _EVERY_RULE = Reasoning(min_confidence=0, min_support=0)
 
 
@@ -131,13 +131,14 @@ class Grounded:
         """(anchors, entities): minus the log of the chance that all of these rules are wrong."""
         size, rules, weights = len(self.evidence.vocabulary.entities), self.readings[0][rows], self.readings[1][rows]
         totals, anchors = np.zeros((len(anchors), size), dtype=np.float32), np.ascontiguousarray(anchors)
+        at_once = min(len(anchors) // _FEWEST_PIECES + 1, _ANCHORS_PER_THREAD)
 
         def fill(first: int) -> None:
-            piece, trail = slice(first, first + _ANCHORS_PER_THREAD), Trail.over(self.edges)
+            piece, trail = slice(first, first + at_once), Trail.over(self.edges)
             held, left = np.zeros(size + 1, np.int64), np.ones(size)
             _add_up(self.edges, rules, weights, query, anchors[piece], fading, trail, held, left, totals[piece])
 
-        walks.in_threads(fill, range(0, len(anchors), _ANCHORS_PER_THREAD))
+        walks.in_threads(fill, range(0, len(anchors), at_once))
         return totals
 
     def deriving(self, query: int, rows: Ids, anchor: int, most: int) -> tuple[Ids, Ids]:

@@ -71,7 +71,7 @@ def complete(
         labels = [*known.vocabulary.entities, *known.vocabulary.relations]
         names, types = names_and_types(names, types, labels)
         dataset = load_data(trained.dataset, types=types)
-        given, naming = GivenRules.of(dataset, rules, reasoning), Naming(names_table(names, labels))
+        given, naming = GivenRules.of(dataset, rules, reasoning), Naming(names_table(names or trained.names, labels))
         if output:
             check_suffix(output.path)
             stored = [file for folder in files_among(model) for file in Path(folder).iterdir()]
