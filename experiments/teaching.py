@@ -33,12 +33,10 @@ place(Y) :- lives_in(_,Y).
 place(X) :- borders(X,_).
 :- person(X), place(X).
 """
-PROPERTIES = {
-    "symmetry": "symmetric",
-    "antisymmetry": "antisymmetric",
-    "transitivity": "transitive",
-    "order": "antisymmetric-transitive",
-    "equivalence": "symmetric-transitive",
+PROPERTIES = {  # the generated antisymmetric relations are total, and without that no true fact would follow
+    "symmetric": "symmetric(symmetric).",
+    "antisymmetric": "antisymmetric(antisymmetric). total(antisymmetric).",
+    "transitive": "transitive(transitive).",
 }
 
 
@@ -61,10 +59,10 @@ def hierarchy(size: int) -> pd.DataFrame:
 
 
 def towns(size: int) -> pd.DataFrame:
-    """People live in places, ten to each, and know their neighbours."""
-    random, people, places = np.random.default_rng(1), np.arange(size), np.arange(size // 10)
-    acquaintances = people.repeat(2) // 10 * 10 + random.integers(10, size=2 * size)
-    parts = [frame(people, "lives_in", people // 10, "pt"), frame(people.repeat(2), "knows", acquaintances, "pp")]
+    """Who knows whom and who lives where is random, so the types are all that there is to learn."""
+    random, people, places = np.random.default_rng(1), np.arange(size), np.arange(size // 2)
+    homes, acquaintances = random.integers(len(places), size=size), random.integers(size, size=size)
+    parts = [frame(people, "lives_in", homes, "pt"), frame(people, "knows", acquaintances, "pp")]
     return pd.concat([*parts, frame(places, "borders", np.roll(places, 1), "tt")])
 
 
@@ -94,8 +92,8 @@ def properties(models: list[str]) -> None:
     print("\n| Model |", " | ".join(PROPERTIES), "|")
     for model in models:
         cells = []
-        for name in PROPERTIES.values():
-            run = compared(f"properties/{name}", None, f"{model}+rules", split=Splitting("random", 0.3))
+        for name, rules in PROPERTIES.items():
+            run = compared(f"properties/{name}", rules, f"{model}+rules", split=Splitting("random", 0.4))
             cells.append(" → ".join(f"{untaught_ap(run, each):.2f}" for each in (model, f"{model}+rules")))
         print(f"| `{model}` |", " | ".join(cells), "|", flush=True)
 
@@ -122,7 +120,7 @@ def main() -> None:
                 show("Taxonomy", taxonomy(3000), "transitive(is_a).")
             case "breaches":
                 show("Asymmetric", hierarchy(600), "asymmetric(outranks).")
-                show("Types", towns(500), TYPES)
+                show("Types", towns(300), TYPES)
             case "properties":
                 properties(options.models)
 
