@@ -47,6 +47,11 @@ def test_the_python_example(capsys):
     assert 'grandfather("al","cy") is true.' in capsys.readouterr().out
 
 
+def test_the_example_of_vectors(capsys):
+    exec(blocks("teaching.md", "python")[0], {})
+    assert "(60, 8)" in capsys.readouterr().out
+
+
 def test_the_examples_with_other_tools():
     names = {}
     for example in blocks("other-tools.md", "python"):

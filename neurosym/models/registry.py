@@ -20,7 +20,7 @@ from neurosym.settings import LOGIC
 
 def embedding_learner(name: str) -> EmbeddingLearner:
     if not isinstance(learner := named_learner(name), EmbeddingLearner):
-        raise UserError(f"{name} is no embedding model. Choose one such as complex.")
+        raise UserError(f"{name} is no plain embedding model. Choose one such as complex.")
     return learner
 
 
