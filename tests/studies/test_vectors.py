@@ -39,7 +39,7 @@ def test_mistakes_are_named(graph):
     model = neurosym.train(graph(), "f", training=TINY, out="model")
     with pytest.raises(UserError, match="f has no vectors for single entities"):
         neurosym.vectors(model)
-    with pytest.raises(UserError, match='unknown relation "nxt". Did you mean "next"'):
+    with pytest.raises(UserError, match=r'unknown relation "nxt"\. Did you mean "next"'):
         neurosym.vectors(model, "relations", "nxt")
     with pytest.raises(UserError, match="is an input of this command"):
         neurosym.vectors("model", "relations", out="model/weights.safetensors", overwrite=True)

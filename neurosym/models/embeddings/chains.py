@@ -16,7 +16,7 @@ from neurosym.models.embeddings.embedding import Embedding, Index, Weights
 from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.embeddings.recipes import Recipe
 
-WEIGHT = 60.0  # of all candidates together, against 1 for a fact
+WEIGHT = 300.0  # of all candidates together, against 1 for a fact
 MOST_CANDIDATES = 128
 WARM_UP = 0.5  # of all epochs: scores that are all 0 meet every chain, and the full weight would hold them there
 
@@ -51,7 +51,7 @@ class ChainLoss:
             return []
         drawn = random.choice(len(sizes), (runs, 1), p=sizes / sizes.sum())
         x, _, y = np.moveaxis(self._premises[starts[drawn] + random.integers(sizes[drawn], size=(runs, length))], -1, 0)
-        candidates = random.permutation(negatives)[:MOST_CANDIDATES]
+        candidates = random.permutation(np.unique(negatives))[:MOST_CANDIDATES]
         # The runs of the queries (x, h, ?) come first, and then those of (y, b, ?).
         queries = np.concatenate([x, y]), np.concatenate([chains.heads[drawn], chains.seconds[drawn]])
         subjects, relations = (embedding.tensor(ids[..., None]) for ids in queries)
