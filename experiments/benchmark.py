@@ -67,6 +67,12 @@ def measure(folder: Path, arguments: list[str]) -> tuple[float, float, list[str]
         return time.perf_counter() - start, peak / 2**20, output.read().splitlines()
 
 
+def _processor_seconds() -> float:
+    """Of the commands that have ended."""
+    times = psutil.Process().cpu_times()
+    return times.children_user + times.children_system
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder that holds families, WN18RR, UMLS and the other public data")
@@ -89,9 +95,11 @@ def main() -> None:
                 continue
             for graph in re.findall(r"@(\w+-\d+)", " ".join([name.replace("commands/", "@"), *words])):
                 graphs.prepare(graph, folder / f"@{graph}")
+            before = _processor_seconds()
             seconds, megabytes, lines = measure(folder, arguments)
+            figures = f"{seconds:.2f} s, {_processor_seconds() - before:.2f} s of processor time, {megabytes:.0f} MB"
             results = (f"    {line}" for line in lines if RESULT.match(line) or name.startswith("peers/"))
-            print(f"{name}: {seconds:.2f} s, {megabytes:.0f} MB", *results, sep="\n", flush=True)
+            print(f"{name}: {figures}", *results, sep="\n", flush=True)
             if options.csv:
                 with options.csv.open("a") as table:
                     print(f"{name},{seconds:.2f},{megabytes:.0f}", file=table)

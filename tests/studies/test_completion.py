@@ -185,3 +185,14 @@ def test_an_ontology_brings_its_names(write):
     neurosym.train(data, "popularity", out="model")
     found = neurosym.complete("model", top=5).facts
     assert (found["object_name"] == "term " + found["object"].str[2:]).all()
+
+
+@pytest.mark.parametrize("name", ["complex", "hybrid"])
+def test_false_facts_in_valid_alone_give_the_chance_of_being_true(graph, write, name):
+    folder = graph()
+    write("graph/valid_negatives.txt", "".join(f"e{n % 12}_{n % 5}\tnear\te{(n + 5) % 12}_0\n" for n in range(50)))
+    model = neurosym.train(folder, name, training=Training(rank=12, epochs=30, max_length=2))
+    found = neurosym.complete(model, top=20, keep_test=True)
+    assert "chance that the fact is true" in found.notes[-1]
+    assert found.facts["probability"].mean() > 0.6
+    assert len(found.facts.merge(model.split.test.frame(), on=COLUMNS)) > 12
