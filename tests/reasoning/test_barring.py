@@ -12,6 +12,8 @@ from neurosym.reasoning.given import GivenRules
     "rules",
     [
         ":- r(X,Y), q(Y,_).",
+        ":- fact(X,R,X).",
+        ":- fact(X,_,Y), q(Y,_).",
         "kind(a; b; c). :- r(X,Y), not kind(Y).",
         ":- r(X,Y), r(Y,X), X != Y.",
         "q(X,Y) :- r(Y,X). :- q(d,a).",

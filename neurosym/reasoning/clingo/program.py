@@ -31,7 +31,9 @@ class Program:
         if theory.types:
             given.append(GIVEN_TYPE)
         rules = [*theory.rules, *_closures(theory), *_helper_clashes(theory.rules)]
-        self.rules = applicable(rules, [*given, key(Atom("#observed", ("S", "R", "O")))])
+        self.rules = applicable(
+            rules, [*given, *(key(Atom(name, ("S", "R", "O"))) for name in ("#observed", "#asked"))]
+        )
         facts = [atom for rule in self.rules for atom in rule.defines + rule.reads if atom.is_fact]
         named = {atom.relation for atom in facts}
         self.evidence = evidence if None in named else evidence[relations.isin(named)[evidence.relations]]
