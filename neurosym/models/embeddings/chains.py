@@ -18,7 +18,7 @@ from neurosym.models.embeddings.recipes import Recipe
 
 WEIGHT = 300.0  # of all candidates together, against 1 for a fact
 MOST_CANDIDATES = 128
-WARM_UP = 0.5  # of all epochs: scores that are all 0 meet every chain, and the full weight would hold them there
+WARM_UP = 0.15  # of all epochs: scores that are all 0 meet every chain, and the full weight would hold them there
 
 
 @dataclass(frozen=True, eq=False)
