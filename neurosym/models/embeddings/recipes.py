@@ -22,6 +22,7 @@ SPARSE = 5  # facts per entity, below which a graph needs a stronger penalty
 NUMBERS_PER_MINIBATCH = 2**25
 STEPS_PER_CHECK = 60
 TAUGHT_STEPS = 1.2  # for each step without rules
+RANK_STEP = 64
 RACE_SECONDS_PER_FACT = 0.002  # a smaller time budget is all spent on one λ
 
 
@@ -132,6 +133,8 @@ def ranking_recipe(model: Model, train: Facts, time_budget: float | None = None,
     if lessons:  # longer epochs and twice the replicas, in at most twice the time
         epochs = min(round(TAUGHT_STEPS * recipe.epochs / growth), recipe.epochs)
         recipe = replace(recipe, rule_weights=RULE_WEIGHTS, epochs=epochs, race=max(epochs // 6, 4))
+    if lessons > len(train) and recipe.negatives:  # spare rank would learn the untaught consequences as negatives
+        recipe = replace(recipe, rank=min(recipe.rank, RANK_STEP * math.ceil(math.sqrt(entities) / RANK_STEP)))
     if time_budget and time_budget < RACE_SECONDS_PER_FACT * len(train):
         recipe, penalties = replace(recipe, rule_weights=recipe.rule_weights[:1]), penalties[:1]
     # A small graph takes few steps in an epoch, so it gets more epochs.
