@@ -134,6 +134,7 @@ def _with_own_rules(dataset: Dataset) -> Dataset:
 def _with_axioms(dataset: Dataset, ontology: Ontology) -> Dataset:
     declarations, notes = own_rules(ontology, dataset.vocabulary)
     rules = ("properties",) if declarations else ()
+    declarations = dataset.declarations + declarations
     return replace(dataset, rules=rules, declarations=declarations, notes=(*dataset.notes, *notes))
 
 

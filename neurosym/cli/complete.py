@@ -51,6 +51,8 @@ def complete(
         show_frame(shown.drop(columns="verdict") if (found.facts["verdict"] == "unknown").all() else shown)
         say()
     show_notes(found.notes)
+    if ((found.facts["verdict"] == "true") & (found.facts["probability"] < 1)).any():
+        say("A fact with the verdict `true` follows from the rules. Its probability is the model's alone.", "dim")
     say(_left_out(found.left_out))
     if len(found.facts) < top:
         say("No other candidate is left.")

@@ -101,6 +101,8 @@ def predict(
     )
     show_notes(frame.attrs["notes"])
     show_frame(frame.drop(columns="why", errors="ignore"))
+    if "verdict" in frame:
+        say(f"The verdicts are deduced from {reasoning.sees}.", "dim")
     if "probability" in frame:
         say(frame.attrs["probability"], "dim")
     for row in frame[frame["why"] != ""].itertuples() if "why" in frame else ():

@@ -19,6 +19,8 @@ from neurosym.settings import LogicSees, Splitting
 UNSPLIT = "all"
 MOST_NAMED = 5
 
+BETWEEN_CLASSES = "% A fact links classes: every member of its subject is so related to some member of its object.\n"
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -45,9 +47,12 @@ class Dataset:
     """In a derived split that was written to a folder, the facts of train that are consequences."""
     names: Mapping[str, str] = field(default_factory=dict)
     """The readable names that came with an ontology."""
-    between_classes: bool = False
-    """It is an ontology with existential axioms: `A r B` says that every A has r to some B."""
     types: Types | None = None
+
+    @property
+    def between_classes(self) -> bool:
+        """It stands in the declarations, which a model's folder and a written split keep."""
+        return self.declarations.startswith(BETWEEN_CLASSES)
 
     @property
     def vocabulary(self) -> Vocabulary:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from neurosym.data.dataset import UNSPLIT, Dataset, assemble
+from neurosym.data.dataset import BETWEEN_CLASSES, UNSPLIT, Dataset, assemble
 from neurosym.data.facts import COLUMNS, Triples, Vocabulary
 from neurosym.data.formats.columns import Columns
 from neurosym.data.formats.exports import separate_id_spaces
@@ -55,7 +55,9 @@ def read_ontology(ontology: Ontology) -> Dataset:
     facts = pd.DataFrame(rows, columns=COLUMNS, dtype=str).drop_duplicates().assign(label=True)
     dataset = assemble(ontology.file, {UNSPLIT: facts})
     names = ontology.names([*dataset.vocabulary.entities, *dataset.vocabulary.relations])
-    return replace(dataset, files=(Path(ontology.file),), names=names, between_classes=bool(ontology.existential))
+    return replace(
+        dataset, files=(Path(ontology.file),), names=names, declarations=BETWEEN_CLASSES if ontology.existential else ""
+    )
 
 
 def read_frame(frame: pd.DataFrame, columns: Columns = None) -> Dataset:

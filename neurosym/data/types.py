@@ -46,7 +46,10 @@ class Types:
         else:
             raise UserError(f"types are a path, a frame or a dictionary, not a {type(source).__name__}.")
         if not (kept := {(entity, kind) for entity, kind in pairs if kind and entity in entities}):
-            raise UserError(f"{name}: no entity of the data gets a type. A row is an entity and then its type.")
+            raise UserError(
+                f"{name}: no entity of the data gets a type. A row needs an entity's label, as the data spells it, "
+                "and then its type."
+            )
         return cls(tuple(sorted(kept)))
 
     @classmethod

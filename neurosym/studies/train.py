@@ -50,9 +50,11 @@ def train(
     learner = _chosen(model, earlier)
     _check_options(learner, rules, split, whole, earlier)
     with output_folder(out) as output:
-        experiment = Experiment.of(load_data(data, types=types), rules, split, seed, reasoning, training)
+        experiment = Experiment.of(
+            load_data(data, types=None if earlier else types), rules, split, seed, reasoning, training
+        )
         if earlier:
-            experiment = Update.after(earlier, experiment, training, bool(rules))
+            experiment = Update.after(earlier, experiment, training, bool(rules), types)
         learner = learner.configured(experiment.training, experiment.given)
         parts = experiment.split
         if whole and is_labelled(parts.train, parts.valid) != is_labelled(parts.facts, parts.valid):

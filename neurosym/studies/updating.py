@@ -1,16 +1,21 @@
 """`train --from`: the experiment that goes on from an earlier model's, and never tests on what that model has seen."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 import numpy as np
 import pandas as pd
 
+from neurosym.catalogue import load_data
 from neurosym.data.dataset import UNSPLIT, Dataset, assemble
 from neurosym.data.facts import Triples
+from neurosym.data.sources import DECLARATIONS_FILE
 from neurosym.data.splits import Split
+from neurosym.data.types import Types, TypeSource
 from neurosym.errors import UserError, count, listed
 from neurosym.evaluation.learner import Fitted, Learner, Note, Start
 from neurosym.evaluation.validation import is_labelled
@@ -30,6 +35,9 @@ def _inherited(training: Training, earlier: TrainedModel) -> Training:
     names = [each.name for each in fields(Training) if each.name not in _NOT_INHERITED]
     unset = [name for name in names if getattr(training, name) == getattr(Training, name)]
     training = replace(training, **{name: earlier.record["training"][name] for name in unset})
+    if "rule_file" in unset and training.rule_file and not Path(training.rule_file).is_file():
+        held = (getattr(each, "rule_file", None) for each in (earlier.learner, *earlier.learner.parts))
+        training = replace(training, rule_file=str(next(filter(None, held)).path))  # the copy in the model's folder
     if training.base != (base := earlier.record["training"]["base"]):
         raise UserError(f"--from keeps the hybrid's embedding, {base}. Leave out --base, or train anew.")
     return training
@@ -53,10 +61,22 @@ def _whole_graph(dataset: Dataset, earlier: TrainedModel) -> Dataset:
         frames[into] = pd.concat([frames.get(into), part[~part.among(new.within(ours))].frame()], ignore_index=True)
     merged = assemble(dataset.name, frames if dataset.is_split else {UNSPLIT: pd.concat(frames.values())})
     note = f"The data lacks most facts of the earlier model, so it is added to all {len(old):,} of them."
-    notes, types = (*dataset.notes, note), dataset.types or merged.types
-    return replace(
-        dataset, parts=merged.parts, contradicted=merged.contradicted, notes=notes, types=types, arguments=()
+    dataset = replace(
+        dataset, parts=merged.parts, contradicted=merged.contradicted, types=dataset.types or merged.types
     )
+    declarations = earlier.dataset.declarations + dataset.declarations
+    return replace(dataset, notes=(*dataset.notes, note), declarations=declarations, arguments=())
+
+
+def _with_types(dataset: Dataset, source: TypeSource | None, earlier: Types | None) -> Dataset:
+    """An entity keeps its types unless it is given new ones."""
+    typed = load_data(dataset, types=source)
+    if not earlier or not earlier.pairs:
+        return replace(typed, types=typed.types or earlier)
+    pairs = list(typed.types.pairs if typed.types else ())
+    retyped = {entity for entity, _ in pairs}
+    pairs += [pair for pair in earlier.pairs if pair[0] not in retyped]
+    return load_data(replace(dataset, files=typed.files), types=pd.DataFrame(pairs, columns=["entity", "type"]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +84,25 @@ class Update(Experiment):
     earlier: TrainedModel
 
     @classmethod
-    def after(cls, earlier: TrainedModel, experiment: Experiment, training: Training, has_rules: bool) -> Self:
+    def after(
+        cls,
+        earlier: TrainedModel,
+        experiment: Experiment,
+        training: Training,
+        has_rules: bool,
+        types: TypeSource | None,
+    ) -> Self:
         """The earlier settings, rules, types and kind of split apply, unless the user has given others."""
         dataset, splitting, given = _whole_graph(experiment.dataset, earlier), experiment.splitting, experiment.given
-        if dataset.types is None:
-            dataset = replace(dataset, types=earlier.types)
+        dataset = replace(_with_types(dataset, types, earlier.types), names={**earlier.names, **dataset.names})
         if splitting is None and not dataset.is_split and (how := earlier.record["split"]):
             splitting = msgspec.convert(how, Splitting)
         if not has_rules and (rules := earlier.record["rules"]):
             own = GivenRules.of_record(rules)
+            if (
+                own.files and own.files[-1].name == DECLARATIONS_FILE and dataset.declarations
+            ):  # the data's newer axioms
+                own = replace(own, files=(*own.files[:-1], replace(own.files[-1], text=dataset.declarations)))
             given = own if given.reasoning == Reasoning() else replace(own, reasoning=given.reasoning)
         given = replace(given, types=dataset.types)
         training = for_dataset(_inherited(training, earlier), dataset)
@@ -97,6 +127,11 @@ class Update(Experiment):
             part[is_in(earlier.split.valid)] = "valid"
         part[is_in(earlier.split.valid) & (part == "test")] = "valid"
         part[is_in(earlier.seen) & ~is_in(earlier.split.valid) | is_in(earlier.learned)] = "train"
+        if self.dataset.splitting(self.splitting) and not {"valid", "test"} <= set(part[facts.labels]):
+            unseen = np.flatnonzero(~is_in(earlier.seen) & ~is_in(earlier.learned))  # chance left a part none of these
+            unseen, tenth = unseen[np.argsort(facts[unseen].hashes(self.seed))], math.ceil(len(unseen) / 10)
+            part[unseen] = "train"
+            part[unseen[:tenth]], part[unseen[tenth : 2 * tenth]] = "valid", "test"
         for name in ("valid", "test"):
             if not facts.labels[part == name].any():
                 raise UserError(

@@ -226,3 +226,11 @@ def test_entities_of_owl_xml_are_expanded_but_no_file_is_read_for_one(write):
     write("other.xml", axiom)
     with pytest.raises(UserError, match="not valid OWL/XML: undefined entity"):
         neurosym.load_data(write("o.owx", text.format("&other;")))
+
+
+def test_a_saved_model_still_knows_that_its_facts_are_about_classes(write):
+    terms = (f"[Term]\nid: P:{n}\nis_a: P:{n // 2}\nrelationship: part_of P:{n + 40}\n" for n in range(2, 30))
+    relations = write("r.obo", "[Typedef]\nid: part_of\nis_symmetric: true\nis_transitive: true\n")
+    neurosym.train(write("p.obo", "\n".join(terms)), "popularity", out="model")
+    found = neurosym.predict("model", "part_of", object="P:5", top=100, rules=relations)
+    assert "true" not in set(found["verdict"])

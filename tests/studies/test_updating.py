@@ -177,3 +177,36 @@ def test_refusals(earlier, rules, monkeypatch):
     assert any(
         "fitted anew" in note for note in neurosym.train(NEW, start=neurosym.train(OLD, Constant())).record["notes"]
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_new_facts_update_a_whole_model(seed):
+    whole = neurosym.train(OLD, "popularity", whole=True)
+    added = frame([(f"q{n}", "in", "club0") for n in range(4)])
+    split = neurosym.train(added, start=whole, seed=seed).split
+    assert as_set(split.test) | as_set(split.valid) <= set(map(tuple, added.to_numpy()))
+
+
+def test_an_addition_keeps_the_earlier_types():
+    kinds = {entity: "club" if entity.startswith("club") else "person" for entity in {*OLD["subject"], *OLD["object"]}}
+    earlier = neurosym.train(OLD, "popularity", types=kinds)
+    updated = neurosym.train(frame([("q", "in", "club0")]), start=earlier, types={"q": "person", "p0": "founder"})
+    assert dict(updated.types.pairs) == kinds | {"q": "person", "p0": "founder"}
+
+
+def test_an_ontology_keeps_its_names_and_takes_its_newer_axioms(write):
+    terms = "".join(f"[Term]\nid: P:{n}\nname: term {n}\nrelationship: near P:{n // 2}\n\n" for n in range(2, 40))
+    old = write("old.obo", terms + "[Typedef]\nid: near\nis_transitive: true\n")
+    earlier = neurosym.train(old, "complex+rules", training=Training(rank=2, epochs=1))
+    assert len(earlier.predictor.lessons)
+    added = neurosym.train(frame([("P:99", "near", "P:3")]), start=earlier, training=Training(epochs=1))
+    assert added.names["P:2"] == "term 2" and len(added.predictor.lessons)
+    newer = neurosym.train(write("new.obo", terms), start=earlier, training=Training(epochs=1))
+    assert not len(newer.predictor.lessons)
+
+
+def test_an_update_does_not_need_the_rule_file_again(write):
+    file = write("my.lp", "knows(Y,X) :- knows(X,Y).  % confidence 0.9, support 50")
+    neurosym.train(OLD, "mined-rules", training=Training(rule_file=str(file)), out="model")
+    file.unlink()
+    assert neurosym.train(GROWN, start="model").predictor.size == 1

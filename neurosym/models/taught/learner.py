@@ -115,7 +115,7 @@ class TaughtLearner(Learner):
         if not len(lessons):
             return Note(f"is the same as {self.pupil.name}, because no rule gave it a new fact to learn.")
         proven, denied = count(int(lessons.labels.sum()), "fact"), int((~lessons.labels).sum())
-        return Note(f"was taught {proven} that the rules prove from {source}, and {denied:,} that they deny.")
+        return Note(f"was taught {proven} as true and {denied:,} as false, as the rules derive them from {source}.")
 
     def load(self, saved: Saved) -> Taught:
         lessons, found = read_lessons(saved.folder, saved.train.vocabulary), current(saved.folder / DETECTED_FILE)

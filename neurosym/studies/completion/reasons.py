@@ -37,5 +37,6 @@ def proofs(theory: Theory, evidence: Facts, proven: Triples, caps: Reasoning) ->
 
 
 def _summary(proof: Proof) -> str:
-    premises = f" from {', '.join(proof.observed())}" if proof.observed() else ""
+    steps = f" in {proof.depth} steps" if proof.depth > 1 else ""
+    premises = f"{steps} from {', '.join(proof.observed())}" if proof.observed() else ""
     return f"{proof.source}  {proof.rule}{premises}"

@@ -20,6 +20,7 @@ from neurosym.studies.compare.report.tables import ALL_WORLDS_NOTE, MOST_ROWS
 from neurosym.studies.compare.results import NO_SCORECARD, Run
 
 MOST_DESCRIBED = 3  # models with sentences of their own, and relations named in one
+SMALL_SAMPLE = 100
 _TEXT = (
     "Each predictor is tested on a seeded sample of all that follows from the rules and is in neither train nor valid. "
     "MRR ranks such a fact among the candidates that are not known or proven to be true. AUC is how often it outscores "
@@ -225,6 +226,8 @@ def _phrase(rows: pd.DataFrame, rules: pd.DataFrame, name: Naming) -> str | None
 def _figure(row: Row) -> str:
     facts = count(row["consequences"], "fact that follows", "facts that follow")
     figure = f"{_MEASURES[row['judged_by']]} {row[row['judged_by']]:.2f} on {facts}"
+    if row["n"] < min(row["consequences"], SMALL_SAMPLE):
+        figure += f", estimated from {row['n']} of them"
     if row["judged_by"] == "mrr" and row["judgement"] != LEARNED and row["auc"] < row["mrr"]:
         return f"{figure}, but AUC {number(row['auc'], '.2f')} against near misses"
     return figure

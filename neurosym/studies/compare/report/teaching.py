@@ -85,8 +85,9 @@ def _gain(run: Run, before: str, after: str) -> Iterator[str]:
     if len(whole):
         metric = whole["judged_by"][after]
         was, now = whole[metric][[before, after]]
+        facts = count(int(whole["n"][after]), "untaught consequence")
         if pd.notna(was) and pd.notna(now):
-            yield f"from {metric.upper()} {was:.2f} to {now:.2f} on untaught consequences"
+            yield f"from {metric.upper()} {was:.2f} to {now:.2f} on {facts}"
 
 
 def _cost(run: Run, before: str, after: str) -> Iterator[str]:
