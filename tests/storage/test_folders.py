@@ -35,6 +35,16 @@ def test_format_1_opens(stored, cli):
         assert cli("report", *folders).code == 0
 
 
+def test_format_2_opens(stored, cli):
+    """The figures are those that the version which wrote these folders printed."""
+    shutil.copytree(STORED.with_name("format-2"), "later")
+    assert Run.load("later/run").table("mrr", "consequences").iloc[-1].round(2).tolist() == [1, 0.92, 0.1]
+    assert cli("report", "later/run").code == 0
+    for name, mrr in (("taught", 0.9167), ("mined-rules", 0.354), ("run/models/complex", 0.9167)):
+        table = neurosym.compare("graph", "near", f"later/{name}").table("mrr", "all")
+        assert table.iloc[-1, 1] == pytest.approx(mrr, abs=1e-4)
+
+
 @pytest.mark.parametrize("name", ["paths", "mined-rules", "hybrid"])
 def test_every_kind_of_model_of_format_1_scores_as_it_did(stored, name):
     recorded = neurosym.load_model(name).record["test"]["mrr"]
