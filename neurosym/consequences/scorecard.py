@@ -159,4 +159,6 @@ def _judgement(row: dict[Any, Any], popularity: dict[str, float]) -> str:
         is_enough = value >= ENOUGH and (np.isnan(row["auc"]) or row["auc"] >= ENOUGH)
     if is_enough:
         return LEARNED
-    return PARTLY if low > baseline and value > baseline + LEAST_GAIN * (1 - baseline) else NOT_LEARNED
+    if value <= baseline + LEAST_GAIN * (1 - baseline):
+        return NOT_LEARNED
+    return PARTLY if low > baseline else TOO_FEW

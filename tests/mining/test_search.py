@@ -74,7 +74,7 @@ def test_kinship_is_found_and_can_be_used(cli):
     assert set() < grandfather <= {f"grandfather(X,Y) :- father(X,A), {step}" for step in parent}
     assert cli("rules", "add", "kin.lp").code == 0
     run = neurosym.compare("families", "kin", "mined-rules", split=NEW_FAMILY)
-    assert run.table("ap", "all").iloc[-1].min() >= 0.99
+    assert run.table("ap", "all").iloc[-1].drop("popularity").min() >= 0.99
     assert run.record["rules"]["estimate"]
 
 

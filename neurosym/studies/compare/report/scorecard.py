@@ -248,7 +248,7 @@ def _doubt(row: Row) -> str:
 
 
 def _unjudged(rules: pd.DataFrame) -> str:
-    reasons = {REFUTED: "that valid refutes", TOO_FEW: "with too few facts in the sample", UNTESTED: "without rivals"}
+    reasons = {REFUTED: "that valid refutes", TOO_FEW: "with too few facts", UNTESTED: "without rivals"}
     sizes = rules.groupby("judgement")["rules"].sum()
     left = [f"{count(sizes[each], 'rule')} {reason}" for each, reason in reasons.items() if each in sizes]
     return f" It is not judged on {' or on '.join(left)}." if left else ""
