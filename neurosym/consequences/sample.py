@@ -15,6 +15,7 @@ from neurosym.models.taught.syllabus import is_set_aside
 from neurosym.reasoning.derivations import Derivations, derivations
 
 SAMPLE_SIZE = 2000
+NO_SCORECARD = "There is no scorecard"  # the start of each note that gives a reason
 MOST_RULES_APART = 30  # more are sampled by their relation, and shown in groups
 _DEPTHS = (1, 2, 3, 4, 5, 9)  # each starts a stratum
 
@@ -54,11 +55,12 @@ def sample_consequences(logic: Logic, split: Split, seed: int, untaught: bool = 
     population = derived[~derived.facts.among(split.evidence("train+valid"))]
     eligible = is_set_aside(population.facts) if untaught else np.ones(len(population), dtype=bool)
     rows, weights = _drawn(_strata(population), population.facts.hashes(seed), eligible)
+    drawn = population[rows]
     # A near miss that the rules deny may have been taught as false.
-    misses, notes = near_misses(population[rows], logic, split, seed, untaught and bool(logic.forbidding))
+    misses, notes = near_misses(drawn, logic, split, seed, untaught and bool(logic.forbidding))
     if len(population) and not len(rows):
-        notes += ("There is no scorecard, because no consequence is in the tenth that teaching sets aside.",)
-    return Sample(derived, population, population[rows], weights, misses, notes)
+        notes += (f"{NO_SCORECARD}, because no consequence is in the tenth that teaching sets aside.",)
+    return Sample(derived, population, drawn, weights, misses, notes)
 
 
 def _strata(population: Derivations) -> Ids:

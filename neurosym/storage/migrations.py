@@ -27,10 +27,7 @@ def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
         record.setdefault("entailed_filter", False)
     if file_name == RUN_FILE and record.get("format") == 1 and record.get("kind") != "transfer":
         record |= {"baseline": None, "entailed_filter": False, "precision": None}
-    if file_name == RUN_FILE and record.get("kind") != "transfer":
-        record.setdefault("teaching", {})
-        record.setdefault("calibration", {})
-        record.setdefault("types", None)
+        record |= {"teaching": {}, "calibration": {}, "types": None}
     if file_name == MODEL_FILE:
         record.setdefault("rules", None)
         record.setdefault("fingerprint", "")

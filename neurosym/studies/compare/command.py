@@ -11,7 +11,7 @@ import pandas as pd
 
 from neurosym.catalogue import Data, load_data, names_and_types
 from neurosym.consequences.results import Results, results
-from neurosym.consequences.sample import Sample, sample_consequences
+from neurosym.consequences.sample import NO_SCORECARD, Sample, sample_consequences
 from neurosym.data.types import TypeSource
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
@@ -40,7 +40,7 @@ from neurosym.storage.manifests import MODELS_FOLDER, written_files
 from neurosym.storage.migrations import MODEL_FILE, RUN_FILE, newest_format
 from neurosym.storage.outputs import OutputFolder, output_folder
 from neurosym.studies.compare.diagnosis import diagnose
-from neurosym.studies.compare.results import NO_SCORECARD, Run, RunRecord, precision_record, typing_record
+from neurosym.studies.compare.results import Run, RunRecord, precision_record, typing_record
 from neurosym.studies.experiment import Experiment
 from neurosym.studies.folders import Names, files_among, names_table
 from neurosym.studies.reporting import write_report

@@ -23,7 +23,6 @@ from neurosym.storage.records import Choices, ExperimentRecord
 from neurosym.studies.folders import RunFolder, with_overall
 
 SMALLEST_GAP = 0.005
-NO_SCORECARD = "There is no scorecard"
 
 
 class _Rules(TypedDict):

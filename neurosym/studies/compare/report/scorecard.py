@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from neurosym.consequences.sample import MOST_RULES_APART
+from neurosym.consequences.sample import MOST_RULES_APART, NO_SCORECARD
 from neurosym.consequences.scorecard import LEARNED, NOT_LEARNED, PARTLY, REFUTED, TOO_FEW, UNTESTED, WHOLE
 from neurosym.consequences.shapes import CONSTANT, NAMED, PROPERTIES
 from neurosym.errors import count, listed
@@ -17,7 +17,7 @@ from neurosym.report.document import FEW, Cell, Section, Table, number
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC, Reasoning
 from neurosym.studies.compare.report.tables import ALL_WORLDS_NOTE, MOST_ROWS
-from neurosym.studies.compare.results import NO_SCORECARD, Run
+from neurosym.studies.compare.results import Run
 
 MOST_DESCRIBED = 3  # models with sentences of their own, and relations named in one
 SMALL_SAMPLE = 100
