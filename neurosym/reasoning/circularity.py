@@ -1,14 +1,17 @@
 """No fact is a premise of its own support."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from neurosym.data.facts import Facts
+from neurosym.reasoning.clingo.program import Program
+from neurosym.reasoning.clingo.solver import capped
 from neurosym.reasoning.clingo.witnesses import explicit
-from neurosym.reasoning.proofs import Search, searched
+from neurosym.reasoning.problems import problem_of, rules_behind
+from neurosym.reasoning.search.tasks import indispensable
 from neurosym.rules.dependencies import feeding, key
 from neurosym.rules.syntax import HOLE, Atom, Part, Rule
 from neurosym.rules.terms import variables
@@ -64,25 +67,6 @@ def reaching_themselves(rules: dict[int, Rule], helpers: Sequence[Rule]) -> dict
 
 def circular(theory: Theory, evidence: Facts, goals: Sequence[tuple[Atom, Atom]], caps: Reasoning) -> list[bool]:
     """For each goal and observed fact, whether every proof of the goal rests on that fact."""
-    search = searched(theory, evidence, [goal for goal, _ in goals], caps)
-    numbered = [[search.number(atom.predicate, atom.true, atom.terms) for atom in pair] for pair in goals]
-    needs = _indispensable(search)
-    return [fact in needs.get(goal, ()) for goal, fact in numbered]
-
-
-def _indispensable(search: Search) -> dict[int, set[int]]:
-    """The given atoms that all proofs of each atom share. The sets only shrink as more proofs are found."""
-    needs = {atom: {atom} for atom, firing in search.best.items() if firing is None}
-    users = defaultdict(list)
-    for atoms in search.firings:
-        for premise in atoms[1:]:
-            users[premise].append(atoms)
-    waiting = list(search.firings)
-    while waiting:
-        conclusion, *premises = waiting.pop()
-        if all(premise in needs for premise in premises):
-            used = {atom for premise in premises for atom in needs[premise]}
-            if conclusion not in needs or not needs[conclusion] <= used:
-                needs[conclusion] = needs.get(conclusion, used) & used
-                waiting += users[conclusion]
-    return needs
+    program, wanted = Program(theory, evidence), [goal for goal, _ in goals]
+    problem = problem_of(program, rules_behind(program, wanted), evidence, wanted, caps, in_rounds=True)
+    return capped(partial(indispensable, problem, goals), caps)

@@ -18,6 +18,7 @@ from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
 Verdicts = NDArray[np.str_]
+VERDICTS = ("unknown", "true", "false", "conflict")  # at true + 2 × false
 
 _SHOW_ASKED = "".join(f"#show {p}(S,R,O) : _question(S,R,O), {p}(S,R,O).\n" for p in ("fact", "_false"))
 _SHOW_CONFLICTS = "#show _conflict(S,R,O) : _false(S,R,O), fact(S,R,O).\n"
@@ -46,7 +47,7 @@ class Closure:
     def verdicts(self, questions: Triples) -> Verdicts:
         asked = questions.over(self.facts.vocabulary)
         true, false = (asked.among(self.facts[self.facts.labels == label]) for label in (True, False))
-        return np.array(["unknown", "true", "false", "conflict"])[true + 2 * false]
+        return np.array(VERDICTS)[true + 2 * false]
 
 
 def decide(theory: Theory, evidence: Facts, questions: Triples, caps: Reasoning) -> Closure:

@@ -1,7 +1,7 @@
 """For each true fact that follows, the depth of its shortest proofs and the last rule of each of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -10,13 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from neurosym.data.facts import Facts, Ids, Triples
-from neurosym.reasoning.clingo.answers import numbered_facts
 from neurosym.reasoning.clingo.program import Program
-from neurosym.reasoning.clingo.rounds import round_program
-from neurosym.reasoning.clingo.solver import solve
+from neurosym.reasoning.clingo.solver import capped
 from neurosym.reasoning.deduction import Closure
+from neurosym.reasoning.problems import deriving_rules, problem_of
+from neurosym.reasoning.search.tasks import first_derivations
 from neurosym.rules.dependencies import feeding
 from neurosym.rules.syntax import Rule
+from neurosym.rules.terms import to_term
 from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
@@ -62,16 +63,18 @@ def derivations(theory: Theory, evidence: Facts, closure: Closure, caps: Reasoni
     proven = closure.proven(evidence.vocabulary)
     facts = proven[~proven.among(evidence)]
     program = Program(theory.monotone() if closure.by_worlds else theory, evidence)
-    definite = sorted((rule for rule in program.rules if rule.conclusion), key=lambda rule: (str(rule), rule.label))
-    concluding = [rule for rule in dict.fromkeys(definite) if _concludes_data(rule, evidence)]
+    definite = deriving_rules(program)
+    concluding = [rule for rule in definite if _concludes_data(rule, evidence)]
     rules = list(dict.fromkeys([*concluding, *feeding(definite, concluding)]))
     rows, depths, numbers = np.zeros((3, 0), dtype=np.int64)
     if len(facts) and rules:
-        code, data = round_program(program, rules)
-        tags, derived = numbered_facts(solve("rounds", code, [data], caps)[0] or "", evidence.vocabulary)
-        derived = derived.over(evidence.vocabulary)
-        rows = np.where((derived.ids >= 0).all(axis=1), pd.Index(facts.keys).get_indexer(pd.Index(derived.keys)), -1)
-        depths, numbers = np.divmod(tags[rows >= 0], len(rules))
+        entities, relations, _ = evidence.vocabulary.axes
+        problem = problem_of(program, rules, evidence, [], caps, in_rounds=True)
+        found = capped(partial(first_derivations, problem, list(map(to_term, relations))), caps)
+        table = np.frombuffer(found, dtype=np.int64).reshape(-1, 5)
+        table = table[(table[:, [0, 2]] < len(entities)).all(axis=1)]
+        rows = pd.Index(facts.keys).get_indexer(pd.Index(Triples(evidence.vocabulary, table[:, :3]).keys))
+        depths, numbers = table[rows >= 0, 3:].T
         rows = rows[rows >= 0]
     depth_of = np.zeros(len(facts), dtype=np.int64)
     depth_of[rows] = depths

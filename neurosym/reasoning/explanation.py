@@ -6,9 +6,10 @@ from typing import Any
 from neurosym.data.facts import Facts, Triples
 from neurosym.reasoning.clingo.groups import solving_groups
 from neurosym.reasoning.clingo.program import Program
-from neurosym.reasoning.deduction import decide
+from neurosym.reasoning.deduction import VERDICTS, decide
 from neurosym.reasoning.findings import Finding, forcing_facts
-from neurosym.reasoning.proofs import Proof, prove
+from neurosym.reasoning.proofs import Proof, prove_from_goals
+from neurosym.rules.dependencies import feeding
 from neurosym.rules.syntax import fact
 from neurosym.rules.terms import to_term
 from neurosym.rules.theory import Theory
@@ -47,15 +48,33 @@ class Explanation:
 def explain_fact(theory: Theory, evidence: Facts, question: Triples, caps: Reasoning) -> Explanation:
     subject, relation, object_ = map(to_term, question.frame().iloc[0])
     atom = fact(subject, relation, object_)
+    sides = {"true": atom, "false": replace(atom, true=False)}
+    program = Program(theory, evidence)
+    if _has_one_world(program):
+        proofs = prove_from_goals(theory, evidence, list(sides.values()), caps, brief=True)
+        if proofs is not None:
+            verdict = VERDICTS[(sides["true"] in proofs) + 2 * (sides["false"] in proofs)]
+            return Explanation(str(atom), verdict, tuple(proofs.values()), notes=theory.notes)
     consequences = decide(theory, evidence, question, caps)
     verdict = str(consequences.verdicts(question)[0])
     explanation = Explanation(str(atom), verdict, notes=theory.notes)
     if verdict == "unknown":
         return replace(explanation, clashes=tuple(f for f in consequences.findings.listed if f.kind == "clash"))
-    goals = [replace(atom, true=side == "true") for side in ("true", "false") if verdict in (side, "conflict")]
-    proofs = prove(theory.monotone() if consequences.by_worlds else theory, evidence, goals, caps)
+    goals = [goal for side, goal in sides.items() if verdict in (side, "conflict")]
+    proofs = prove_from_goals(theory.monotone() if consequences.by_worlds else theory, evidence, goals, caps)
     if proofs:
         return replace(explanation, proofs=tuple(proofs.values()))
-    program = Program(theory, evidence)
     group = next(group for group in solving_groups(program, evidence, question) if len(group.questions))
     return replace(explanation, forced_by=tuple(forcing_facts(program, group, goals[0], caps)))
+
+
+def _has_one_world(program: Program) -> bool:
+    """Then a verdict is a matter of proofs, whatever the rules derive about other facts."""
+    if program.theory.has_choices or program.theory.independent_groups:
+        return False
+    for rule in program.rules:
+        if rule.head and not rule.is_monotone:
+            conditions = replace(rule, body=tuple(part for part in rule.body if not part.plain))
+            if rule in feeding(program.rules, [conditions]):
+                return False
+    return True

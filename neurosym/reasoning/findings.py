@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypedDict
 
 from neurosym.data.facts import Facts
-from neurosym.reasoning.clingo.answers import rows
 from neurosym.reasoning.clingo.groups import Group
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.clingo.solver import CapExceeded, solve
-from neurosym.reasoning.clingo.witnesses import Firing, firing
+from neurosym.reasoning.clingo.witnesses import Firing, firing, rows
 from neurosym.reasoning.proofs import Proof, prove
 from neurosym.rules.syntax import Atom, Rule
 from neurosym.settings import Reasoning

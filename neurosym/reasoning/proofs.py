@@ -1,26 +1,17 @@
-"""Shortest proofs. Symmetric rules justify each other in circles, so a proof is grown from the observed facts."""
+"""Shortest proofs, by their steps or by their depth. They are searched in a child process, under logic's caps."""
 
-import heapq
-import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import compress
+from dataclasses import dataclass, field
+from functools import partial
 
-import numpy as np
-import pandas as pd
-
-from neurosym.data.facts import COLUMNS, Facts, Triples
-from neurosym.reasoning.clingo.answers import rows
+from neurosym.data.facts import Facts
 from neurosym.reasoning.clingo.program import Program
-from neurosym.reasoning.clingo.solver import solve
-from neurosym.reasoning.clingo.witnesses import firing, witness_rule
-from neurosym.rules.syntax import Atom, Part, Rule
-from neurosym.rules.terms import to_label
+from neurosym.reasoning.clingo.solver import capped
+from neurosym.reasoning.problems import problem_of, rules_behind
+from neurosym.reasoning.search.tasks import Found, shallowest_proofs, shortest_proofs
+from neurosym.rules.syntax import Atom, Rule
 from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
-
-_Key = tuple[str, bool, tuple[str, ...]]  # an atom: its predicate, whether it is true, and its terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +26,7 @@ class Proof:
     depth: int = 0
     """The most rules between it and an observed fact."""
     last_rules: tuple[str, ...] = ()
-    """The labels of all the rules that end a proof as short as this one."""
+    """The labels of all the rules that end a proof as shallow as this one, if it was chosen for its depth."""
 
     def observed(self) -> list[str]:
         """The observed facts that it rests on."""
@@ -63,155 +54,38 @@ class Proof:
             seen.add(step)
 
 
-def prove(
-    theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, shallowest: bool = False
-) -> dict[Atom, Proof]:
-    """For each goal that a theory without choices derives, a proof with the fewest steps, or else the shallowest."""
-    search = searched(theory, evidence, goals, caps, shallowest)
-    wanted = [search.number(goal.predicate, goal.true, goal.terms) for goal in goals]
-    proofs = search.proofs(wanted)
-    return {goal: proofs[atom] for goal, atom in zip(goals, wanted, strict=True) if atom in proofs}
-
-
-def searched(
-    theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, shallowest: bool = False
-) -> "Search":
-    """Every firing behind the goals, and the best one for each atom."""
+def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning) -> dict[Atom, Proof]:
+    """A proof of the least depth for each goal that a theory without choices derives. It suits many goals."""
+    if not goals:
+        return {}
     program = Program(theory, evidence)
-    rules = [rule for rule in program.rules if rule.conclusion]
-    tracing = [traced for number, rule in enumerate(rules) for traced in _tracing(rule, number)]
-    wanted = "".join(f"{_needed(goal).code()}.\n" for goal in goals)
-    wanted += "".join(f"_question({','.join(goal.terms)}).\n" for goal in goals if goal.is_fact)
-    code = program.code(prune=False, extra=tracing)
-    entities = np.arange(len(evidence.vocabulary.entities))
-    [answer] = solve("only_answer", code, [wanted + program.data(program.evidence, entities)], caps)
-    search = Search(rules, sorted(rows(answer or "", "_witness")))
-    for goal in goals:
-        search.number(goal.predicate, goal.true, goal.terms)
-    search.run(_observed(list(search.numbers), evidence, set(theory.types)), shallowest)
-    return search
+    rules = rules_behind(program, goals)
+    problem = problem_of(program, rules, evidence, goals, caps, in_rounds=True)
+    return _proofs(capped(partial(shallowest_proofs, problem, goals, rules), caps), goals, rules)
 
 
-def _needed(atom: Atom) -> Atom:
-    return Atom(f"#need_{atom.code().partition('(')[0]}", atom.terms)
+def prove_from_goals(
+    theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, brief: bool = False
+) -> dict[Atom, Proof] | None:
+    """Likewise with the fewest steps, for a few goals. A `brief` search gives None if it cannot tell soon."""
+    program = Program(theory, evidence)
+    rules = rules_behind(program, goals)
+    problem = problem_of(program, rules, evidence, goals, caps, in_rounds=False)
+    found = capped(partial(shortest_proofs, problem, goals, rules, brief), caps)
+    return _proofs(found, goals, rules) if found else None
 
 
-def _tracing(rule: Rule, number: int) -> Iterator[Rule]:
-    """Record the firings that conclude a needed atom; their premises are then needed too."""
-    witness = witness_rule(rule, number)
-    recorded = firing(rule, list(witness.defines[0].terms[1:]))
-    assert recorded.conclusion
-    yield replace(witness, body=(Part.of(_needed(recorded.conclusion)), *witness.body))
-    pattern = Atom("#witness", (str(number), *(f"V{i}" for i in range(len(witness.defines[0].terms) - 1))))
-    for premise in firing(rule, list(pattern.terms[1:])).premises:
-        yield Rule.horn(_needed(premise), [pattern], rule.place)
-
-
-def _observed(atoms: Sequence[_Key], evidence: Facts, types: set[tuple[str, str]]) -> list[int]:
-    """The positions of those that are given: observed facts, and the entities of the data with their types."""
-    facts = [i for i, (predicate, _, terms) in enumerate(atoms) if predicate == "fact" and len(terms) == 3]
-    labels = pd.DataFrame([list(map(to_label, atoms[i][2])) for i in facts], columns=COLUMNS, dtype=object)
-    triples = Triples(evidence.vocabulary, evidence.vocabulary.encode(labels))
-    truth = np.array([atoms[i][1] for i in facts], dtype=bool)
-    given = np.where(truth, triples.among(evidence[evidence.labels]), triples.among(evidence[~evidence.labels]))
-    given &= (triples.ids >= 0).all(axis=1)
-    entities = [
-        i
-        for i, (predicate, _, terms) in enumerate(atoms)
-        if predicate == "entity" and len(terms) == 1 and to_label(terms[0]) in evidence.vocabulary.entities
-    ]
-    typings = [
-        i
-        for i, (predicate, true, terms) in enumerate(atoms)
-        if predicate == "type" and true and tuple(map(to_label, terms)) in types
-    ]
-    return [*compress(facts, given), *entities, *typings]
-
-
-class Search:
-    """Knuth's generalisation of Dijkstra's algorithm: a firing counts once all of its premises are proved.
-
-    Firings far outnumber the steps of the proofs, so atoms are only numbers until the search is over.
-    """
-
-    def __init__(self, rules: Sequence[Rule], witnesses: list[list[str]]) -> None:
-        self.rules, self.witnesses = rules, witnesses
-        self.numbers: dict[_Key, int] = {}
-        self.best: dict[int, int | None] = {}  # the firing that proves each atom, in the order of proving
-        self.depths: dict[int, int] = {}
-        layouts = {str(number): list(_layout(rule)) for number, rule in enumerate(rules)}
-        self.firings = [  # the conclusion, then the premises
-            [self.number(predicate, true, tuple(row[terms])) for predicate, true, terms in layouts[row[0]]]
-            for row in witnesses
-        ]
-
-    def number(self, predicate: str, true: bool, terms: tuple[str, ...]) -> int:
-        return self.numbers.setdefault((predicate, true, terms), len(self.numbers))
-
-    def run(self, given: Sequence[int], shallowest: bool = False) -> None:
-        steps: dict[int, int] = {}
-        users: dict[int, list[int]] = defaultdict(list)
-        missing = [len(atoms) - 1 for atoms in self.firings]
-        for number, atoms in enumerate(self.firings):
-            for premise in atoms[1:]:
-                users[premise].append(number)
-        queue = [(1, 1, 1, number) for number, count in enumerate(missing) if not count]
-
-        def settle(atom: int, by: int | None, size: int, depth: int) -> None:
-            self.best[atom], steps[atom], self.depths[atom] = by, size, depth
-            for number in users[atom]:
-                missing[number] -= 1
-                if not missing[number] and self.firings[number][0] not in steps:
-                    premises = self.firings[number][1:]
-                    size, depth = (
-                        1 + sum(map(steps.__getitem__, premises)),
-                        1 + max(map(self.depths.__getitem__, premises)),
-                    )
-                    heapq.heappush(queue, (depth if shallowest else size, size, depth, number))
-
-        for atom in given:
-            settle(atom, None, 0, 0)
-        while queue:
-            _, size, depth, number = heapq.heappop(queue)
-            if self.firings[number][0] not in steps:
-                settle(self.firings[number][0], number, size, depth)
-
-    def _last_rules(self, goals: Sequence[int]) -> dict[int, set[int]]:
-        """The rules that derive each goal from shallower atoms."""
-        found: dict[int, set[int]] = {goal: set() for goal in goals if goal in self.depths}
-        for witness, (atom, *premises) in zip(self.witnesses, self.firings, strict=True):
-            if atom in found and all(self.depths.get(each, math.inf) < self.depths[atom] for each in premises):
-                found[atom].add(int(witness[0]))
-        return found
-
-    def proofs(self, goals: Sequence[int]) -> dict[int, Proof]:
-        needed, keys, texts = set(goals), list(self.numbers), list(map(str, self.rules))
-        for atom, number in reversed(self.best.items()):
-            if atom in needed and number is not None:
-                needed.update(self.firings[number][1:])
-        proofs: dict[int, Proof] = {}
-        last_rules, labels = self._last_rules(goals), [rule.label for rule in self.rules]
-        for atom, number in self.best.items():
-            if atom not in needed:
-                continue
-            predicate, true, terms = keys[atom]
-            statement = str(Atom(predicate, terms, true))
-            if number is None:
-                proofs[atom] = Proof(statement)
-                continue
-            index, *values = self.witnesses[number]
-            rule = self.rules[int(index)]
-            used = zip(rule.premises, self.firings[number][1:], strict=True)
-            premises = tuple(proofs[premise] for pattern, premise in used if pattern.signature != "entity/1")
-            conditions = tuple(firing(rule, values).conditions()) if len(rule.body) > len(rule.premises) else ()
-            depth = 1 + max((premise.depth for premise in premises), default=0)
-            last = tuple(labels[each] for each in sorted(last_rules.get(atom, ()), key=texts.__getitem__))
-            proofs[atom] = Proof(statement, str(rule.place), texts[int(index)], premises, conditions, depth, last)
-        return proofs
-
-
-def _layout(rule: Rule) -> Iterator[tuple[str, bool, slice]]:
-    """Where a witness holds the terms of the conclusion and of each premise."""
-    start = 1
-    for atom in (*rule.defines, *rule.premises):
-        yield atom.predicate, atom.true, slice(start, start := start + len(atom.terms))
+def _proofs(found: Found, goals: Sequence[Atom], rules: Sequence[Rule]) -> dict[Atom, Proof]:
+    used = {number for line in found.lines if line.rule is not None for number in (line.rule, *line.last_rules)}
+    texts = {number: (str(rules[number].place), str(rules[number])) for number in used}
+    labels = {number: rules[number].label for number in used}
+    proofs: list[Proof] = []
+    for line in found.lines:
+        if line.rule is None:
+            proofs.append(Proof(line.statement))
+            continue
+        premises = tuple(proofs[number] for number in line.premises)
+        depth = 1 + max((premise.depth for premise in premises), default=0)
+        last_rules = tuple(labels[number] for number in line.last_rules)
+        proofs.append(Proof(line.statement, *texts[line.rule], premises, line.conditions, depth, last_rules))
+    return {goal: proofs[line] for goal, line in zip(goals, found.goals, strict=True) if line is not None}

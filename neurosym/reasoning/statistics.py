@@ -8,10 +8,11 @@ import pandas as pd
 
 from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples
 from neurosym.reasoning.circularity import circular, reaching_themselves, without_own_premise
-from neurosym.reasoning.clingo.answers import numbered_facts, rows
+from neurosym.reasoning.clingo.answers import numbered_facts
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.clingo.rewriting import is_wide
 from neurosym.reasoning.clingo.solver import CapExceeded, solve
+from neurosym.reasoning.clingo.witnesses import rows
 from neurosym.reasoning.findings import Findings
 from neurosym.rules.confidence import confidence, labelled_relations, tried
 from neurosym.rules.syntax import Atom, Part, Rule, fact

@@ -14,22 +14,6 @@ from neurosym.rules.terms import readable, to_label
 _OTHER_LINES = re.compile(r"\n_(?:witness|conflict),[^\n]*")
 
 
-def rows(answer: str, name: str) -> list[list[str]]:
-    """The arguments of each atom called `name`."""
-    found = re.findall(rf"\n{name},([^\n]*)", answer)
-    return [_nested_arguments(line) if "(" in line else line.split(",") for line in found]
-
-
-def _nested_arguments(line: str) -> list[str]:
-    arguments: list[str] = []
-    for piece in line.split(","):
-        if arguments and arguments[-1].count("(") > arguments[-1].count(")"):
-            arguments[-1] += "," + piece
-        else:
-            arguments.append(piece)
-    return arguments
-
-
 def answered_facts(answer: str, vocabulary: Vocabulary) -> Facts:
     """The true and false facts, over `vocabulary` together with any label that the rules introduce."""
     names, triples = _tagged_triples(_OTHER_LINES.sub("", answer), vocabulary)

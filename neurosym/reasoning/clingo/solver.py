@@ -1,15 +1,17 @@
-"""Run clingo in a child process under caps, since grounding can be neither interrupted nor limited."""
+"""Run clingo, or a search, in a child process under caps: grounding can be neither interrupted nor limited."""
 
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import psutil
 
@@ -18,7 +20,8 @@ from neurosym.reasoning.clingo.worker import OVERFLOW, SOLVED
 from neurosym.rules.terms import to_label
 from neurosym.settings import Reasoning
 
-Task = Literal["only_answer", "cautious", "rounds", "core"]
+Task = Literal["only_answer", "cautious", "core", "call"]
+Result = TypeVar("Result")
 
 _WORKER = Path(__file__).with_name("worker.py")
 _SHOWN = ("fact", "_false", "_conflict", "_witness", "_numbered", "_given")
@@ -31,24 +34,14 @@ _OVER_CAP = (
 
 
 class CapExceeded(UserError):
-    """clingo ran out of time or memory. An unfinished search gives no verdicts."""
+    """Logic ran out of time or memory. An unfinished search gives no verdicts."""
 
 
 def solve(task: Task, rules: str, inputs: Iterable[str], caps: Reasoning) -> list[str | None]:
     """The worker's answer for the rules with each of the inputs."""
-    with ExitStack() as stack:
-        try:
-            folder, total = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="neurosym-"))), 0
-            (folder / "rules.lp").write_bytes(rules.encode())
-            for text in inputs:
-                (folder / f"{total}.lp").write_bytes(text.encode())
-                total += 1
-        except OSError as error:
-            where = f" {tempfile.tempdir}" if tempfile.tempdir else ""
-            raise UserError(
-                f"cannot write to the temporary folder{where}: {error.strerror}. "
-                "Free some space there, or set TMPDIR to another folder."
-            ) from None
+    files = ((f"{number}.lp", text.encode()) for number, text in enumerate(inputs))
+    with _folder_of(chain([("rules.lp", rules.encode())], files)) as folder:
+        total = len(list(folder.iterdir())) - 1
         outputs = _run(task, folder, total, caps) if total else []
     answers: list[str | None] = [None] * total
     for first, output in enumerate(outputs):
@@ -57,6 +50,30 @@ def solve(task: Task, rules: str, inputs: Iterable[str], caps: Reasoning) -> lis
             raise UserError("clingo's output was cut short, so there are no verdicts.")
         answers[first :: len(outputs)] = found
     return answers
+
+
+def capped(function: Callable[[], Result], caps: Reasoning) -> Result:
+    """The result of a function that can be pickled. The child imports its module, so that should be a light one."""
+    with _folder_of([("path", pickle.dumps(sys.path)), ("call", pickle.dumps(function))]) as folder:
+        [output] = _run("call", folder, 1, caps)
+    result: Result = pickle.loads(output)
+    return result
+
+
+@contextmanager
+def _folder_of(files: Iterable[tuple[str, bytes]]) -> Iterator[Path]:
+    with ExitStack() as stack:
+        try:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="neurosym-")))
+            for name, content in files:
+                (folder / name).write_bytes(content)
+        except OSError as error:
+            where = f" {tempfile.tempdir}" if tempfile.tempdir else ""
+            raise UserError(
+                f"cannot write to the temporary folder{where}: {error.strerror}. "
+                "Free some space there, or set TMPDIR to another folder."
+            ) from None
+        yield folder
 
 
 def _run(task: Task, folder: Path, total: int, caps: Reasoning) -> list[bytes]:
@@ -83,7 +100,7 @@ def _run(task: Task, folder: Path, total: int, caps: Reasoning) -> list[bytes]:
             if worker.returncode == OVERFLOW:
                 raise UserError(to_label(message))
             if worker.returncode not in (0, *SOLVED):
-                raise UserError(f"clingo stopped with code {worker.returncode}. {message[-2000:]}")
+                raise UserError(f"logic stopped with code {worker.returncode}. {message[-2000:]}")
         return [output.result() for output in outputs]
 
 

@@ -57,3 +57,20 @@ def firing(rule: Rule, terms: list[str]) -> Firing:
     values = iter(terms)
     atoms = [Atom(atom.predicate, tuple(islice(values, len(atom.terms))), atom.true) for atom in _recorded(rule)]
     return Firing(rule, atoms[0], tuple(atoms[1:])) if rule.conclusion else Firing(rule, None, tuple(atoms))
+
+
+def rows(answer: str, name: str) -> list[list[str]]:
+    """The arguments of each atom called `name`."""
+    return list(map(arguments, re.findall(rf"\n{name},([^\n]*)", answer)))
+
+
+def arguments(line: str) -> list[str]:
+    if "(" not in line:
+        return line.split(",")
+    found: list[str] = []
+    for piece in line.split(","):
+        if found and found[-1].count("(") > found[-1].count(")"):
+            found[-1] += "," + piece
+        else:
+            found.append(piece)
+    return found

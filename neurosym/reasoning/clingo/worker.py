@@ -2,10 +2,12 @@
 
 It solves `rules.lp` with its share of `0.lp`, `1.lp`, … and prints in clingo's own format: a line of atoms for each
 answer, then the result. It imports nothing of the package, so that it starts at once.
+The task `call` runs a pickled function instead, and prints its pickled result.
 """
 
-import itertools
+import gc
 import os
+import pickle
 import sys
 import threading
 from collections.abc import Sequence
@@ -17,7 +19,6 @@ import clingo
 OPTIONS = {
     "only_answer": ["--models=2"],
     "cautious": ["--models=0", "--enum-mode=cautious", "--quiet=1"],
-    "rounds": [],
 }
 SOLVED = (10, 20, 30)  # clingo's exit codes for satisfiable, unsatisfiable and exhausted
 OVERFLOW = 3
@@ -40,19 +41,6 @@ def ground(control: clingo.Control, files: Sequence[str]) -> None:
 class Solver(clingo.Application):
     def main(self, control: clingo.Control, files: Sequence[str]) -> None:
         ground(control, files)
-        control.solve()
-
-
-class Rounds(clingo.Application):
-    """Grounds the parts of `rounds.round_program` until a round derives nothing new."""
-
-    def main(self, control: clingo.Control, files: Sequence[str]) -> None:
-        ground(control, files)
-        for t in map(clingo.Number, itertools.count(1)):
-            for part in ("first" if t.number == 1 else "later", "select", "commit"):
-                control.ground([(part, [t])])
-            if control.symbolic_atoms[clingo.Function("_more", [t])] is None:
-                break
         control.solve()
 
 
@@ -79,7 +67,17 @@ def core(files: list[str]) -> list[str]:
     )
 
 
+def call(folder: Path) -> None:
+    gc.disable()  # a search makes millions of objects, and frees few
+    sys.path[:] = pickle.loads((folder / "path").read_bytes())
+    sys.stdout.buffer.write(pickle.dumps(pickle.loads((folder / "call").read_bytes())()))
+    sys.stdout.flush()
+    os._exit(0)
+
+
 def main(task: str, folder: Path, numbers: range) -> None:
+    if task == "call":
+        call(folder)
     for number in numbers:
         files = [str(folder / "rules.lp"), str(folder / f"{number}.lp")]
         if task == "core":
@@ -88,7 +86,7 @@ def main(task: str, folder: Path, numbers: range) -> None:
         options = [*OPTIONS[task], "--verbose=0", "--warn=none", "--out-ifs=,"]
         if number == numbers[-1]:
             options.append("--fast-exit")  # freeing a large program takes seconds
-        if (code := clingo.clingo_main(Rounds() if task == "rounds" else Solver(), [*options, *files])) not in SOLVED:
+        if (code := clingo.clingo_main(Solver(), [*options, *files])) not in SOLVED:
             os._exit(code)
     os._exit(0)
 

@@ -133,7 +133,7 @@ def _proofs(logic: Logic, evidence: Facts, goals: pd.DataFrame, caps: Reasoning)
     rows = goals.itertuples(index=False)
     atoms = [fact(to_term(s), to_term(r), to_term(o), verdict == "true") for s, r, o, verdict in rows]
     theory = logic.theory.monotone() if logic.decided.by_worlds else logic.theory
-    found = prove(theory, evidence, atoms, caps, shallowest=True) if atoms else {}
+    found = prove(theory, evidence, atoms, caps)
     described = pd.DataFrame([_described(found.get(atom)) for atom in atoms], columns=["rule", "depth", "proof"])
     described = described.astype({"rule": str, "depth": "Int64", "proof": str})
     return pd.concat([goals.reset_index(drop=True), described], axis=1)

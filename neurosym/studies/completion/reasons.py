@@ -32,7 +32,7 @@ def learned_reasons(model: Comparable, triples: Triples) -> np.ndarray:
 def proofs(theory: Theory, evidence: Facts, proven: Triples, caps: Reasoning) -> list[str]:
     """The last rule of each one's shortest proof, and the known facts that the proof rests on."""
     goals = [fact(to_term(s), to_term(r), to_term(o)) for s, r, o in proven.frame().itertuples(index=False)]
-    found = prove(theory.monotone() if theory.has_choices else theory, evidence, goals, caps) if goals else {}
+    found = prove(theory.monotone() if theory.has_choices else theory, evidence, goals, caps)
     return [_summary(found[goal]) if goal in found else _IN_EVERY_WORLD for goal in goals]
 
 

@@ -1,0 +1,143 @@
+"""What the child process is asked, and its answers as plain data."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import repeat
+from typing import NamedTuple
+
+from neurosym.reasoning.clingo.witnesses import Firing
+from neurosym.reasoning.search.clauses import Clauses, Fact, Problem, Step
+from neurosym.reasoning.search.goals import OutOfEffort, fewest_steps
+from neurosym.reasoning.search.joins import firings
+from neurosym.reasoning.search.rounds import rounds, shallowest
+from neurosym.reasoning.search.walks import MOST_CLAUSES, as_proof, cheapest_walk
+from neurosym.rules.syntax import Atom, Rule
+
+# About a second each. A longer search is worth it only once clingo has shown that there is a proof.
+_MOST_WALKED, _MOST_TRIED = 500_000, 200_000
+
+
+class Line(NamedTuple):
+    """A step of a proof. Its premises are earlier lines."""
+
+    statement: str
+    rule: int | None
+    premises: tuple[int, ...] = ()
+    conditions: tuple[str, ...] = ()
+    last_rules: Sequence[int] = ()
+
+
+class Found(NamedTuple):
+    lines: list[Line]
+    goals: list[int | None]
+    """The line that proves each."""
+
+
+def shallowest_proofs(problem: Problem, goals: Sequence[Atom], written: Sequence[Rule]) -> Found:
+    clauses = Clauses(problem)
+    facts = list(map(clauses.fact, goals))
+    steps, last_rules = shallowest(clauses, facts)
+    return _as_lines(clauses, list(map(steps.get, facts)), written, last_rules)
+
+
+def shortest_proofs(problem: Problem, goals: Sequence[Atom], written: Sequence[Rule], brief: bool) -> Found | None:
+    """With the fewest steps. A `brief` search gives None if it cannot tell soon which of the goals have a proof."""
+    clauses = Clauses(problem)
+    try:
+        steps = [_shortest(clauses, goal, brief) for goal in list(map(clauses.fact, goals))]
+    except OutOfEffort:
+        return None
+    return _as_lines(clauses, steps, written, {})
+
+
+def _shortest(clauses: Clauses, goal: Fact, brief: bool) -> Step | None:
+    if len(clauses.all) <= MOST_CLAUSES:
+        with suppress(OutOfEffort):
+            if (walk := cheapest_walk(clauses, goal, _MOST_WALKED)) is None:
+                return None
+            if step := as_proof(walk, clauses.tables):
+                return step
+    return fewest_steps(clauses, goal, _MOST_TRIED) if brief else fewest_steps(clauses, goal)
+
+
+def _as_lines(
+    clauses: Clauses, goals: Sequence[Step | None], written: Sequence[Rule], last_rules: Mapping[Fact, list[int]]
+) -> Found:
+    lines: list[Line] = []
+    numbers: dict[Fact, int] = {}
+    stack = [step for step in goals if step]
+    while stack:
+        if (step := stack.pop()).fact in numbers:
+            continue
+        atom, line = clauses.atom(step.fact), None
+        if step.clause:
+            rule = written[step.clause.rule]
+            premises = step.premises[: len(rule.premises)]
+            if open_ones := [premise for premise in premises if premise.fact not in numbers]:
+                stack += [step, *open_ones]
+                continue
+            pairs = zip(rule.premises, premises, strict=True)
+            shown = tuple(numbers[premise.fact] for pattern, premise in pairs if pattern.signature != "entity/1")
+            conditions = []
+            if len(rule.body) > len(premises):
+                conditions = Firing(rule, atom, tuple(clauses.atom(each.fact) for each in premises)).conditions()
+            line = Line(str(atom), step.clause.rule, shown, tuple(conditions), last_rules.get(step.fact, ()))
+        numbers[step.fact] = len(lines)
+        lines.append(line or Line(str(atom), None))
+    return Found(lines, [numbers[step.fact] if step else None for step in goals])
+
+
+def first_derivations(problem: Problem, relations: Sequence[str]) -> "array[int]":
+    """Rows of subject, relation, object, depth and rule, for each rule that derives a true fact in its first round."""
+    clauses, rows = Clauses(problem), array("q")
+    numbers = {relation: number for number, relation in enumerate(relations)}
+    for depth, found in enumerate(rounds(clauses), 1):
+        for clause, new in found:
+            head = clauses.predicates[clause.head.table]
+            if head.is_fact and head.true and (relation := numbers.get(head.terms[1])) is not None:
+                for subject, objects in new.items():
+                    for row in zip(repeat(subject), repeat(relation), objects, repeat(depth), repeat(clause.rule)):
+                        rows.extend(row)
+    return rows
+
+
+def indispensable(problem: Problem, pairs: Sequence[tuple[Atom, Atom]]) -> list[bool]:
+    """For each goal and given fact, whether every proof of the goal rests on that fact."""
+    clauses = Clauses(problem)
+    numbered = [(clauses.fact(goal), clauses.fact(fact)) for goal, fact in pairs]
+    for _ in rounds(clauses):
+        pass
+    waiting = list(_firings_behind(clauses, [goal for goal, _ in numbered]))
+    users = defaultdict(list)
+    for facts in waiting:
+        for premise in facts[1:]:
+            users[premise].append(facts)
+    # The given facts that all proofs of each fact share. The sets only shrink as more proofs are found.
+    needs = {fact: {fact} for fact in users if _is_given(clauses, fact)}
+    while waiting:
+        conclusion, *premises = waiting.pop()
+        if all(premise in needs for premise in premises):
+            used = {fact for premise in premises for fact in needs[premise]}
+            if conclusion not in needs or not needs[conclusion] <= used:
+                needs[conclusion] = needs.get(conclusion, used) & used
+                waiting += users[conclusion]
+    return [fact in needs.get(goal, ()) for goal, fact in numbered]
+
+
+def _is_given(clauses: Clauses, fact: Fact) -> bool:
+    return clauses.tables[fact[0]][fact[1]][fact[2]] == 0
+
+
+def _firings_behind(clauses: Clauses, goals: list[Fact]) -> Iterator[list[Fact]]:
+    """Each as its conclusion and its premises."""
+    seen, waiting = set(goals), list(set(goals))
+    while waiting:
+        number, first, second = conclusion = waiting.pop()
+        for clause in clauses.concluding[number]:
+            for values in firings(clause, first, second, clauses.tables):
+                premises = [literal.fact(values) for literal in clause.body]
+                waiting += set(premises) - seen
+                seen.update(premises)
+                yield [conclusion, *premises]
