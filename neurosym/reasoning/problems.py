@@ -46,11 +46,11 @@ def problem_of(
     read = [*(atom for rule in rules for atom in rule.defines + rule.premises), *goals]
     relations = {atom.relation for atom in read if atom.is_fact}
     facts = evidence if None in relations else evidence[vocabulary.relations.isin(relations)[evidence.relations]]
-    entities, given = list(map(to_term, vocabulary.entities)), []
-    columns = [
-        (fact("S", to_term(vocabulary.relations[alike.relations[0]]), "O", bool(alike.labels[0])), *alike.ids.T[::2])
-        for alike in (facts[rows] for rows in members(2 * facts.relations + facts.labels) if len(rows))
-    ]
+    entities, given, columns = list(map(to_term, vocabulary.entities)), [], []
+    for rows in filter(len, members(2 * facts.relations + facts.labels)):
+        alike = facts[rows]
+        relation = to_term(vocabulary.relations[alike.relations[0]])
+        columns.append((fact("S", relation, "O", bool(alike.labels[0])), alike.subjects, alike.objects))
     if any(atom.signature == "entity/1" for atom in read):
         inside = np.flatnonzero(~vocabulary.entities.isin(theory.outsiders))
         columns.append((Atom("entity", ("S",)), inside, inside))

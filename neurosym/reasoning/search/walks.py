@@ -111,14 +111,16 @@ def _reading(clause: Clause, backwards: int) -> _Reading | None:
     return _Reading(clause, head, places, path, "none")
 
 
+_Node = tuple[int, int]  # a state and a term
 Walk = list[tuple[int, _Move, int]]  # each move, between two terms
 
 
 def cheapest_walk(clauses: Clauses, goal: Fact, effort: int) -> Walk | None:
-    """Dijkstra's algorithm on pairs of a state and a term. `effort` limits how many are reached."""
+    """Dijkstra's algorithm on the nodes. `effort` limits how many are reached."""
     moves, tables = _Automaton(clauses, goal[0]).moves, clauses.tables
     start, target = (0, goal[1]), (1, goal[2])
-    costs, before = {start: 0}, {}
+    costs = {start: 0}
+    before: dict[_Node, tuple[_Node, _Move]] = {}
     queue, jumped = [(0, start)], set()
     while queue:
         cost, here = heapq.heappop(queue)
@@ -144,9 +146,7 @@ def cheapest_walk(clauses: Clauses, goal: Fact, effort: int) -> Walk | None:
     return None
 
 
-def _traced(
-    before: dict[tuple[int, int], tuple[tuple[int, int], _Move]], start: tuple[int, int], here: tuple[int, int]
-) -> Walk:
+def _traced(before: dict[_Node, tuple[_Node, _Move]], start: _Node, here: _Node) -> Walk:
     walk = []
     while here != start:
         earlier, move = before[here]
