@@ -17,7 +17,7 @@ _BARE_NAME = re.compile(rf"{STRING}|(?<![\w'#])(?!not\b)({IDENTIFIER})(?![\w'(])
 _BRACKETED_NUMBER = re.compile(r"(?<![\w'])\((-?[0-9]+)\)")
 _OPERATOR = r"(?:[-+*/\\^?&~]|\.\.)"
 _SUM_OF_LABELS = re.compile(rf"\0{_OPERATOR}|{_OPERATOR}\0")
-_STRING = r'"(?:[^\\"\n]|\\["\\n])*"'
+_STRING = r'"(?:[^\\"\n]++|\\["\\n])*+"'
 _TOKEN = re.compile(
     rf"""(?P<string>{_STRING})
     | (?P<block>%\*) | (?P<comment>%[^\n]*)
@@ -29,6 +29,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _BLOCK_MARK = re.compile(r"%\*|\*%")
+_UP_TO_BLOCK = re.compile(rf'(?:[^"%]++|{_STRING}|%(?!\*)[^\n]*+)*+(?=%\*)')
 _REFUSALS = {
     "#script": "#script is not allowed: a rule file cannot run code.",
     "@": "@ calls are not allowed: a rule file cannot run code.",
@@ -128,6 +129,17 @@ def _screened(text: str, file: str) -> tuple[str, list[tuple[str, Place]]]:
                 raise UserError("this %* comment is never closed with *%.", place(token.start()))
             pieces.append(" " + "\n" * text.count("\n", token.start(), position))
     return "".join(pieces) + text[position:], includes
+
+
+def without_block_comments(text: str) -> str:
+    """Each line of one becomes a line comment."""
+    if "%*" not in text:
+        return text
+    pieces, position = [], 0
+    while code := _UP_TO_BLOCK.match(text, position):
+        position = _end_of_block(text, code.end()) or len(text)
+        pieces += [code[0], "% " + "\n% " * text.count("\n", code.end(), position)]
+    return "".join(pieces) + text[position:]
 
 
 def _end_of_block(text: str, start: int) -> int:

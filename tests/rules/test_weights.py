@@ -2,6 +2,7 @@ import pytest
 
 import neurosym
 from neurosym import Reasoning, Training, UserError
+from neurosym.rules.importers.weighted import weighted_lines
 
 # Of the four pairs of `owns`, three are reversed in `of`. The fourth has no `of` at all, so PCA ignores it.
 OWNED = "a owns p, b owns q, c owns r, d owns s, p of a, q of b, r of c"
@@ -69,3 +70,32 @@ def test_only_a_comment_after_a_rule_is_its_confidence(deduced):
 def test_a_confidence_without_a_support_is_the_score(write):
     best = predicted(write, "of(X,Y) :-\n owns(Y,X). % confidence 0.4", "s", "of")
     assert best["object"] == "d" and best["score"] == pytest.approx(0.4)
+
+
+MINED = "of(X,Y) :- owns(Y,X), X != Y.  % confidence 1.0000, support 3"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (MINED.replace(", X !=", " :- owns(Y,X), X !="), "syntax error"),
+        (MINED.replace("(Y,X)", "(Y,X"), "syntax error"),
+        (MINED.replace("owns(Y,X)", "owns(A,X)"), "unsafe variable Y"),
+        (MINED.replace("1.0000", "1.5"), "from 0 to 1"),
+        (MINED.replace("owns", "ownz").replace("X != Y", "X != X"), "unknown relation"),
+    ],
+)
+def test_a_bad_line_among_mined_ones_is_named(deduced, line, message):
+    with pytest.raises(UserError, match=f":2: .*{message}"):
+        deduced(f"{MINED}\n{line}\n{MINED}\n", OWNED)
+
+
+@pytest.mark.parametrize(("count", "expected"), [(2, {"s of d"}), (1, set())])
+def test_the_count_of_a_mined_line_means_what_it_says(deduced, count, expected):
+    assert deduced(MINED.replace("X != Y", f"#count{{X;Y}} = {count}"), OWNED) == expected
+
+
+def test_only_the_lines_inside_a_block_comment_are_kept_from_the_quick_reader():
+    labelled = 'of(X,"%*") :- owns(X,"*%"), #count{X;"%*";"*%"} = 3.  % confidence 0.5000, support 2'
+    lines = [MINED, "%* off", MINED, "%* nested *%", MINED, "*%", labelled, "% not a block: %*", MINED]
+    assert [rule.place.line for rule in weighted_lines("\n".join(lines), "r.lp")] == [1, 7, 9]

@@ -27,8 +27,10 @@ class Names:
         return found
 
     def term(self, name: str) -> str:
+        if name in self.labels:
+            return to_term(name)
         bare = name.removeprefix("<").removesuffix(">")
-        spellings = [name, bare, f"<{bare}>", local_name(name)]
+        spellings = [bare, f"<{bare}>", local_name(name)]
         if exact := next((spelling for spelling in spellings if spelling in self.labels), None):
             return to_term(exact)
         similar = self._by_folded.get(spellings[-1].casefold(), [])

@@ -4,11 +4,13 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from itertools import combinations, compress
 
 from neurosym.errors import Place, UserError, count
 from neurosym.rules.importers.naming import Names
 from neurosym.rules.importers.published import in_rule_language
+from neurosym.rules.parsing import without_block_comments
 from neurosym.rules.syntax import UNSTATED, Atom, Part, Rule, RuleSet, fact
 from neurosym.rules.terms import is_variable, to_label, unquoted
 from neurosym.settings import Reasoning
@@ -23,18 +25,25 @@ _AMIE_AS_ANYBURL = re.compile(
     r"|\(\?[a-z]\w*,.* <= |,\?[a-z]\w*\) <= ",
     re.MULTILINE,
 )
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 _COMMENT = re.compile(
     rf'^[ \t]*(?:{_STRING}|[^%"\s])(?:{_STRING}|[^%"\n])*%[%* ]*(?:support[ :=]*\d+[,; ]+)?'
     r"conf(?:idence)?[ \t:=]*(?P<confidence>-?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[-+]?\d+)?)(?P<percent> ?%)?",
     re.MULTILINE | re.IGNORECASE,
 )
 _SUPPORT = re.compile(r"%.*\bsupport[ :=]*(\d+(?:,\d{3})*)", re.IGNORECASE)
-_MINED_COMMENT = r"% *confidence ([01](?:\.\d+)?), support (\d+)(?:, sampled)?\s*$"
-_TERM = r'[A-Z]|-?[0-9]+|"(?:[^"\\]|\\.)*"'
-_ATOM = re.compile(rf"(?:fact\(({_TERM}),({_TERM}),|([a-z_][\w']*)\(({_TERM}),)({_TERM})\)(?: :- |, )")
-_DISTINCT = re.compile(rf"(?:({_TERM}) != ({_TERM})|#count\{{(.+)\}} = \d+)\. +{_MINED_COMMENT}")
 VARIABLE_MARK = "\0"
+_CONSTANT = rf"-?[0-9]+|{_STRING}"
+_TERM = rf"(?:[A-Z]|{_CONSTANT})"
+_ATOM = rf"(?:fact\({_TERM},(?:{_CONSTANT}),{_TERM}\)|[a-z_][\w']*\({_TERM},{_TERM}\))"
+_MINED_LINE = re.compile(
+    rf"(?P<atoms>{_ATOM} :- (?:{_ATOM}, )++)"
+    rf"(?:(?P<pair>{_TERM} != {_TERM})|#count\{{(?P<several>{_TERM}(?:;{_TERM})*+)\}} = (?P<count>\d+))\. +"
+    r"% *confidence (?P<confidence>[01](?:\.\d+)?), support (?P<support>\d+)(?:, sampled)?\s*"
+)
+_ATOMS = re.compile(_ATOM)
+_TERMS = re.compile(_TERM)
+_PIECES_KEPT = 2**16  # the lines of a mined file are made of few different atoms
 _SNIFFED = 2**20  # characters that tell the format
 _SELF = "me_myself_i"  # AnyBURL's name for the other argument of the same atom
 
@@ -69,15 +78,19 @@ def is_weighted(text: str) -> bool:
 def weighted_lines(text: str, file: str) -> list[Weighted]:
     """The rules of an AnyBURL or AMIE file. Of a clingo file, those written as `rules mine` does, which are too many
     for clingo's parser."""
-    places = [Place(file, number, line) for number, line in enumerate(text.split("\n"), start=1) if line.strip()]
+    if not is_weighted(text):
+        return [rule for place in _places(without_block_comments(text), file) if (rule := _mined_rule(place))]
+    places = _places(text, file)
     if _ANYBURL_LINE.search(text, 0, _SNIFFED):
         if _AMIE_AS_ANYBURL.search(text, 0, _SNIFFED):
             places = [place for place in places if re.match(r" *\d+\s+\d", place.text)]  # the others are its log
             return [replace(_anyburl_rule(place, r"[A-Z]|\?\w+"), distinct=False, is_pca=True) for place in places]
         return [_anyburl_rule(place, "[A-Z]") for place in places if place.text[0] != "#"]
-    if _AMIE_MARK.search(text, 0, _SNIFFED):
-        return _amie_rules(places)
-    return [] if "%*" in text else [rule for place in places if (rule := _mined_rule(place))]
+    return _amie_rules(places)
+
+
+def _places(text: str, file: str) -> list[Place]:
+    return [Place(file, number, line) for number, line in enumerate(text.split("\n"), start=1) if line.strip()]
 
 
 def count_weighted(text: str, file: str) -> int:
@@ -166,18 +179,23 @@ def _choose(weights: list[tuple[float, int]], total: int, file: str, how: Reason
 
 def as_rule(weighted: Weighted, entities: Names, relations: Names) -> Rule:
     def atom(triple: Triple) -> Atom:
-        subject, object_ = (f"V{end[1:]}" if end[0] == VARIABLE_MARK else entities.term(end) for end in triple[::2])
+        subject, object_ = (
+            _variable(end[1:]) if end[0] == VARIABLE_MARK else entities.term(end) for end in triple[::2]
+        )
         return fact(subject, relations.term(triple[1]), object_)
 
     head, body = atom(weighted.head), [atom(triple) for triple in weighted.body]
     ends = list(dict.fromkeys(term for each in (head, *body) for term in each.terms[::2]))
-    unbound = [end for end in ends if is_variable(end) and not any(end in each.terms for each in body)]
-    premises = map(Part.of, body + [Atom("entity", (end,)) for end in unbound])
-    pairs = [pair for pair in combinations(ends, 2) if weighted.distinct and any(map(is_variable, pair))]
+    free, bound = set(filter(is_variable, ends)), {term for each in body for term in each.terms}
+    premises = map(Part.of, body + [Atom("entity", (end,)) for end in ends if end in free and end not in bound])
+    pairs = [pair for pair in combinations(ends, 2) if weighted.distinct and not free.isdisjoint(pair)]
     parts = (*premises, *(Part(f"{left} != {right}") for left, right in pairs))
-    rule = Rule(Part.of(head), parts, weighted.place, "imported", None, weighted.confidence, weighted.support)
-    short = {end: end[1:].upper() for end in ends if re.fullmatch("V[A-Za-z][0-9]*", end)}
-    return rule.bound(short)
+    return Rule(Part.of(head), parts, weighted.place, "imported", None, weighted.confidence, weighted.support)
+
+
+@cache
+def _variable(name: str) -> str:
+    return name.upper() if re.fullmatch("[A-Za-z][0-9]*", name) else f"V{name}"
 
 
 def _number(cell: str, place: Place) -> float:
@@ -202,17 +220,28 @@ def _marked(triple: Triple, variable: str) -> Triple:
 
 
 def _mined_rule(place: Place) -> Weighted | None:
-    line, position, atoms = place.text, 0, []
-    while atom := _ATOM.match(line, position):
-        relation = atom[3] or _name(atom[2])
-        atoms.append((_name(atom[1] or atom[4]), relation, _name(atom[5])))
-        position = atom.end()
-    if len(atoms) < 2 or not (rest := _DISTINCT.match(line, position)):
+    """None leaves the line to clingo's parser, which says what is wrong with it."""
+    line = _MINED_LINE.fullmatch(place.text)
+    if not line:
         return None
-    apart = set(map(_name, re.findall(_TERM, rest[3]) if rest[3] else rest.group(1, 2)))
-    if apart != {end for atom in atoms for end in atom[::2]} or any(atom[1][0] == VARIABLE_MARK for atom in atoms):
+    atoms = list(map(_mined_atom, _ATOMS.findall(line["atoms"])))
+    ends = {end for subject, _, object_ in atoms for end in (subject, object_)}
+    if ends != _told_apart(line["pair"] or line["several"]) or int(line["count"] or 2) != len(ends):
         return None
-    return Weighted(atoms[0], atoms[1:], _confidence(rest[4], place), int(rest[5]), place, distinct=True)
+    confidence = _confidence(line["confidence"], place)
+    return Weighted(atoms[0], atoms[1:], confidence, int(line["support"]), place, distinct=True)
+
+
+@lru_cache(_PIECES_KEPT)
+def _mined_atom(text: str) -> Triple:
+    predicate, _, arguments = text.partition("(")
+    subject, *relation, object_ = map(_name, _TERMS.findall(arguments))
+    return subject, relation[0] if relation else predicate, object_
+
+
+@lru_cache(_PIECES_KEPT)
+def _told_apart(text: str) -> set[str]:
+    return set(map(_name, _TERMS.findall(text)))
 
 
 def _name(term: str) -> str:
