@@ -1,16 +1,16 @@
 """Which rules some added facts would break, apart from those that the evidence breaks already."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from neurosym.data.facts import Facts
 from neurosym.reasoning.clingo.program import Program
-from neurosym.reasoning.clingo.solver import solve
-from neurosym.reasoning.clingo.witnesses import Firing, witness_rule
-from neurosym.reasoning.findings import distinct_breaches
+from neurosym.reasoning.clingo.solver import capped, solve
+from neurosym.reasoning.clingo.witnesses import witness_rule
 from neurosym.reasoning.proofs import prove
+from neurosym.reasoning.search.breaches import Listing, new_breaches
 from neurosym.rules.dependencies import feeding
 from neurosym.rules.syntax import Part, Rule
 from neurosym.rules.theory import Theory
@@ -43,10 +43,12 @@ class Breaches:
         self.theory = replace(theory, rules=(*self.derivations, *self.written), closed={})
 
     def caused_by(self, added: Facts) -> list[Breach]:
+        """Enough to show each added fact with each rule that it helps to break."""
         if not self.written or not len(added):
             return []
         both = Facts.join([self.evidence, added])
-        new = [fired for key, fired in self._in(both).items() if key not in self._in_evidence]
+        new = capped(partial(new_breaches, self._in_evidence, self._in(both)), self.caps)
+        new = [fired for fired in new if fired.rule in self.written]
         premises = list(dict.fromkeys(atom for fired in new for atom in fired.premises))
         leaves = {atom: [str(atom)] for atom in premises if atom.is_fact}
         if self.derivations and premises:
@@ -63,17 +65,15 @@ class Breaches:
         return found
 
     @cached_property
-    def _in_evidence(self) -> dict[object, Firing]:
+    def _in_evidence(self) -> Listing:
         return self._in(self.evidence)
 
-    def _in(self, facts: Facts) -> dict[object, Firing]:
+    def _in(self, facts: Facts) -> Listing:
         program = Program(self.theory, facts)
         witnesses = [witness_rule(rule, number) for number, rule in enumerate(program.constraints)]
         data = program.data(program.evidence, np.arange(len(program.vocabulary.entities)))
         [answer] = solve("only_answer", program.code(False, witnesses), [data], self.caps)
-        found = distinct_breaches(program, answer or "")
-        own = (fired for fired in found.values() if fired.rule in self.written)
-        return {(fired.rule, frozenset(a for a in fired.premises if a.predicate != "entity")): fired for fired in own}
+        return program.constraints, answer or ""
 
 
 def _denies_by_true_facts(rule: Rule) -> bool:

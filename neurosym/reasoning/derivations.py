@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,9 @@ from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
 ALL_WORLDS = "all possible worlds"  # in the place of a rule, for a verdict that has no proof by rules alone
+
+# A derived split and the scorecard of each of its runs ask about the same premises.
+_LATEST: WeakKeyDictionary[Facts, tuple[Theory, Ids]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +72,7 @@ def derivations(theory: Theory, evidence: Facts, closure: Closure, caps: Reasoni
     rules = list(dict.fromkeys([*concluding, *feeding(definite, concluding)]))
     rows, depths, numbers = np.zeros((3, 0), dtype=np.int64)
     if len(facts) and rules:
-        entities, relations, _ = evidence.vocabulary.axes
-        problem = problem_of(program, rules, evidence, [], caps, in_rounds=True)
-        found = capped(partial(first_derivations, problem, list(map(to_term, relations))), caps)
-        table = np.frombuffer(found, dtype=np.int64).reshape(-1, 5)
-        table = table[(table[:, [0, 2]] < len(entities)).all(axis=1)]
+        table = _first_derivations(program, rules, evidence, caps)
         rows = pd.Index(facts.keys).get_indexer(pd.Index(Triples(evidence.vocabulary, table[:, :3]).keys))
         depths, numbers = table[rows >= 0, 3:].T
         rows = rows[rows >= 0]
@@ -82,6 +82,19 @@ def derivations(theory: Theory, evidence: Facts, closure: Closure, caps: Reasoni
     cells = np.append(rows, unproved), np.append(numbers, np.full(len(unproved), len(concluding)))
     by = sparse.csr_array((np.ones(len(cells[0]), dtype=bool), cells), (len(facts), len(concluding) + 1))
     return Derivations(facts, depth_of, concluding, evidence, by)
+
+
+def _first_derivations(program: Program, rules: list[Rule], evidence: Facts, caps: Reasoning) -> Ids:
+    """Rows of subject, relation, object, depth and rule."""
+    theory, table = _LATEST.get(evidence, (None, None))
+    if table is None or theory != program.theory:
+        entities, relations, _ = evidence.vocabulary.axes
+        problem = problem_of(program, rules, evidence, [], caps, in_rounds=True)
+        found = capped(partial(first_derivations, problem, list(map(to_term, relations))), caps)
+        table = np.frombuffer(found, dtype=np.int64).reshape(-1, 5)
+        table = table[(table[:, [0, 2]] < len(entities)).all(axis=1)]
+        _LATEST[evidence] = program.theory, table
+    return table
 
 
 def _concludes_data(rule: Rule, evidence: Facts) -> bool:

@@ -1,17 +1,20 @@
 """What is wrong between rules and data. A finding is reported with its witnesses, and the run goes on."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypedDict
 
 from neurosym.data.facts import Facts
 from neurosym.reasoning.clingo.groups import Group
 from neurosym.reasoning.clingo.program import Program
-from neurosym.reasoning.clingo.solver import CapExceeded, solve
-from neurosym.reasoning.clingo.witnesses import Firing, firing, rows
+from neurosym.reasoning.clingo.solver import CapExceeded, capped, solve
+from neurosym.reasoning.clingo.witnesses import rows
 from neurosym.reasoning.proofs import Proof, prove
+from neurosym.reasoning.search.breaches import counted_breaches
 from neurosym.rules.syntax import Atom, Rule
 from neurosym.settings import Reasoning
 
@@ -50,22 +53,27 @@ class Findings:
 
 def conflicts_and_breaches(program: Program, evidence: Facts, answer: str, caps: Reasoning) -> Findings:
     conflicts = [Atom("fact", terms) for terms in sorted(set(map(tuple, rows(answer, "_conflict"))))]
-    breaches = distinct_breaches(program, answer)
     listed = _conflicts(program, evidence, conflicts[:MOST_LISTED], caps) if conflicts else []
-    for fired in list(breaches.values())[:MOST_LISTED]:
-        witnesses = (*map(str, fired.premises), *fired.conditions())
-        listed.append(Finding("broken constraint", f"{fired.rule.place}  {fired.rule}", witnesses))
-    totals = {kind: len(found) for kind, found in (("conflict", conflicts), ("broken constraint", breaches)) if found}
-    return Findings(tuple(listed), totals, dict(Counter(fired.rule for fired in breaches.values())))
+    broken = _breaches(program, answer, caps)
+    totals = {"conflict": len(conflicts)} if conflicts else {}
+    return Findings((*listed, *broken.listed), totals | broken.totals, broken.breaches)
 
 
-def distinct_breaches(program: Program, answer: str) -> dict[object, Firing]:
-    breaches: dict[object, Firing] = {}
-    constraints = program.constraints
-    for number, *terms in sorted(rows(answer, "_witness")):
-        fired = firing(constraints[int(number)], terms)
-        breaches.setdefault((fired.rule, frozenset(fired.premises)), fired)  # X and Y swapped are one breach
-    return breaches
+def _breaches(program: Program, answer: str, caps: Reasoning) -> Findings:
+    constraints, listed = program.constraints, []
+    if "\n_witness," not in answer:
+        return Findings()
+    try:
+        first, counts = capped(partial(counted_breaches, (constraints, answer), MOST_LISTED), _brief(caps))
+    except CapExceeded:
+        numbers = Counter(match[1] for match in re.finditer(r"\n_witness,(\d+)", answer))
+        first, counts = [], {constraints[int(number)]: size for number, size in numbers.items()}
+        for rule in list(counts)[:MOST_LISTED]:
+            summary = f"{rule.label} Its breaches are too many for logic's caps, so some may be counted twice."
+            listed.append(Finding("broken constraint", summary, ()))
+    for fired in first:
+        listed.append(Finding("broken constraint", fired.rule.label, (*map(str, fired.premises), *fired.conditions())))
+    return Findings(tuple(listed), {"broken constraint": sum(counts.values())}, counts)
 
 
 def _conflicts(program: Program, evidence: Facts, conflicts: Sequence[Atom], caps: Reasoning) -> list[Finding]:

@@ -26,6 +26,7 @@ SHAPES = [
     "R(Y,X) :- R(X,Y).\n-R(Y,X) :- -R(X,Y).",
     "R(Y,X) :- S(X,Y).\nS(Y,X) :- R(X,Y).\n-R(Y,X) :- -S(X,Y).",
     "R(X,Y) :- S(X,Y).",
+    "R(X,Y) :- S(X,Y).\nS(X,Y) :- R(X,Y).",
     "R(X,Z) :- R(X,Y), S(Y,Z).",
     "R(X,Z) :- S(X,Y), R(Y,Z).",
     "R(X,Z) :- S(X,Y), T(Y,Z).",
@@ -47,7 +48,7 @@ ATOM = re.compile(r'(not )?(-?[opqr])\("?(\w)"?,"?(\w)"?\)')
 
 def random_program(seed):
     chance = random.Random(seed)
-    shapes = chance.choices(SHAPES[: 9 if seed % 2 else None], k=chance.randint(2, 5))
+    shapes = chance.choices(SHAPES[: 10 if seed % 2 else None], k=chance.randint(2, 5))
     renamed = [shape.translate({ord(name): chance.choice(RELATIONS) for name in "RST"}) for shape in shapes]
     given = {(relation, *chance.choices(ENTITIES, k=2)) for relation in chance.choices(RELATIONS, k=5)}
     given |= {(relation, *pair) for relation, pair in zip("opqr", itertools.pairwise(ENTITIES), strict=True)}
@@ -118,7 +119,9 @@ def test_proofs_are_valid_and_shortest(seed, write, in_process, monkeypatch):
     found = proofs.prove(theory, evidence, goals, Reasoning()).values()
     assert {parsed(proof): lines_of(proof.last_rules) for proof in found} == ending
     assert all(checked_steps(proof, firings, given) >= proof.depth == depths[parsed(proof)] for proof in found)
-    derived = derivations.derivations(theory, evidence, derive(theory, evidence, Reasoning()), Reasoning())
+    closure = derive(theory, evidence, Reasoning(), "all")
+    assert {(r if true else f"-{r}", s, o) for s, r, o, true in closure.facts.frame().to_numpy()} == set(depths)
+    derived = derivations.derivations(theory, evidence, closure, Reasoning())
     table = zip(derived.facts.frame().to_numpy(), derived.depths, derived.rule_texts(), strict=True)
     assert {(r, s, o): (depth, lines_of(text.splitlines())) for (s, r, o), depth, text in table} == {
         (r, s, o): (depth, ending[r, s, o])

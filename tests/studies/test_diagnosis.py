@@ -4,6 +4,7 @@ import pytest
 
 import neurosym
 from neurosym import UserError
+from neurosym.reasoning.clingo.solver import CapExceeded
 
 RULES = "above(X,Z) :- above(X,Y), above(Y,Z).\n-above(Y,X) :- above(X,Y).\n:- likes(X,Y), likes(X,Z), Y != Z.\n"
 SCORES = """
@@ -196,3 +197,25 @@ def test_a_flattering_or_reversed_list_gets_a_caution(data, write, text, caution
 def test_rules_that_are_mostly_wrong_set_no_bound(data, write, cli):
     result = cli("compare", data, "--rules", write("r.lp", "-likes(e,f)."), "--scores", "s.txt", "--max-gap", "1")
     assert (result.code, "on deducible facts" in result.out) == (2, False)
+
+
+def test_a_cap_on_the_proofs_alone_loses_nothing_else(data, run, monkeypatch):
+    def over_cap(function, caps):
+        raise CapExceeded("too much")
+
+    monkeypatch.setattr("neurosym.reasoning.proofs.capped", over_cap)
+    monkeypatch.setattr("neurosym.reasoning.findings.capped", over_cap)
+    capped = neurosym.compare(data, "r.lp", scores={"mine": "s.txt"})
+    assert capped.proofs.empty and any("no proofs" in note for note in capped.record["notes"])
+    assert triples(capped.missed) == triples(run.missed)
+    assert "counted twice" in capped.record["findings"]["listed"][0]["summary"]
+
+
+def test_a_denial_of_all_worlds_names_the_rule_that_closes_its_relation(data, write):
+    rules = write(
+        "r.lp",
+        "{ odd(X) } :- entity(X). above(X,Z) :- above(X,Y), above(Y,Z).\nclosed_relation(likes).\n"
+        "likes(x,y). likes(p,q). likes(p,r). likes(X,Y) :- above(X,Y), odd(X).",
+    )
+    found = neurosym.compare(data, rules, scores={"m": "s.txt"}).contradictions.query("subject == 'x'")
+    assert set(found["rule"]) == {"r.lp:2  -likes(X,Y) :- entity(X), entity(Y), not likes(X,Y)."}

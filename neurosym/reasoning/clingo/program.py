@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from neurosym.data.facts import Facts, Ids, Triples
+from neurosym.errors import Place
 from neurosym.reasoning.clingo.arithmetic import check_numbers, overflow_checks
 from neurosym.reasoning.clingo.rewriting import guarded, linearised, sweep, tabulated
 from neurosym.rules.dependencies import GIVEN_TYPE, applicable, key, relation_key
@@ -105,14 +106,18 @@ class Program:
         return any(atom.signature == "entity/1" for rule in self.rules for atom in rule.reads)
 
 
+def closing_rule(relation: str, place: Place) -> Rule:
+    """A closed relation is false wherever it is not derived."""
+    holds = fact("X", to_term(relation), "Y")
+    pairs = (Part.of(Atom("entity", ("X",))), Part.of(Atom("entity", ("Y",))))
+    return Rule(Part.of(replace(holds, true=False)), (*pairs, Part(f"not {HOLE}", (holds,))), place)
+
+
 def _closures(theory: Theory) -> Iterable[Rule]:
-    """A closed relation is false wherever it is not derived, and its observed facts have to be derived."""
+    """The observed facts of a closed relation have to be derived."""
     for relation, place in theory.closed.items():
-        holds = fact("X", to_term(relation), "Y")
-        underived = Part(f"not {HOLE}", (holds,))
-        pairs = (Part.of(Atom("entity", ("X",))), Part.of(Atom("entity", ("Y",))))
-        yield Rule(Part.of(replace(holds, true=False)), (*pairs, underived), place)
-        yield Rule(None, (Part.of(Atom("#observed", holds.terms)), underived), place)
+        yield (rule := closing_rule(relation, place))
+        yield Rule(None, (Part.of(Atom("#observed", rule.defines[0].terms)), rule.body[-1]), place)
 
 
 def _helper_clashes(rules: Sequence[Rule]) -> Iterable[Rule]:

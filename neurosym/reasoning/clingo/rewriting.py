@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 from neurosym.rules.declarations import match
 from neurosym.rules.syntax import INTERNAL, Atom, Part, Rule, fact
-from neurosym.rules.terms import is_constant, is_variable, substitute, variables
+from neurosym.rules.terms import is_constant, is_variable, substitute, to_term, variables
 
 _FEWEST_TO_TABULATE = 20
 
@@ -85,23 +86,53 @@ def linearised(rules: Sequence[Rule], closed: set[str]) -> tuple[list[Rule], set
     heads = [(rule, atom) for rule in rules for atom in rule.defines if atom.is_fact and atom.true]
     if any(atom.relation is None for _, atom in heads):
         return list(rules), set()
-    transitive = {atom.relation for rule, atom in heads if atom.relation and has_shape(rule, "XZ", "XY", "YZ")}
-    transitive -= closed | {atom.relation for rule, atom in heads if rule.is_choice}
-    result = []
+    unfit = closed | {atom.relation for rule, atom in heads if rule.is_choice}
+    transitive = {a.relation: r.place for r, a in heads if a.relation and has_shape(r, "XZ", "XY", "YZ")}
+    copies = {copy for rule in rules if (copy := _copy(rule))}
+    for source, target, backwards in sorted(copies):
+        if source in transitive and (target, source, backwards) in copies:
+            transitive.setdefault(target, transitive[source])  # it is the same relation, or its inverse
+    stepped, result = transitive.keys() - unfit, []
+    for relation in sorted(stepped):
+        first, rest, whole = (fact(start, to_term(relation), end) for start, end in ("XY", "YZ", "XZ"))
+        result.append(Rule.horn(first, [step(first)], transitive[relation]))
+        result.append(Rule.horn(whole, [step(first), rest], transitive[relation]))
     for rule in rules:
         head = rule.conclusion
-        if not (head and head.true and head.relation in transitive):
-            result.append(rule)
-        elif has_shape(rule, "XZ", "XY", "YZ"):
-            relation = head.terms[1]
-            first, rest = fact("X", relation, "Y"), fact("Y", relation, "Z")
-            result.append(Rule.horn(first, [step(first)], rule.place))
-            result.append(Rule.horn(fact("X", relation, "Z"), [step(first), rest], rule.place))
-        elif has_shape(rule, "YX", "XY"):
-            result.append(rule.with_atoms(step))  # the closure of symmetric steps is symmetric
-        else:
-            result.append(rule.with_head(step(head)))
-    return result, transitive
+        if not (head and head.true and head.relation in stepped):
+            result.append(_along_steps(rule, stepped))
+        elif (copy := _copy(rule)) and copy[0] in stepped:
+            result.append(rule.with_atoms(step))  # the closure of the copied steps holds the copy of their closure
+        elif not has_shape(rule, "XZ", "XY", "YZ"):
+            result.append(_along_steps(rule, stepped).with_head(step(head)))
+    return result, stepped
+
+
+def _copy(rule: Rule) -> tuple[str, str, bool] | None:
+    """If it copies all the facts of a relation: from which, to which, and whether backwards."""
+    if not (rule.conclusion and len(rule.body) == len(rule.premises) == 1):
+        return None
+    head, [premise] = rule.conclusion, rule.premises
+    ends = set(filter(is_variable, head.terms[::2]))
+    if head.relation and premise.relation and head.true and premise.true and len(ends) == 2:
+        return (
+            (premise.relation, head.relation, head.terms[0] != premise.terms[0])
+            if ends == set(premise.terms[::2])
+            else None
+        )
+    return None
+
+
+def _along_steps(rule: Rule, stepped: set[str]) -> Rule:
+    """A rule that passes something along a transitive relation, such as a denial, gets as far by its steps."""
+    if not (rule.conclusion and len(rule.body) == len(rule.premises) == 2):
+        return rule
+    for link, passed in permutations(rule.premises):
+        if link.true and link.relation in stepped and passed.is_simple and all(map(is_variable, link.terms[::2])):
+            for start, end in permutations(link.terms[::2]):
+                if start in passed.terms and end not in passed.terms and passed.bound({start: end}) == rule.conclusion:
+                    return replace(rule, body=(Part.of(step(link)), Part.of(passed)))
+    return rule
 
 
 def has_shape(rule: Rule, head: str, *body: str) -> bool:

@@ -14,6 +14,7 @@ from neurosym.evaluation.evaluate import as_claims
 from neurosym.evaluation.metrics import is_deducible, ranks_of
 from neurosym.models.logic import Logic
 from neurosym.reasoning.breaches import Breaches, is_definite
+from neurosym.reasoning.clingo.program import closing_rule
 from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.derivations import ALL_WORLDS, Derivations
 from neurosym.reasoning.proofs import Proof, prove
@@ -24,6 +25,9 @@ from neurosym.settings import Reasoning
 OBSERVED = "observed"
 MOST_PROOFS, MOST_PROOF_LINES = 20_000, 60  # the first limits only those of true facts, whose rules are known anyway
 MOST_SECONDS = 60  # for each search: the verdicts stand without them
+_FORCED = "`neurosym explain` lists the observed facts that force this."
+_IN_EVERY_WORLD = f"It is so in every world that fits the rules and the evidence. {_FORCED}"
+_IN_NO_WORLD = f"Its relation is closed, and no world that fits the rules and the evidence derives it. {_FORCED}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +66,7 @@ def diagnose(
     with _unless_capped(notes, "There are no proofs, though `neurosym explain` gives any one"):
         proofs = _proofs(logic, evidence, goals, caps)
     reasons = pd.concat([known, proofs[known.columns]]).drop_duplicates(COLUMNS)
+    proofs = _with_closing_rules(proofs, logic)
     denied = denied.merge(proofs[[*COLUMNS, "rule", "proof"]], how="left", on=COLUMNS)
     denied = denied[denied["rule"] != OBSERVED].assign(kind="denied").rename(columns={"proof": "witnesses"})
     breaking, tried = _against_constraints(logic, predictions, caps, notes)
@@ -139,9 +144,17 @@ def _proofs(logic: Logic, evidence: Facts, goals: pd.DataFrame, caps: Reasoning)
     return pd.concat([goals.reset_index(drop=True), described], axis=1)
 
 
+def _with_closing_rules(proofs: pd.DataFrame, logic: Logic) -> pd.DataFrame:
+    """A fact of a closed relation that is false in all worlds is so by the rule that closes the relation."""
+    labels = {name: closing_rule(name, place).label for name, place in logic.theory.closed.items()}
+    is_closed = (proofs["rule"] == ALL_WORLDS) & (proofs["verdict"] == "false") & proofs["relation"].isin(labels)
+    rules = proofs["rule"].mask(is_closed, proofs["relation"].map(labels))
+    return proofs.assign(rule=rules, proof=proofs["proof"].mask(is_closed, _IN_NO_WORLD))
+
+
 def _described(proof: Proof | None) -> tuple[str, int | None, str]:
     if proof is None:
-        return ALL_WORLDS, None, "It is so in every world that fits the rules and the evidence."
+        return ALL_WORLDS, None, _IN_EVERY_WORLD
     lines = list(islice(proof.lines(), MOST_PROOF_LINES + 1))
     if len(lines) > MOST_PROOF_LINES:
         lines[-1] = "… `neurosym explain` prints the whole."

@@ -6,6 +6,7 @@ from neurosym.data.facts import Facts, Triples
 from neurosym.data.groups import members
 from neurosym.evaluation.comparable import Comparable
 from neurosym.evaluation.predictor import Explaining, Queries
+from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.proofs import Proof, prove
 from neurosym.rules.syntax import fact
 from neurosym.rules.terms import to_term
@@ -13,6 +14,7 @@ from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
 _IN_EVERY_WORLD = "It holds in every world that fits the rules."
+_OVER_CAPS = "It follows from the rules. All the proofs together would pass logic's caps; `neurosym explain` gives one."
 
 
 def learned_reasons(model: Comparable, triples: Triples) -> np.ndarray:
@@ -30,9 +32,12 @@ def learned_reasons(model: Comparable, triples: Triples) -> np.ndarray:
 
 
 def proofs(theory: Theory, evidence: Facts, proven: Triples, caps: Reasoning) -> list[str]:
-    """The last rule of each one's shortest proof, and the known facts that the proof rests on."""
+    """The last rule of each one's shallowest proof, and the known facts that the proof rests on."""
     goals = [fact(to_term(s), to_term(r), to_term(o)) for s, r, o in proven.frame().itertuples(index=False)]
-    found = prove(theory.monotone() if theory.has_choices else theory, evidence, goals, caps)
+    try:
+        found = prove(theory.monotone() if theory.has_choices else theory, evidence, goals, caps)
+    except CapExceeded:
+        return [_OVER_CAPS] * len(goals)
     return [_summary(found[goal]) if goal in found else _IN_EVERY_WORLD for goal in goals]
 
 
