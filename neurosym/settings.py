@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal, get_args
 
 from neurosym.errors import UserError, unknown
@@ -15,6 +16,7 @@ Device = Literal["auto", "cpu", "cuda"]
 ReportFormat = Literal["html", "markdown", "latex", "csv", "json"]
 VectorsOf = Literal["entities", "relations"]
 ChartFormat = Literal["pdf", "png"]
+SampleSize = int | Literal["all"] | None  # of the test facts that are ranked; None leaves it to the size of the graph
 
 LOGIC, POPULARITY = "logic", "popularity"
 VERSION = "0.3.0"
@@ -32,6 +34,12 @@ def check_range(option: str, value: float, low: float, high: float = math.inf) -
     if not low <= value <= high or math.isinf(value):
         allowed = f"at least {low:,}" if math.isinf(high) else f"from {low:,} to {high:,}"
         raise UserError(f"{option} must be {allowed}, not {value}.")
+
+
+def check_test_facts(size: object) -> None:
+    is_count = isinstance(size, Integral) and not isinstance(size, bool) and int(size) >= 1
+    if not is_count and size not in (None, "all"):
+        raise UserError(f'--test-facts takes a whole number of at least 1, or "all", not {size!r}.')
 
 
 def check_settings(seed: int = 0, **given: object) -> None:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import neurosym
 from neurosym.data.families import MAIN_RELATIONS
-from neurosym.settings import Device, LogicSees, Protocol, Reasoning, SplitKind, Splitting, Training
+from neurosym.settings import Device, LogicSees, Protocol, Reasoning, SampleSize, SplitKind, Splitting, Training
 
 DEFAULT_EVIDENCE = f"Default: {', '.join(MAIN_RELATIONS)}."
 
@@ -134,7 +134,15 @@ def _training(
     return replace(shared, max_length=max_length, base=base, rule_file=rule_file)
 
 
+_TEST_FACTS = "How many test facts to rank. Default: all, or a sample if test facts × entities exceeds a billion."
+
+
+def _test_facts(test_facts: Annotated[str | None, Option(metavar="N|all", help=_TEST_FACTS)] = None) -> Any:
+    return int(test_facts) if test_facts and test_facts.isdecimal() else test_facts
+
+
 Data = Annotated[Any, opened]
+TestFacts = Annotated[SampleSize, _test_facts]
 SplitOptions = Annotated[Splitting | None, _splitting]
 LogicOptions = Annotated[Reasoning, _reasoning]
 CappingOptions = Annotated[Reasoning, _capping]  # for a command whose logic sees every known fact

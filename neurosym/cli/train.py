@@ -34,11 +34,14 @@ def train(
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
     *,
+    test_facts: shared.TestFacts,
     split: shared.SplitOptions,
     reasoning: shared.LogicOptions,
     training: shared.TrainingOptions,
 ) -> None:
     """Train a model and save it. The same command resumes training that was interrupted."""
+    from neurosym.evaluation.sampling import sample_sentences
+
     record = neurosym.train(
         data,
         model,
@@ -47,6 +50,7 @@ def train(
         whole=whole,
         start=start,
         split=split,
+        test_facts=test_facts,
         seed=seed,
         reasoning=reasoning,
         training=training,
@@ -59,6 +63,8 @@ def train(
     say(f"{record['model']}: {', '.join(shown)}")
     metrics = (f"{name} {value:.4f}" for name, value in record["test"].items() if "_" not in name)
     say(f"Test: {', '.join(metrics)}", "bold")
+    if sample := record["test_sample"]:
+        say(sample_sentences(sample, [record["model"]]))
     if taught := record["test"].get("taught_facts"):
         facts = count(record["data"]["sizes"]["test"], "test fact")
         say(f"It was taught {taught:,.0f} of the {facts}, because the rules decide them from train.")

@@ -34,6 +34,7 @@ def transfer(
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
     *,
+    test_facts: shared.TestFacts,
     reasoning: shared.LogicOptions,
     training: shared.TrainingOptions,
 ) -> None:
@@ -43,7 +44,7 @@ def transfer(
             shared.opened(source, columns), target and shared.opened(target, columns), model or (),
             rules or (), evidence=evidence, fractions=train_fraction or (), groups=groups,
             folds=folds, validate=validate, names=names, seed=seed, reasoning=reasoning, training=training, out=out,
-            overwrite=overwrite,
+            test_facts=test_facts, overwrite=overwrite,
         )  # fmt: skip
     show_document(run.document())
     say(f"\nReport: {out / 'report.html'}")

@@ -9,15 +9,7 @@ import pandas as pd
 from neurosym.data.facts import COLUMNS, Ids, Scores
 from neurosym.data.groups import members
 from neurosym.evaluation.metrics import CONSEQUENCES, HITS, RANKS, USUAL_RANKS
-
-_Z = 1.96
-
-
-def _wilson(share: float, size: float) -> tuple[float, float]:
-    """A 95% interval. Values between 0 and 1 vary no more than a share does, so it holds for an MRR and an AUC too."""
-    spread = _Z**2 / size
-    centre, half = share + spread / 2, np.sqrt(spread * share * (1 - share) + spread**2 / 4)
-    return max((centre - half) / (1 + spread), 0.0), min((centre + half) / (1 + spread), 1.0)
+from neurosym.evaluation.sampling import sampling_interval, wilson
 
 
 def _effective_size(weights: np.ndarray) -> float:
@@ -66,8 +58,7 @@ class Estimates:
             return {}
         weights = self._weights[pairs]
         figures = {name: float(np.average(each[pairs], weights=weights)) for name, each in self._outcomes.items()}
-        uncertain = (weights * (weights - 1)).sum()  # 0 where every consequence was drawn
-        bounds = _wilson(figures["mrr"], weights.sum() ** 2 / uncertain) if uncertain else (figures["mrr"],) * 2
+        bounds = sampling_interval(figures["mrr"], weights)
         return figures | dict(zip(("mrr_low", "mrr_high"), bounds, strict=True)) | self._auc(pairs)
 
     def _auc(self, pairs: Ids) -> dict[str, float]:
@@ -86,7 +77,7 @@ class Estimates:
         shares = beaten / (weight_before(start + len(self.scored)) - weight_before(start))
         auc = float(np.average(shares, weights=self._weights[matched]).clip(0, 1))
         by_fact = np.bincount(misses["fact"], misses["weight"])
-        low, high = _wilson(auc, min(_effective_size(self._weights[matched]), _effective_size(by_fact)))
+        low, high = wilson(auc, min(_effective_size(self._weights[matched]), _effective_size(by_fact)))
         return {"auc": auc, "auc_low": low, "auc_high": high}
 
     def by_relation(self) -> dict[str | None, tuple[int, dict[str, float]]]:

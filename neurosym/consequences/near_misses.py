@@ -19,13 +19,14 @@ from neurosym.evaluation.ranking import Answers
 from neurosym.models.logic import Logic
 from neurosym.models.popularity import answer_counts
 from neurosym.models.taught.syllabus import is_set_aside
+from neurosym.progress import part, tracked
 from neurosym.reasoning.derivations import Derivations
 
 FARTHEST = 7  # steps in the graph; all that is farther counts as this
 POPULARITY_WEIGHT, DEGREE_WEIGHT, NOISE = 2.0, 0.25, 0.1  # of the logarithms, beside 1 for each step
 GOOD_MATCH = 0.75  # with a worse one, the other end is tried too
 MOST_PER_PREMISE, MOST_LACKING = 400, 4000  # candidates
-_DISTANCES_AT_ONCE = 2**25
+_SEARCHES_AT_ONCE = 64  # the bits of an integer
 
 Miss = tuple[Any, ...]  # subject, relation, object, the row of its consequence, and what it lacks
 
@@ -38,7 +39,8 @@ def near_misses(
     # A false fact of train or valid is barred too, since a model could tell it from memory.
     barred = Facts.join([split.train, split.valid, every[every.labels], closure[closure.labels]]).triples
     matching, notes = _Matching(drawn.facts, split.train, barred, seed, set_aside), []
-    misses = list(matching.swapped(entity_groups(split.train) if logic.theory.independent_groups else None))
+    with part(0.7):
+        misses = list(matching.swapped(entity_groups(split.train) if logic.theory.independent_groups else None))
     try:
         misses += matching.lacking(drawn, *lacking_a_premise(drawn, logic, seed))
     except UserError:
@@ -61,6 +63,10 @@ class _Matching:
         return sparse.csr_array((np.log1p(counts.data, dtype=np.float32), counts.indices, counts.indptr), counts.shape)
 
     @cached_property
+    def _barred(self) -> Answers:
+        return Answers(self.barred)
+
+    @cached_property
     def _links(self) -> sparse.csr_array:
         """With a loop at every entity."""
         size = len(self.train.vocabulary.entities)
@@ -71,24 +77,27 @@ class _Matching:
 
     def _distances(self, sources: Ids) -> Iterator[np.ndarray]:
         """From each source to every entity. The searches run side by side, a bit for each."""
-        links, size = self._links, self._links.shape[0]
-        at_once = 64 * max(_DISTANCES_AT_ONCE // max(64 * size, 8 * links.nnz), 1)
-        for chosen in np.split(sources, range(at_once, len(sources), at_once)):
-            start = np.zeros((size, -(-len(chosen) // 64) * 64), dtype=bool)
-            start[chosen, np.arange(len(chosen))] = True
-            reached, distances = np.packbits(start, axis=1).view(np.uint64), np.full(start.shape, FARTHEST, np.int8)
-            for _ in range(FARTHEST):
-                distances -= np.unpackbits(reached.view(np.uint8), axis=1).view(np.int8)
-                reached = np.bitwise_or.reduceat(reached[links.indices], links.indptr[:-1])
-            yield from np.ascontiguousarray(distances.T[: len(chosen)])
+        size, ends, starts = self._links.shape[0], self._links.indices.astype(np.intp), self._links.indptr[:-1]
+        for chosen in tracked(np.split(sources, range(_SEARCHES_AT_ONCE, len(sources), _SEARCHES_AT_ONCE))):
+            reached = np.zeros((FARTHEST, size), dtype="<u8")  # within 0, 1, 2… steps
+            np.bitwise_or.at(reached[0], chosen, np.uint64(1) << np.arange(len(chosen), dtype=np.uint64))
+            for step in range(1, FARTHEST):
+                reached[step] = np.bitwise_or.reduceat(reached[step - 1].take(ends), starts)
+            for search in range(len(chosen)):
+                byte, bit = divmod(search, 8)
+                if not bit:
+                    of_eight = np.ascontiguousarray(reached.view(np.uint8)[:, byte::8])
+                yield (of_eight & (1 << bit) == 0).view(np.int8).sum(axis=0, dtype=np.int8)
 
     def swapped(self, groups: Ids | None) -> Iterator[Miss]:
         """With `groups`, the new end is of the same one."""
         facts, hashes = self.consequences, self.consequences.hashes(self.seed + 1)
         sides = (hashes & np.uint64(1)).astype(np.int64)
-        costs, ends = self._best_swaps(np.arange(len(facts)), sides, hashes, groups)
+        with part(0.8):
+            costs, ends = self._best_swaps(np.arange(len(facts)), sides, hashes, groups)
         poor = np.flatnonzero(costs > GOOD_MATCH)
-        other_costs, other_ends = self._best_swaps(poor, 1 - sides[poor], hashes[poor], groups)
+        with part(0.2):
+            other_costs, other_ends = self._best_swaps(poor, 1 - sides[poor], hashes[poor], groups)
         better = other_costs < costs[poor]
         rows = poor[better]
         costs[rows], ends[rows], sides[rows] = other_costs[better], other_ends[better], 1 - sides[rows]
@@ -98,7 +107,7 @@ class _Matching:
             yield (*ids[row], row, "its subject" if sides[row] == 0 else "its object")
 
     def _best_swaps(self, rows: Ids, sides: Ids, hashes: np.ndarray, groups: Ids | None) -> tuple[np.ndarray, Ids]:
-        vocabulary, ids, known = self.consequences.vocabulary, self.consequences.ids[rows], Answers(self.barred)
+        vocabulary, ids, known = self.consequences.vocabulary, self.consequences.ids[rows], self._barred
         places, size = np.arange(len(rows)), len(vocabulary.entities)
         anchors, answers = ids[places, 2 - 2 * sides], ids[places, 2 * sides]
         directed = ids[:, 1] + len(vocabulary.relations) * (1 - sides)

@@ -10,8 +10,10 @@ from neurosym.consequences.near_misses import near_misses
 from neurosym.data.facts import Ids, Mask, Scores, Triples
 from neurosym.data.groups import members
 from neurosym.data.splits import Split
+from neurosym.evaluation.sampling import affordable
 from neurosym.models.logic import Logic
 from neurosym.models.taught.syllabus import is_set_aside
+from neurosym.progress import part
 from neurosym.reasoning.derivations import Derivations, derivations
 
 SAMPLE_SIZE = 2000
@@ -51,13 +53,16 @@ class Sample:
 
 def sample_consequences(logic: Logic, split: Split, seed: int, untaught: bool = False) -> Sample:
     """With `untaught`, only the tenth that teaching sets aside is drawn from. It still stands for all."""
-    derived = derivations(logic.theory, split.premises or logic.evidence, logic.derived, logic.caps)
+    with part(0.4):
+        derived = derivations(logic.theory, split.premises or logic.evidence, logic.derived, logic.caps)
     population = derived[~derived.facts.among(split.evidence("train+valid"))]
     eligible = is_set_aside(population.facts) if untaught else np.ones(len(population), dtype=bool)
-    rows, weights = _drawn(_strata(population), population.facts.hashes(seed), eligible)
+    most = min(SAMPLE_SIZE, affordable(split.train.vocabulary) // 2)
+    rows, weights = _drawn(_strata(population), population.facts.hashes(seed), eligible, most)
     drawn = population[rows]
     # A near miss that the rules deny may have been taught as false.
-    misses, notes = near_misses(drawn, logic, split, seed, untaught and bool(logic.forbidding))
+    with part(0.6):
+        misses, notes = near_misses(drawn, logic, split, seed, untaught and bool(logic.forbidding))
     if len(population) and not len(rows):
         notes += (f"{NO_SCORECARD}, because no consequence is in the tenth that teaching sets aside.",)
     return Sample(derived, population, drawn, weights, misses, notes)
@@ -74,11 +79,11 @@ def _strata(population: Derivations) -> Ids:
     return np.unique(groups * (len(_DEPTHS) + 1) + np.digitize(population.depths, _DEPTHS), return_inverse=True)[1]
 
 
-def _drawn(strata: Ids, hashes: np.ndarray, eligible: Mask) -> tuple[Ids, Scores]:
+def _drawn(strata: Ids, hashes: np.ndarray, eligible: Mask, most: int) -> tuple[Ids, Scores]:
     """Half of the sample is shared out evenly, for the small strata, and half by size, for the whole."""
     sizes, rows = np.bincount(strata), np.flatnonzero(eligible)
-    if len(rows) > SAMPLE_SIZE:
-        wanted = np.ceil(SAMPLE_SIZE / 2 * (1 / len(sizes) + sizes / sizes.sum())).astype(np.int64)
+    if len(rows) > most:
+        wanted = np.ceil(most / 2 * (1 / len(sizes) + sizes / sizes.sum())).astype(np.int64)
         pools = [each[eligible[each]] for each in members(strata)]
         chosen = [pool[np.argsort(hashes[pool])[:number]] for pool, number in zip(pools, wanted, strict=True)]
         rows = np.sort(np.concatenate(chosen))

@@ -17,3 +17,16 @@ def entity_groups(*linking: Triples) -> Ids:
 def members(groups: Ids, size: int = 0) -> list[Ids]:
     """For each group number, the positions that hold it."""
     return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups, minlength=size))[:-1])
+
+
+def spans(starts: Ids, stops: Ids) -> tuple[Ids, Ids]:
+    """Every position in these ranges, each with the number of its range."""
+    sizes = stops - starts
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (stops - sizes.cumsum())[owners]
+
+
+def distinct(values: Ids) -> Ids:
+    """Sorted. On large arrays, `np.unique` takes many times as long, since it hashes them first."""
+    ordered = np.sort(values, axis=None)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])

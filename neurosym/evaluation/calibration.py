@@ -13,7 +13,9 @@ from neurosym.data.splits import Split
 from neurosym.evaluation.comparable import Comparable, Scale, answer_counts, by_relation
 from neurosym.evaluation.predictor import Overruled, Predictor
 from neurosym.evaluation.ranking import Answers
+from neurosym.evaluation.sampling import affordable
 from neurosym.evaluation.validation import is_labelled
+from neurosym.progress import part, tracked
 
 MOST_QUERIES = 4000  # in the sample that stands for all candidates
 QUERIES_PER_FACT = 10  # held out, if those are few
@@ -78,12 +80,14 @@ class Calibrated:
         comparable = Comparable(name, _learned(predictor), train, None)
         event: Event = "true" if valid.has_false else "held out"
         if not is_labelled(train, valid):
-            comparable = comparable.scaled(valid)
+            with part(0.2):
+                comparable = comparable.scaled(valid)
         if event == "true":
             sample = _sample(valid)
             tally = Tally(comparable.score(sample), sample.labels.astype(float), (~sample.labels).astype(float))
         else:
-            tally = _of_all_candidates(comparable, valid, valid[:0])
+            with part(0.8):
+                tally = _of_all_candidates(comparable, valid, valid[:0])
         scores, log_odds = _curve(tally)
         record = Calibration(event=event, facts=len(valid), scale=comparable.scale, scores=scores, log_odds=log_odds)
         return cls(comparable, record)
@@ -143,21 +147,23 @@ def _learned(predictor: Predictor) -> Predictor:
 
 
 def _sample(facts: Facts) -> Facts:
-    return facts[np.random.default_rng(0).permutation(len(facts))[:MOST_LABELLED]]
+    return facts[np.random.default_rng(0).permutation(len(facts))[: min(MOST_LABELLED, affordable(facts.vocabulary))]]
 
 
 def _of_all_candidates(comparable: Comparable, held_out: Facts, ignored: Facts) -> Tally:
     """From a sample of the queries that favours those with many answers, each weighed by 1 ÷ its chance to be drawn."""
     held_out = held_out[held_out.labels]
     random, answers, others = np.random.default_rng(0), Answers(held_out), Answers(ignored)
-    rate = min(MOST_QUERIES / max(len(held_out), len(ignored), 1), QUERIES_PER_FACT) / 2
+    most = min(MOST_QUERIES, affordable(held_out.vocabulary) // 2)
+    rate = min(most / max(len(held_out), len(ignored), 1), QUERIES_PER_FACT) / 2
     every, positive = np.zeros(_STEPS), np.zeros(_STEPS)
-    for relation, held in enumerate(by_relation(held_out)):
+    parts = by_relation(held_out)
+    for relation, held in enumerate(tracked(parts, map(len, parts))):
         sizes = np.exp(comparable.bounds(relation)) + answer_counts(held, comparable.side(relation))
         chances = np.minimum(rate * sizes, 1)
         for queries, scores in comparable.blocks(relation, np.flatnonzero(random.random(len(chances)) < chances)):
             steps = ((scores - _LOWEST) / _STEP).clip(1, _STEPS - 1).astype(np.int16)
-            steps[np.isneginf(scores)] = 0
+            steps[scores == -np.inf] = 0
             rows = zip(steps, chances[queries.anchors], answers.to(queries), others.to(queries), strict=True)
             for row, chance, found, skipped in rows:
                 row[skipped] = 0

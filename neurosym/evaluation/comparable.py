@@ -17,7 +17,7 @@ from scipy.optimize import minimize_scalar
 from neurosym.data.facts import Facts, Ids, Scores, Triples
 from neurosym.data.groups import members
 from neurosym.evaluation.predictor import Predictor, Queries, Side, candidate_scores
-from neurosym.evaluation.ranking import Answers, query_batches
+from neurosym.evaluation.ranking import FEWEST_QUERIES, Answers, query_batches
 
 SCORES_AT_ONCE = 2**22
 MOST_ANSWERS = 3  # queries with at least this many answers in train share a factor
@@ -71,7 +71,7 @@ class Comparable:
     def blocks(self, relation: int, anchors: Ids) -> Iterator[tuple[Queries, Block]]:
         """The score of every candidate, for a few anchors at a time. Under a scale, that of a fact in train is −∞."""
         vocabulary, bounds = self.train.vocabulary, self.bounds(relation)
-        at_once = max(SCORES_AT_ONCE // len(vocabulary.entities), 1)
+        at_once = max(SCORES_AT_ONCE // len(vocabulary.entities), FEWEST_QUERIES)
         for first in range(0, len(anchors), at_once):
             queries = Queries(vocabulary, relation, anchors[first : first + at_once], self.side(relation))
             if not self.scale:

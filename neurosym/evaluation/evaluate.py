@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosym.data.facts import COLUMNS, Facts, Scores, Triples
+from neurosym.data.facts import COLUMNS, Facts, Mask, Scores, Triples
 from neurosym.data.splits import Split
 from neurosym.data.types import Signatures
 from neurosym.evaluation.leaks import Exposure, SeenFacts
 from neurosym.evaluation.learner import Fitted, Learner, Task
-from neurosym.evaluation.metrics import ENTAILED_RANKS, RANKS, USUAL_RANKS, is_deducible, measure
+from neurosym.evaluation.metrics import ENTAILED_RANKS, RANKS, USUAL_RANKS, is_deducible, measure, weights_of
 from neurosym.evaluation.precision import average_precision, best_threshold, threshold_for_share
 from neurosym.evaluation.predictor import SIDES, Deducing, Listing, Predictor, checked_scores, is_near_chance
 from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, chances, ranking
+from neurosym.evaluation.sampling import SampleRecord, rank_weights, sample_record
 from neurosym.evaluation.typed import TYPED_COLUMNS
 from neurosym.evaluation.validation import is_ranked
-from neurosym.settings import LOGIC
+from neurosym.progress import part
+from neurosym.settings import LOGIC, SampleSize
 
 LEAST_LISTED = 0.9
 RIVALS_KEPT = 3  # for each test fact and side
@@ -43,10 +45,22 @@ class Evaluator:
     consequences: Triples | None = None
     near_misses: Triples | None = None
     signatures: Signatures | None = None
+    test_facts: SampleSize = None
+    seed: int = 0
+    """Of the sample of test facts that is ranked."""
 
     @cached_property
     def ranked(self) -> bool:
         return is_ranked(self.split)
+
+    @cached_property
+    def weights(self) -> Scores:
+        """How many true test facts each one stands for in the ranks."""
+        return rank_weights(self.split.test, self.test_facts if self.ranked else "all", self.seed)
+
+    @cached_property
+    def unseen(self) -> Mask:
+        return self.split.test.with_entity_outside(self.split.train)
 
     @cached_property
     def known(self) -> Answers:
@@ -77,9 +91,10 @@ class Evaluator:
         ranked = consequences.filter(RANKS).dropna().to_numpy()
         if ranked.size and not is_near_chance(float(np.mean(1 / ranked)), self.chances.mean()):
             return False
-        test, ranks = self.split.test, facts.filter(RANKS).dropna().to_numpy()
+        test, ranks = self.split.test, facts.filter(RANKS).dropna()
         if ranks.size:
-            return is_near_chance(float(np.mean(1 / ranks)), chance_mrr(test[test.labels], self.known))
+            mrr = np.average((1 / ranks).mean(axis=1), weights=self.weights[ranks.index])
+            return is_near_chance(float(mrr), chance_mrr(test[test.labels], self.known))
         return is_near_chance(average_precision(test.labels, facts["score"].to_numpy()), test.labels.mean())
 
 
@@ -100,6 +115,10 @@ class Evaluation:
     def metrics(self) -> pd.DataFrame:
         return measure(self.facts)
 
+    @property
+    def sample(self) -> SampleRecord | None:
+        return sample_record(weights_of(self.facts), self.metrics)
+
 
 def evaluate(
     name: str, learner: Learner, task: Task, evaluator: Evaluator, keep: Callable[[Fitted[Any]], None] | None = None
@@ -115,8 +134,13 @@ def evaluate(
             predictor = predictor.given(split.train, same_entities=task.train.vocabulary is split.train.vocabulary)
         if isinstance(predictor, Deducing):
             predictor = predictor.asked(split.test.triples, evaluator.ranked)
-        facts, rivals, threshold = _scored(name, predictor, evaluator, fitted.ranks)
-        consequences = _on_consequences(name, predictor, evaluator, evaluator.seen_consequences(learner.exposures) > 0)
+        ranked, drawn = np.count_nonzero(evaluator.weights), len(evaluator.consequences or ())
+        share = ranked / (ranked + drawn) if evaluator.ranked else 0
+        with part(share):
+            facts, rivals, threshold = _scored(name, predictor, evaluator, fitted.ranks)
+        with part(1 - share):
+            has_seen = evaluator.seen_consequences(learner.exposures) > 0
+            consequences = _on_consequences(name, predictor, evaluator, has_seen)
     return Evaluation(fitted, facts, rivals, threshold, consequences, time.monotonic() - start)
 
 
@@ -124,16 +148,18 @@ def _scored(
     name: str, predictor: Predictor, evaluator: Evaluator, ranks: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, float | None]:
     split, test, diagnosed = evaluator.split, evaluator.split.test, evaluator.diagnosing and name != LOGIC
-    scores = checked_scores(name, predictor, test.triples)
+    # Some predictors score a fact by way of all its rivals, so outside the sample only AP is worth that work.
+    scores, is_scored = np.full(len(test), np.nan), (evaluator.weights > 0) | test.has_false
+    scores[is_scored] = checked_scores(name, predictor, test.triples[is_scored])
     verdicts = "unknown" if evaluator.verdicts is None else evaluator.verdicts
-    facts = test.frame().assign(verdict=verdicts, unseen=test.with_entity_outside(split.train), score=scores)
+    facts = test.frame().assign(verdict=verdicts, unseen=evaluator.unseen, score=scores)
     facts.insert(0, "predictor", name)
     threshold = _threshold(name, predictor, split.valid, scores) if diagnosed and test.has_false else None
     accepted = pd.Series(pd.NA if threshold is None else scores >= threshold, facts.index, dtype="boolean")
     if name == LOGIC:
         accepted = (facts["verdict"] == "true").astype("boolean").where(is_deducible(facts))
     correct = accepted == facts["label"]
-    ranked = np.flatnonzero(test.labels & (evaluator.ranked and ranks))
+    ranked = np.flatnonzero((evaluator.weights > 0) & (evaluator.ranked and ranks))
     kept, entailed = RIVALS_KEPT if diagnosed else 0, is_deducible(facts).to_numpy()[ranked]
     known, proven, signatures = evaluator.known, evaluator.only_proven, evaluator.signatures
     found = ranking(name, predictor, test[ranked].triples, known, kept, proven, entailed, signatures)
@@ -143,6 +169,9 @@ def _scored(
         if signatures:
             typed = pd.DataFrame(found.typed.reshape(-1, len(TYPED_COLUMNS)), ranked)
             facts[TYPED_COLUMNS] = typed.reindex(facts.index).to_numpy()
+        facts["weight"] = evaluator.weights
+        if ranks:
+            correct = correct.mask(test.labels)
         correct[ranked] = (found.entailed_ranks == 1).all(axis=1)
     return facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold
 

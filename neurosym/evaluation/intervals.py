@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from neurosym.data.facts import Ids, Mask, Scores
-from neurosym.evaluation.metrics import agreement, by_predictor, is_deduced, ranks_of, strata
+from neurosym.evaluation.metrics import agreement, by_predictor, is_deduced, ranks_of, strata, weights_of
+from neurosym.progress import tracked
 
 FEWEST = 10  # true facts; with fewer, a bootstrap says little
 MOST_RESAMPLES, FEWEST_RESAMPLES = 1000, 200
@@ -24,32 +25,42 @@ def differences(facts: pd.DataFrame) -> pd.DataFrame:
     test = next(iter(predictors.values()))
     labels, scores = test["label"].to_numpy(), [scored["score"].to_numpy() for scored in predictors.values()]
     ranks = {entailed: [ranks_of(scored, entailed) for scored in predictors.values()] for entailed in (False, True)}
-    agreements = list(map(agreement, predictors.values()))
+    agreements, weights = list(map(agreement, predictors.values())), weights_of(test)
     done: dict[tuple[bytes, bool], list[tuple[str, Scores]]] = {}
-    for relation, subset, members in strata(test):
+    groups = list(strata(test))
+    for relation, subset, members in tracked(groups, [len(members) for *_, members in groups]):
         if (key := (members.tobytes(), is_deduced(subset) and bool(ranks[True][0].size))) not in done:
-            done[key] = list(_samples(members, labels, scores, ranks[key[1]]))
+            done[key] = list(_samples(members, labels, scores, ranks[key[1]], weights))
         found = done[key]
         if is_deduced(subset) and len(members) and not labels.all():
-            found = [*found, ("accuracy", _resampled([_mean(each[members]) for each in agreements], len(members)))]
+            means = [_mean(each[members], np.ones(len(members))) for each in agreements]
+            found = [*found, ("accuracy", _resampled(means, len(members)))]
+        sizes = {"accuracy": len(members), "ap": labels[members].sum(), "mrr": np.count_nonzero(weights[members])}
         for metric, samples in found:
-            size = len(members) if metric == "accuracy" else int(labels[members].sum())
+            size = int(sizes[metric])
             for (first, of_first), (second, of_second) in combinations(zip(predictors, samples, strict=True), 2):
                 rows.append((first, second, relation, subset, metric, *_summary(of_first - of_second, size)))
     return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[5:], float))
 
 
-def _samples(members: Ids, labels: Mask, scores: list[Scores], ranks: list[Scores]) -> Iterator[tuple[str, Scores]]:
+def _samples(
+    members: Ids, labels: Mask, scores: list[Scores], ranks: list[Scores], weights: Scores
+) -> Iterator[tuple[str, Scores]]:
     """For each metric that is defined: (predictors, 1 + resamples). The facts themselves come first."""
-    true = members[labels[members]]
-    if 0 < len(true) < len(members):
+    if 0 < labels[members].sum() < len(members):
         yield "ap", _resampled([_precision(labels[members], each[members]) for each in scores], len(members))
-    if len(true) and ranks[0].size:
-        yield "mrr", _resampled([_mean((1 / each[true]).mean(axis=1)) for each in ranks], len(true))
+    ranked = members[weights[members] > 0]
+    if len(ranked) and ranks[0].size:
+        yield (
+            "mrr",
+            _resampled([_mean((1 / each[ranked]).mean(axis=1), weights[ranked]) for each in ranks], len(ranked)),
+        )
 
 
-def _mean(values: Scores) -> Statistic:
-    return lambda drawn: values @ drawn / len(values)
+def _mean(values: Scores, weights: Scores) -> Statistic:
+    if (weights == 1).all():
+        return lambda drawn: values @ drawn / len(values)
+    return lambda drawn: (values * weights) @ drawn / (weights @ drawn)
 
 
 def _precision(labels: Mask, scores: Scores) -> Statistic:

@@ -9,6 +9,7 @@ import pandas as pd
 from neurosym.data.facts import Ids, Mask, Scores
 from neurosym.data.groups import members
 from neurosym.evaluation.precision import average_precision
+from neurosym.evaluation.sampling import sampling_interval
 from neurosym.evaluation.typed import FIGURES, TOPS, TYPED_COLUMNS
 
 RANKS = ["head_rank", "tail_rank"]
@@ -88,6 +89,11 @@ def ranks_of(scored: pd.DataFrame, entailed: bool) -> Scores:
     return scored.filter(ENTAILED_RANKS if entailed and ENTAILED_RANKS[0] in scored else RANKS).to_numpy()
 
 
+def weights_of(scored: pd.DataFrame) -> Scores:
+    """How many true test facts each one stands for in the ranks. A run from before sampling ranked them all."""
+    return scored["weight" if "weight" in scored else "label"].to_numpy(float)
+
+
 def agreement(scored: pd.DataFrame) -> Scores:
     """1 where the predictor's yes or no is the label, 0 where it is not, and NaN if it gives none."""
     return np.asarray((scored["accepted"] == scored["label"]).astype(float), dtype=float)
@@ -99,33 +105,43 @@ def measure(facts: pd.DataFrame) -> pd.DataFrame:
     for predictor, scored in predictors.items():
         labels, scores, agrees = scored["label"].to_numpy(), scored["score"].to_numpy(), agreement(scored)
         usual, entailed, labelled = ranks_of(scored, False), ranks_of(scored, True), not labels.all()
-        typed = scored.filter(TYPED_COLUMNS).to_numpy()
+        typed, weights = scored.filter(TYPED_COLUMNS).to_numpy(), weights_of(scored)
+        is_sampled = weights.max() > 1
         for relation, subset, chosen in groups:
-            values, true = [], chosen[labels[chosen]]
+            values, true = [], chosen[weights[chosen] > 0]
             if labelled:
                 values.append(("ap", average_precision(labels[chosen], scores[chosen]), len(chosen)))
             if usual.size:
-                values += _rank_metrics((entailed if is_deduced(subset) else usual)[true])
+                found = list(_rank_metrics((entailed if is_deduced(subset) else usual)[true], weights[true]))
+                values += found
+                if is_sampled:
+                    low, high = sampling_interval(found[0][1], weights[true])
+                    values += [("mrr_low", low, len(true)), ("mrr_high", high, len(true))]
             if typed.size and subset == "all":
-                values += _typed_metrics(typed[true].reshape(-1, 2, len(FIGURES)))
+                values += _typed_metrics(typed[true].reshape(-1, 2, len(FIGURES)), weights[true])
             if usual.size and is_deduced(subset):
-                values.append(("usual_mrr", *next(_rank_metrics(usual[true]))[1:]))
+                values.append(("usual_mrr", *next(_rank_metrics(usual[true], weights[true]))[1:]))
             if labelled and is_deduced(subset) and len(chosen):
                 values.append(("accuracy", agrees[chosen].mean(), len(chosen)))
             rows += [(predictor, relation, subset, *measured) for measured in values]
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"value": float})
 
 
-def _typed_metrics(figures: Scores) -> Iterator[tuple[str, float, int]]:
-    for metric, value, size in islice(_rank_metrics(figures[..., 0]), 1 + len(HITS)):  # of both sides together
+def _typed_metrics(figures: Scores, weights: Scores) -> Iterator[tuple[str, float, int]]:
+    for metric, value, size in islice(_rank_metrics(figures[..., 0], weights), 1 + len(HITS)):  # of both sides together
         yield f"typed_{metric}", value, size
     for number, top in enumerate(TOPS, start=1):
-        yield f"wrong_type@{top}", float(figures[..., number].mean()) if len(figures) else np.nan, len(figures)
+        yield f"wrong_type@{top}", _mean(figures[..., number], weights) if len(figures) else np.nan, len(figures)
 
 
-def _rank_metrics(both: Scores) -> Iterator[tuple[str, float, int]]:
+def _rank_metrics(both: Scores, weights: Scores) -> Iterator[tuple[str, float, int]]:
     is_defined = len(both) and not np.isnan(both).any()
-    for prefix, ranks in (("", both.T.ravel()), ("head_", both[:, 0]), ("tail_", both[:, 1])):
+    for prefix, ranks in (("", both), ("head_", both[:, :1]), ("tail_", both[:, 1:])):
         outcomes = {"mrr": 1 / ranks} | {f"hits@{k}": ranks <= k for k in HITS}
         for metric, values in outcomes.items():
-            yield prefix + metric, float(values.mean()) if is_defined else np.nan, len(both)
+            yield prefix + metric, _mean(values, weights) if is_defined else np.nan, len(both)
+
+
+def _mean(values: np.ndarray, weights: Scores) -> float:
+    """Of (facts, sides)."""
+    return float((values.sum(axis=1) * weights).sum() / (values.shape[1] * weights.sum()))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurosym.data.facts import Ids, Mask, Scores, Triples, Vocabulary
 from neurosym.errors import UserError
+from neurosym.evaluation.candidates import Sparse
 
 Side = Literal["head", "tail"]  # the end that is asked for: the subject or the object
 SIDES: tuple[Side, ...] = ("head", "tail")
@@ -43,6 +44,14 @@ class Ranker(Protocol):
 
     def score_candidates(self, queries: Queries) -> NDArray[np.floating[Any]]:
         """(queries, entities)."""
+
+
+@runtime_checkable
+class SparseRanker(Protocol):
+    """A predictor that gives the same scores to all queries of a relation, except for a few candidates."""
+
+    def sparse_scores(self, queries: Queries) -> Sparse | None:
+        """None if these queries have no such scores."""
 
 
 @runtime_checkable

@@ -1,22 +1,26 @@
 """Filtered ranks: both sides, all entities, ties at their mean rank."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from neurosym.data.facts import Ids, Mask, Scores, Triples
-from neurosym.data.groups import members
+from neurosym.data.groups import distinct, members, spans
 from neurosym.data.types import Signatures
-from neurosym.evaluation.predictor import SIDES, Predictor, Queries, Ranker, Side, candidate_scores
+from neurosym.evaluation.candidates import Candidates, Dense, Values
+from neurosym.evaluation.predictor import SIDES, Predictor, Queries, Ranker, Side, SparseRanker, candidate_scores
 from neurosym.evaluation.typed import FIGURES, typed_figures
+from neurosym.progress import part
 
 SCORES_AT_ONCE = 2**24
 TRIPLES_AT_ONCE = 2**21  # for a predictor that needs each candidate spelt out
+FEWEST_QUERIES = 16  # at once: with fewer, an embedding spends its time on reading the entity table
+_SCORES_IN_CACHE = 2**20
+
+Batch = tuple[Ids, int, Queries, Ids]  # rows of facts, the side as 0 or 1, their distinct queries, and each row's place
 
 
 class Answers:
@@ -27,13 +31,27 @@ class Answers:
 
     @cached_property
     def _keys(self) -> dict[Side, Ids]:
-        return {side: np.sort(self.triples.asking_for(side).keys) for side in SIDES}
+        return {side: distinct(self.triples.asking_for(side).keys) for side in SIDES}
+
+    def _ranges(self, queries: Queries) -> tuple[Ids, Ids]:
+        keys, size = self._keys[queries.side], len(self.triples.vocabulary.entities)
+        firsts = (queries.relation * size + queries.anchors) * size
+        return keys.searchsorted(firsts), keys.searchsorted(firsts + size)
 
     def to(self, queries: Queries) -> Iterator[Ids]:
         keys, size = self._keys[queries.side], len(self.triples.vocabulary.entities)
-        firsts = (queries.relation * size + queries.anchors) * size
-        for first, start, end in zip(firsts, keys.searchsorted(firsts), keys.searchsorted(firsts + size), strict=True):
-            yield keys[start:end] - first
+        for start, end in zip(*self._ranges(queries), strict=True):
+            yield keys[start:end] % size
+
+    def counts(self, queries: Queries) -> Ids:
+        starts, ends = self._ranges(queries)
+        return ends - starts
+
+    def cells(self, queries: Queries) -> Ids:
+        """Each answer as its query's place × entities + entity, in order."""
+        places, positions = spans(*self._ranges(queries))
+        size = len(self.triples.vocabulary.entities)
+        return places * size + self._keys[queries.side][positions] % size
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +65,12 @@ class Ranking:
     rival_scores: Scores
     typed: Scores
     """(facts, 2, figures), if there are signatures."""
+
+    def keep_rivals(self, rows: Ids, column: int, candidates: Candidates, places: Ids, own: Values) -> None:
+        if kept := self.rivals.shape[-1]:
+            best, scores = (each[places] for each in candidates.best(kept))
+            self.rivals[rows, column] = np.where(scores > own[:, None], best, -1)
+            self.rival_scores[rows, column] = scores
 
 
 def filtered_ranks(name: str, predictor: Predictor, facts: Triples, known: Answers) -> Scores:
@@ -63,63 +87,77 @@ def ranking(
     entailed: Mask | None = None,
     signatures: Signatures | None = None,
 ) -> Ranking:
-    """Known answers are no rivals. Nor are the `proven` ones, of which none is known, for the `entailed` facts."""
-    shape = (len(facts), 2)
+    """Known answers are no rivals. Nor are the `proven` ones, for the `entailed` facts.
+
+    With `signatures`, the facts must be among the known ones.
+    """
+    shape, size = (len(facts), 2), len(facts.vocabulary.entities)
     typed = np.empty((*shape, len(FIGURES)))
     fitting = lru_cache(1)(signatures.candidates) if signatures else None
     found = Ranking(np.empty(shape), np.empty(shape), np.full((*shape, kept), -1), np.zeros((*shape, kept)), typed)
-    filters = [known, proven] if proven else [known]
-    for row, column, scores, filtered in _scored_queries(name, predictor, facts, filters):
-        answer = facts.ids[row, 2 * column]
+    for (rows, column, queries, places), candidates in _scored(name, predictor, facts):
+        cells = places * size + facts.ids[rows, 2 * column]
+        own = candidates.at(cells)
+        candidates.strike(known.cells(queries))
+        found.ranks[rows, column] = found.entailed_ranks[rows, column] = _ranks(candidates, places, cells, own)
+        found.keep_rivals(rows, column, candidates, places, own)
         if fitting:
-            typed[row, column] = typed_figures(scores, answer, filtered[0], fitting(facts.ids[row, 1], SIDES[column]))
-        own = scores[answer]
-        above, tied = scores > own, np.count_nonzero(scores == own) - 1
-        tied -= _struck_out(filtered[0], answer, scores, above)
-        count = np.count_nonzero(above)
-        found.ranks[row, column] = 1 + count + tied / 2
-        if proven and (entailed is None or entailed[row]):
-            tied -= _struck_out(filtered[1], answer, scores, above)
-            count = np.count_nonzero(above)
-        found.entailed_ranks[row, column] = 1 + count + tied / 2
-        if kept and count:
-            best = np.flatnonzero(above)
-            best = best[np.argpartition(-scores[best], kept)[:kept]] if count > kept else best
-            best = best[np.argsort(-scores[best], kind="stable")]
-            found.rivals[row, column, : len(best)], found.rival_scores[row, column, : len(best)] = best, scores[best]
+            typed[rows, column] = typed_figures(candidates, cells, own, fitting(queries.relation, queries.side))
+        if proven and (again := proven.counts(queries)[places] > 0).any():
+            again &= entailed is None or entailed[rows]
+            if again.any():
+                candidates.strike(proven.cells(queries))
+                found.entailed_ranks[rows[again], column] = _ranks(candidates, places[again], cells[again], own[again])
+                found.keep_rivals(rows[again], column, candidates, places[again], own[again])
     return found
 
 
-def _struck_out(others: Ids, answer: int, scores: NDArray[np.floating[Any]], above: Mask) -> int:
-    """Take them out of `above`, and count those that tie with the answer."""
-    above[others] = False
-    return int(np.count_nonzero(scores[others[others != answer]] == scores[answer]))
+def _ranks(candidates: Candidates, places: Ids, cells: Ids, own: Values) -> Scores:
+    """An answer that is not struck out ties with itself."""
+    above, level = candidates.counts(places, own)
+    return np.asarray(1 + above + (level - np.isfinite(candidates.at(cells))) / 2)
 
 
-def _scored_queries(
-    name: str, predictor: Predictor, facts: Triples, filters: Sequence[Answers]
-) -> Iterator[tuple[int, int, NDArray[np.floating[Any]], Sequence[Ids]]]:
-    """For each fact and side: its row and column, the score of every candidate, and the answers of each filter."""
-    budget = SCORES_AT_ONCE if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE
-    for rows, column, queries, places in query_batches(facts, budget):
-        scores = candidate_scores(name, predictor, queries)
-        answers = list(zip(*(each.to(queries) for each in filters), strict=True))
-        for row, place in zip(rows.tolist(), places.tolist(), strict=True):
-            yield row, column, scores[place], answers[place]
+def _scored(name: str, predictor: Predictor, facts: Triples) -> Iterator[tuple[Batch, Candidates]]:
+    size = len(facts.vocabulary.entities)
+    at_once = max(SCORES_AT_ONCE // size, FEWEST_QUERIES) if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE // size
+    is_sparse = isinstance(predictor, SparseRanker)
+    for whole in _by_relation(facts, SIDES):
+        if is_sparse and (sparse := predictor.sparse_scores(whole[2])):  # type: ignore[attr-defined]
+            with part(len(whole[0]) / (2 * len(facts))):
+                yield whole, sparse
+            continue
+        for _, batch in _pieces(whole, at_once):
+            with part(len(batch[0]) / (2 * len(facts))):
+                scores = candidate_scores(name, predictor, batch[2])
+                for chosen, piece in _pieces(batch, _SCORES_IN_CACHE // size):
+                    yield piece, Dense(scores[chosen].copy())  # the predictor may keep its array
 
 
-def query_batches(
-    facts: Triples, budget: int = SCORES_AT_ONCE, sides: Sequence[Side] = SIDES
-) -> Iterator[tuple[Ids, int, Queries, Ids]]:
-    """Some rows of the facts, the side as 0 or 1, their distinct queries, and each row's place among those."""
-    at_once = max(budget // len(facts.vocabulary.entities), 1)
-    for of_relation in filter(len, members(facts.relations)):
+def query_batches(facts: Triples, budget: int = SCORES_AT_ONCE, sides: Sequence[Side] = SIDES) -> Iterator[Batch]:
+    """Each with at most `budget` candidates, or else with one query."""
+    for whole in _by_relation(facts, sides):
+        for _, batch in _pieces(whole, budget // len(facts.vocabulary.entities)):
+            yield batch
+
+
+def _by_relation(facts: Triples, sides: Sequence[Side]) -> Iterator[Batch]:
+    for rows in filter(len, members(facts.relations)):
         for column in map(SIDES.index, sides):
-            anchors, places = np.unique(facts.ids[of_relation, 2 - 2 * column], return_inverse=True)
-            for piece, rows in enumerate(members(places // at_once)):
-                chosen, relation = anchors[piece * at_once :][:at_once], int(facts.relations[of_relation[0]])
-                queries = Queries(facts.vocabulary, relation, chosen, SIDES[column])
-                yield of_relation[rows], column, queries, places[rows] % at_once
+            anchors, places = np.unique(facts.ids[rows, 2 - 2 * column], return_inverse=True)
+            yield rows, column, Queries(facts.vocabulary, int(facts.relations[rows[0]]), anchors, SIDES[column]), places
+
+
+def _pieces(batch: Batch, at_once: int) -> Iterator[tuple[slice, Batch]]:
+    """Each with its range among the queries."""
+    rows, column, queries, places = batch
+    at_once = max(at_once, 1)
+    if len(queries.anchors) <= at_once:
+        yield slice(None), batch
+        return
+    for number, own in enumerate(members(places // at_once)):
+        chosen = slice(number * at_once, (number + 1) * at_once)
+        yield chosen, (rows[own], column, replace(queries, anchors=queries.anchors[chosen]), places[own] % at_once)
 
 
 def chance_mrr(facts: Triples, known: Answers) -> float:
@@ -130,9 +168,7 @@ def chances(facts: Triples, filters: Sequence[Answers]) -> Scores:
     """The reciprocal rank that random scores are expected to give each fact. It is in just one of the filters."""
     size = len(facts.vocabulary.entities)
     candidates = np.full((len(facts), 2), size + 1)
-    for relation, rows in enumerate(members(facts.relations)):
-        for (column, side), known in product(enumerate(SIDES), filters):
-            queries = Queries(facts.vocabulary, relation, facts.ids[rows, 2 - 2 * column], side)
-            candidates[rows, column] -= np.fromiter(map(len, known.to(queries)), np.int64)
+    for (rows, column, queries, places), known in product(_by_relation(facts, SIDES), filters):
+        candidates[rows, column] -= known.counts(queries)[places]
     harmonic_means = np.cumsum(1 / np.arange(1, size + 2)) / np.arange(1, size + 2)
     return np.asarray(harmonic_means[candidates - 1].mean(axis=1))

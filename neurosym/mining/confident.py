@@ -6,7 +6,8 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from neurosym.data.facts import Facts, Ids, Mask, Scores
-from neurosym.mining.joins import LACKING, Steps, batches, short_rules, spans, within
+from neurosym.data.groups import spans
+from neurosym.mining.joins import LACKING, Steps, batches, short_rules, within
 from neurosym.mining.table import FEWEST_TO_ALLOW, SMOOTHING
 from neurosym.rules.confidence import confidence, labelled_relations, tried
 

@@ -15,6 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from neurosym.data.facts import Facts, Ids, Mask, Vocabulary
+from neurosym.data.groups import spans
 from neurosym.mining.table import atom_writer, written
 
 PARTS = ["head", "first", "second", "constant", "end"]
@@ -28,13 +29,6 @@ def short_rules(
     """`loops` says whether a rule may relate an entity to itself."""
     columns = np.broadcast_arrays(head, first, second, constant, end)
     return pd.DataFrame(dict(zip(PARTS, columns, strict=True)), dtype=np.int64).assign(loops=False)
-
-
-def spans(starts: Ids, stops: Ids) -> tuple[Ids, Ids]:
-    """Every position in these ranges, each with the number of its range."""
-    sizes = stops - starts
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, np.arange(len(owners)) + (stops - sizes.cumsum())[owners]
 
 
 def within(budget: float, costs: Ids) -> Mask:

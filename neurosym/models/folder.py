@@ -19,6 +19,7 @@ from neurosym.errors import UserError
 from neurosym.evaluation.calibration import Calibrated, Calibration
 from neurosym.evaluation.learner import Learner, Saved
 from neurosym.evaluation.predictor import Queries
+from neurosym.evaluation.sampling import SampleRecord
 from neurosym.models.mined.learner import RULES_FILE
 from neurosym.models.registry import is_model_name, named_learner
 from neurosym.reasoning.given import GivenRules, RulesRecord
@@ -52,6 +53,8 @@ class ModelRecord(ExperimentRecord):
     """It was trained again on every fact. Its test figures are those of the split run before."""
     updated_from: Ancestry | None
     test: NotRequired[dict[str, float]]
+    test_sample: SampleRecord | None
+    """None where every true test fact was ranked."""
     calibration: NotRequired[Calibration]
 
 

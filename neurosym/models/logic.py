@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples
 from neurosym.data.groups import entity_groups
+from neurosym.evaluation.candidates import Sparse, Values
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
 from neurosym.reasoning.clingo.program import FalseFacts, Program
@@ -111,13 +111,16 @@ class Logic:
     def score(self, triples: Triples) -> Scores:
         return verdict_scores(self.verdicts_of(triples))
 
-    def score_candidates(self, queries: Queries) -> NDArray[np.float32]:
-        if not len(
-            self.questions
-        ):  # then each candidate is asked about, which also finds the denials that are held back
-            return self.score(queries.triples()).reshape(len(queries.anchors), -1).astype(np.float32)
-        scores = np.full((len(queries.anchors), len(queries.vocabulary.entities)), 0.5, dtype=np.float32)
-        for answers, change in zip(self._answers, (0.5, -0.5), strict=True):
-            for row, entities in zip(scores, answers.to(queries), strict=True):
-                row[entities] += change
-        return scores
+    def sparse_scores(self, queries: Queries) -> Sparse | None:
+        if not len(self.questions):
+            return None
+        true, false = (answers.cells(queries) for answers in self._answers)
+        cells = np.setxor1d(true, false, assume_unique=True)  # a conflict scores as an unknown fact does
+        unknown = np.full(len(queries.vocabulary.entities), 0.5, dtype=np.float32)
+        return Sparse(len(queries.anchors), unknown, cells, np.isin(cells, true).astype(np.float32))
+
+    def score_candidates(self, queries: Queries) -> Values:
+        """Without questions, each candidate is asked about, which also finds the denials that are held back."""
+        if sparse := self.sparse_scores(queries):
+            return sparse.dense()
+        return self.score(queries.triples()).reshape(len(queries.anchors), -1).astype(np.float32)

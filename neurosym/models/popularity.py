@@ -11,8 +11,10 @@ from scipy import sparse
 
 from neurosym.data.facts import Facts, Ids, Scores, Vocabulary
 from neurosym.data.groups import members
+from neurosym.evaluation.candidates import Sparse
 from neurosym.evaluation.labels import ByLabel
 from neurosym.evaluation.learner import Fitted, Learner, Saved, Task
+from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.validation import Validation
 from neurosym.rules.confidence import labelled_relations
 from neurosym.settings import POPULARITY
@@ -58,6 +60,12 @@ class Popular(ByLabel):
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> Scores:
         scores = self._of_candidates(relation, for_subject)
         return np.broadcast_to(scores, (len(anchors), len(scores)))
+
+    def sparse_scores(self, queries: Queries) -> Sparse | None:
+        if queries.vocabulary is not self.vocabulary:
+            return None
+        shared = self._of_candidates(queries.relation, queries.side == "head")
+        return Sparse(len(queries.anchors), shared, np.zeros(0, dtype=np.int64), np.zeros(0))
 
     def given(self, evidence: Facts, same_entities: bool) -> Self:
         return replace(self, evidence=evidence)

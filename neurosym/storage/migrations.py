@@ -20,6 +20,7 @@ def upgraded(file_name: str, record: dict[str, Any]) -> dict[str, Any]:
     """What an older version did not record gets the value that it had then."""
     if file_name in (RUN_FILE, MODEL_FILE):
         record = {**record, "training": asdict(Training()) | record.get("training", {})}
+        record.setdefault("test_sample", None)
         record.setdefault("files", _files_of_format_1(file_name, record))
         if isinstance(record.get("split"), dict):
             record["split"].setdefault("train_depth", None)

@@ -99,5 +99,6 @@ class Experiment:
             "files": [],
             "whole": False,
             "updated_from": None,
+            "test_sample": None,
         }
         return TrainedModel(fitted.predictor, self.split, record, learner, self.dataset.types, names=self.dataset.names)

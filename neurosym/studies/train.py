@@ -14,7 +14,7 @@ from neurosym.models.folder import FACTS_FILE, ModelRecord, TrainedModel
 from neurosym.models.registry import learner_for
 from neurosym.models.taught.predictor import Taught
 from neurosym.reasoning.given import Rules
-from neurosym.settings import Reasoning, Splitting, Training
+from neurosym.settings import Reasoning, SampleSize, Splitting, Training, check_test_facts
 from neurosym.storage.arrays import Checkpoint
 from neurosym.storage.files import PathLike
 from neurosym.storage.manifests import CHECKPOINT_FILE
@@ -34,6 +34,7 @@ def train(
     whole: bool = False,
     start: TrainedModel | PathLike | None = None,
     split: Splitting | None = None,
+    test_facts: SampleSize = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
     training: Training = Training(),
@@ -46,6 +47,7 @@ def train(
     `start` is an earlier model to update. With `whole`, the final model is then trained on every fact.
     `model` is that of `start`, or else ComplEx.
     """
+    check_test_facts(test_facts)
     earlier = start if start is None or isinstance(start, TrainedModel) else TrainedModel.load(start, training.device)
     learner = _chosen(model, earlier)
     _check_options(learner, rules, split, whole, earlier)
@@ -62,7 +64,7 @@ def train(
                 "train and the whole data differ in whether they have enough false facts to learn from. "
                 "Add --split random, so that the split run is like the final one."
             )
-        trained = _tested(learner, experiment, output, overwrite)
+        trained = _tested(learner, experiment, test_facts, output, overwrite)
         if whole:
             trained = _from_every_fact(trained, experiment.task)
             _write(trained, output)
@@ -108,7 +110,9 @@ def _write(trained: TrainedModel, output: OutputFolder | None) -> None:
             trained.write(scratch)
 
 
-def _tested(learner: Learner, experiment: Experiment, output: OutputFolder | None, overwrite: bool) -> TrainedModel:
+def _tested(
+    learner: Learner, experiment: Experiment, test_facts: SampleSize, output: OutputFolder | None, overwrite: bool
+) -> TrainedModel:
     """The model of the split. It is saved before it is tested, and so far without its test figures."""
     kept = []
 
@@ -117,10 +121,13 @@ def _tested(learner: Learner, experiment: Experiment, output: OutputFolder | Non
         _write(kept[0], output)
 
     remaining, task = _resumed(learner, experiment, output, overwrite) if output else (learner, experiment.task)
-    evaluator = Evaluator(experiment.split, signatures=experiment.given.signatures(task.train))
-    metrics = evaluate(learner.name, remaining, task, evaluator, keep).metrics
+    signatures = experiment.given.signatures(task.train)
+    evaluator = Evaluator(experiment.split, signatures=signatures, test_facts=test_facts, seed=experiment.seed)
+    evaluation = evaluate(learner.name, remaining, task, evaluator, keep)
+    metrics = evaluation.metrics
     overall, [trained] = metrics.query("relation.isna() and subset == 'all'").dropna(subset="value"), kept
     trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
+    trained.record["test_sample"] = evaluation.sample
     if isinstance(trained.predictor, Taught):
         taught = int(trained.predictor.was_taught(experiment.split.test.triples).sum())
         trained.record["test"]["taught_facts"] = taught

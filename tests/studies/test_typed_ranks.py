@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import neurosym
+from neurosym.evaluation.candidates import Dense
 from neurosym.evaluation.typed import typed_figures
 
 
@@ -17,7 +18,9 @@ def test_ties_count_as_the_mean_of_all_orders(seed):
         ranked = sorted(order, key=lambda entity: -scores[entity])
         typed = sorted(ranked, key=lambda entity: not fitting[entity])
         found.append([typed.index(0) + 1, ~fitting[ranked[0]], np.mean(~fitting[ranked[:10]])])
-    assert typed_figures(scores, 0, np.array([0, 1]), fitting) == pytest.approx(np.mean(found, axis=0))
+    rivals = Dense(scores[None].copy())
+    rivals.strike(np.array([0, 1]))
+    assert typed_figures(rivals, np.array([0]), scores[:1], fitting)[0] == pytest.approx(np.mean(found, axis=0))
 
 
 class Arbitrary:

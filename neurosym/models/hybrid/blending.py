@@ -12,8 +12,10 @@ from scipy.special import expit, softmax
 from neurosym.data.facts import Facts, Ids, Scores
 from neurosym.data.groups import members
 from neurosym.evaluation.ranking import query_batches
+from neurosym.evaluation.sampling import affordable
 from neurosym.evaluation.validation import Validation
 from neurosym.models.hybrid.signals import Parts, Signals
+from neurosym.progress import tracked
 
 PULLS = (math.inf, 30.0, 5.0)  # toward the shared weights; half of valid tests what the other half fitted
 SHARED_PULL = 0.05
@@ -79,9 +81,12 @@ def blend(examples: Examples, size: int) -> Scores:
 
 def ranking_weights(parts: Parts, train: Facts, valid: Facts) -> Scores:
     """(directed relations, signals), fitted to put the answers of valid first."""
-    validation, random = Validation(train, valid, MOST_FITTED), np.random.default_rng(0)
+    validation, random = (
+        Validation(train, valid, min(MOST_FITTED, affordable(train.vocabulary))),
+        np.random.default_rng(0),
+    )
     facts, pieces = validation.facts, []
-    for rows, column, queries, places in query_batches(facts):
+    for rows, column, queries, places in tracked(list(query_batches(facts))):
         signals, answers = Signals(parts, queries), facts.ids[rows, 2 * column]
         is_rival = np.ones(signals.embedding.shape, dtype=bool)
         for row, known in zip(is_rival, validation.known.to(queries), strict=True):

@@ -12,6 +12,7 @@ from neurosym.evaluation.validation import Validation, is_labelled
 from neurosym.models.embeddings.learner import EmbeddingLearner
 from neurosym.models.logic import Logic
 from neurosym.models.mined.learner import MinedRules
+from neurosym.progress import part
 from neurosym.reasoning.barring import with_barring
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import Training
@@ -75,14 +76,15 @@ class HybridLearner(Learner):
             Validation(train, valid),
         )
         with task.progress(self.name, measured=False):
-            ranking = None if is_labelled(train, valid) else ranking_weights(parts, train, valid)
+            with part(0.7):
+                ranking = None if is_labelled(train, valid) else ranking_weights(parts, train, valid)
             calibration = probability_weights(parts, valid) if valid.has_false else None
             value = validation.quality(Hybrid(parts, None, ranking, calibration))[0]
         seconds = time.monotonic() - start + embedding.choices["seconds"] + rules.choices["seconds"]
         choices = {"base": self.embedding.name, **embedding.choices, **rules.choices, "regime": "blend"}
         hybrid = Hybrid(parts, self._logic(train, valid), ranking, calibration)
         fitted = validation.concluded(hybrid, choices, value, seconds)
-        notes = [*fitted.notes, *(note for part in (embedding, rules) for note in part.notes if note.kind == "remark")]
+        notes = [*fitted.notes, *(note for each in (embedding, rules) for note in each.notes if note.kind == "remark")]
         if has_weights and self.mined.rule_file is None:
             notes.append(_UNUSED)
         return replace(fitted, notes=tuple(dict.fromkeys(notes)))

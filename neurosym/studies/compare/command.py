@@ -18,6 +18,7 @@ from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
 from neurosym.evaluation.intervals import differences
 from neurosym.evaluation.learner import Fitted, Learner, Pretrained
 from neurosym.evaluation.metrics import measure
+from neurosym.evaluation.sampling import sample_record
 from neurosym.evaluation.validation import is_labelled
 from neurosym.mining.found import Found
 from neurosym.mining.patterns import describe
@@ -31,10 +32,10 @@ from neurosym.models.popularity import Popularity
 from neurosym.models.registry import learner_for
 from neurosym.models.taught.learner import SUFFIX, TaughtLearner, is_taught
 from neurosym.models.taught.predictor import Taught
-from neurosym.progress import progress
+from neurosym.progress import part, progress
 from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.given import Rules
-from neurosym.settings import LOGIC, POPULARITY, Reasoning, Splitting, Training
+from neurosym.settings import LOGIC, POPULARITY, Reasoning, SampleSize, Splitting, Training, check_test_facts
 from neurosym.storage.files import PathLike, write_text
 from neurosym.storage.manifests import MODELS_FOLDER, written_files
 from neurosym.storage.migrations import MODEL_FILE, RUN_FILE, newest_format
@@ -60,6 +61,7 @@ def compare(
     names: Names | None = None,
     types: TypeSource | None = None,
     split: Splitting | None = None,
+    test_facts: SampleSize = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
     training: Training = Training(),
@@ -67,6 +69,7 @@ def compare(
     overwrite: bool = False,
 ) -> Run:
     """Compare what the models learn with what follows from the rules. With `out`, also write the run folder."""
+    check_test_facts(test_facts)
     if not isinstance(scores := {} if scores is None else scores, Mapping):
         raise UserError('scores takes a name for each file or frame, as in {"mine": "scores.tsv"}.')
     with output_folder(out) as output:
@@ -75,7 +78,7 @@ def compare(
         dataset = load_data(data)
         names, types = names_and_types(names, types, dataset.vocabulary.entities)
         experiment = Experiment.of(load_data(dataset, types=types), rules, split, seed, reasoning, training)
-        comparison = _Comparison(experiment, _learners(models, scores, experiment), output)
+        comparison = _Comparison(experiment, _learners(models, scores, experiment), output, test_facts)
         if output:
             inputs = [*experiment.inputs, *model_files(models), *files_among(names, *scores.values())]
             output.protect(comparison.file_names(), inputs)
@@ -100,9 +103,9 @@ def _learners(models: Models, scores: ScoreLists, experiment: Experiment) -> dic
             found.append((given, learner.name, learner))
         else:
             found.append((given, *pretrained(choice, split, training.device)))
-    for part in [part for *_, learner in found for part in learner.parts]:  # they come free, and show what it gains
-        if all(part.fingerprint() != learner.fingerprint() for *_, learner in found):
-            found.append((None, part.name, part))
+    for inner in [each for *_, learner in found for each in learner.parts]:  # they come free, and show what it gains
+        if all(inner.fingerprint() != learner.fingerprint() for *_, learner in found):
+            found.append((None, inner.name, inner))
     return by_name([*found, *((name, name, listed_scores(source, split)) for name, source in scores.items())])
 
 
@@ -111,6 +114,7 @@ class _Comparison:
     experiment: Experiment
     learners: dict[str, Learner]
     output: OutputFolder | None
+    test_facts: SampleSize
     trained: dict[str, TrainedModel] = field(default_factory=dict)
     """By the name of its folder."""
     timings: dict[str, float] = field(default_factory=dict)
@@ -163,6 +167,8 @@ class _Comparison:
             consequences=sample.drawn.facts if sample else None,
             near_misses=sample.near_misses if sample else None,
             signatures=given.signatures(split.train),
+            test_facts=self.test_facts,
+            seed=experiment.seed,
         )
         evaluations = {
             name: evaluate(name, learner, experiment.task, evaluator, partial(self._keep, name))
@@ -183,6 +189,7 @@ class _Comparison:
         for name in self.learners:
             self._describe(name, evaluations[name], evaluator, record)
         record["notes"] += found.notes
+        record["test_sample"] = sample_record(evaluator.weights, metrics)
         if evaluator.signatures:
             record["types"] = typing_record(evaluator.signatures, split.test)
         diagnosis = (found.proofs, found.rivals, found.contradictions, found.breaches)
@@ -227,6 +234,7 @@ class _Comparison:
             "attention": {},
             "teaching": {},
             "types": None,
+            "test_sample": None,
             "calibration": {},
             "caveats": [],
             "notes": [*experiment.record["data"]["notes"], *self._idle_settings(), *bound.notes, *self.notes],
@@ -269,7 +277,9 @@ class _Comparison:
             self.timings[f"train {name}"] = fitted.choices["seconds"]
             trained = self.trained.get(self._folders[name]) or self.experiment.trained(learner, fitted)
             with self._timed(f"calibrate {name}"):
-                record["calibration"][name] = trained.calibrated.checked(evaluator.split)
+                with part(0.55):
+                    calibrated = trained.calibrated
+                record["calibration"][name] = calibrated.checked(evaluator.split)
         self.timings[f"test {name}"] = round(evaluation.seconds, 3)
 
     def _untaught(self, name: str) -> str | None:

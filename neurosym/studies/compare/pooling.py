@@ -78,6 +78,7 @@ def _settings(run: Run, predictor: str) -> dict[str, Any]:
         *map(record["reasoning"].get, ("min_confidence", "min_support")),
     ]
     shared = {"logic sees": record["reasoning"]["sees"], "rules": [rules], "data": [seen]}
+    shared["test facts"] = record["test_sample"]["ranked"] if record["test_sample"] else "all"
     return of_model | shared | {"filter": "entailed" if record["entailed_filter"] else "usual"}
 
 

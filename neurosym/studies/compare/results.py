@@ -16,6 +16,7 @@ from neurosym.evaluation.claims import Precision
 from neurosym.evaluation.evaluate import as_claims
 from neurosym.evaluation.metrics import has_gap, is_deducible, is_rule_error
 from neurosym.evaluation.predictor import SIDES
+from neurosym.evaluation.sampling import SampleRecord
 from neurosym.reasoning.findings import FindingsRecord
 from neurosym.report.document import Document
 from neurosym.settings import LOGIC
@@ -82,6 +83,8 @@ class RunRecord(ExperimentRecord):
     teaching: dict[str, _Teaching]
     """By taught model. With any, the consequences are drawn from the tenth that teaching sets aside."""
     types: _Typing | None
+    test_sample: SampleRecord | None
+    """None where every true test fact is ranked."""
     calibration: dict[str, Check]
     """Of each model that was trained in the run."""
     caveats: list[str]
@@ -163,10 +166,24 @@ class Run(RunFolder):
 
     def counts(self) -> pd.DataFrame:
         """Test facts per relation, in all and by kind. The overall row is labelled None."""
+        return self._counts.copy()
+
+    @cached_property
+    def _counts(self) -> pd.DataFrame:
         test, deducible = self.test, is_deducible(self.test)
         kinds = {"true": test["label"], "deducible": deducible, "undetermined": ~deducible, "unseen": test["unseen"]}
         counts = pd.DataFrame({"facts": 1, **kinds}).groupby(test["relation"]).sum()
         return with_overall(counts, counts.sum())
+
+    @cached_property
+    def headline_sizes(self) -> pd.Series:
+        """How many test facts the headline rests on, by relation and overall."""
+        (metric, subset), test = self.headline, self.test
+        counted = is_deducible(test) if subset == "deducible" else test["label"]
+        if metric == "mrr" and self.record["test_sample"]:
+            counted = counted & (test["weight"] > 0)
+        sizes = counted.groupby(test["relation"]).sum().to_frame("n")
+        return with_overall(sizes, sizes.sum())["n"]
 
     def table(self, metric: str | None = None, subset: str | None = None) -> pd.DataFrame:
         """A metric by relation and predictor; by default the headline. The overall row is labelled None."""
@@ -210,6 +227,8 @@ class Run(RunFolder):
             if rows.loc[rows["metric"] == metric, "value"].count() == 1 + len(self.models):
                 return self.gaps(metric, "deducible").iloc[-1].rename(metric)
         ranked = rows[rows["metric"] == "mrr"].set_index("predictor")["value"].dropna().index
+        if self.record["test_sample"] and not len(ranked):
+            raise UserError("no deducible test fact is in the sample that was ranked. Raise --test-facts.")
         if len(ranked) and (unranked := [name for name in self.models if name not in ranked]):
             raise UserError(f"{unranked[0]} has no ranks, so it has no gap to measure. List rivals in its scores too.")
         raise UserError("no gap is defined on the deducible test facts. Give valid both true and false facts.")

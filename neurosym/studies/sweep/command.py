@@ -133,6 +133,7 @@ def _split_name(how: Splitting) -> str:
 def _trials(grid: Grid, datasets: dict[str, Dataset]) -> Iterator[Trial]:
     """Each split's logic, and then its models."""
     logics = list(dict.fromkeys((setting.rules, setting.reasoning) for setting, _, _ in grid.combinations))
+    sample_sizes = {setting.test_facts for setting, _, _ in grid.combinations}
 
     @cache
     def rules_of(data: str, rules: tuple[str, ...], reasoning: Reasoning) -> GivenRules:
@@ -157,12 +158,15 @@ def _trials(grid: Grid, datasets: dict[str, Dataset]) -> Iterator[Trial]:
         how, given = dataset.splitting(setting.splitting), rules_of(setting.data, setting.rules, setting.reasoning)
         p: float | None
         if folds:
-            problem = Problem(fold_of(dataset.facts, folds, setting.run), given, (folds - 2) / folds, setting.run)
+            split = fold_of(dataset.facts, folds, setting.run)
+            problem = Problem(split, given, (folds - 2) / folds, setting.run, setting.test_facts)
             kind, p = f"{folds} folds", problem.share_in_train
         else:
             split = splitter_of(setting.data, given).split(how, setting.run)
-            problem = Problem(split, given, dataset.share_in_train(how), setting.run)
+            problem = Problem(split, given, dataset.share_in_train(how), setting.run, setting.test_facts)
             kind, p = (_split_name(how), how.train_fraction) if how else (GIVEN, None)
+        if len(sample_sizes) > 1 and setting.test_facts:  # so that no table pools them
+            kind += f", {setting.test_facts} ranked"
         Evaluator(problem.split).refuse_leaks(given.origins)
         number = logics.index((setting.rules, setting.reasoning)) + 1
         labels = {"data": setting.data, "split": kind, "p": p, "logic": number, "run": setting.run}

@@ -13,7 +13,16 @@ import msgspec
 from msgspec import Meta
 
 from neurosym.errors import Place, UserError, closest, unknown
-from neurosym.settings import Reasoning, SplitKind, Splitting, Training, check_choice, check_range, check_settings
+from neurosym.settings import (
+    Reasoning,
+    SampleSize,
+    SplitKind,
+    Splitting,
+    Training,
+    check_choice,
+    check_range,
+    check_settings,
+)
 from neurosym.storage.migrations import SWEEP_FILE
 from neurosym.texts import read_text
 
@@ -58,6 +67,7 @@ class Block(TypedDict, total=False):
     seeds: Annotated[list[int], _Some, "a list: seeds = [2] is that one seed, and runs = 2 is two of them"]
     runs: Count
     folds: Count
+    test_facts: Annotated[Annotated[int, Meta(ge=1)] | Literal["all"], 'one whole number of at least 1, or "all"']
     logic_sees: Annotated[str, "one text in quotes"]
     logic_timeout: Number
     logic_memory: Count
@@ -93,6 +103,7 @@ class Setting:
     folds: int | None
     run: int
     """The seed or, with `folds`, the fold."""
+    test_facts: SampleSize
 
 
 @dataclass(frozen=True)
@@ -215,5 +226,5 @@ def _combinations(values: Values, folder: Path) -> Iterator[tuple[Setting, str, 
     for run, data, splitting in product(_runs(values), _listed(values, "data"), _splittings(values)):
         check_settings(run)
         name = f"{data}/published" if values.get("published") else beside(data)
-        setting = Setting(name, rules, reasoning, splitting, values.get("folds"), run)
+        setting = Setting(name, rules, reasoning, splitting, values.get("folds"), run, values.get("test_facts"))
         yield from ((setting, model, how) for model in _listed(values, "models") for how in trainings)

@@ -60,7 +60,7 @@ def with_names(table: pd.DataFrame) -> pd.DataFrame:
     """With a `name` for the data and the split, and one for the whole `setting`."""
     several = table.groupby(SETTING[:-1], dropna=False)["logic"].transform("nunique") > 1
     name = table["data"] + ", " + table["split"] + (", rules " + table["logic"].astype(str)).where(several, "")
-    is_fixed = table["p"].isna() | table["split"].str.endswith(" folds")
+    is_fixed = table["p"].isna() | table["split"].str.match(r"\d+ folds")
     p = ", p = " + table["p"].map("{:g}".format).astype(str)
     return table.assign(name=name, setting=name + p.mask(is_fixed, ""))
 

@@ -1,8 +1,9 @@
 """One trial: all that a worker needs in order to run it, the key that it is stored under, and the running."""
 
 import time
+from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,17 +13,19 @@ import pandas as pd
 from neurosym.data.facts import Triples
 from neurosym.data.splits import Split
 from neurosym.errors import UserError
-from neurosym.evaluation.evaluate import Evaluator, evaluate
+from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
 from neurosym.evaluation.fingerprints import fingerprint
 from neurosym.evaluation.learner import Learner, Task
+from neurosym.evaluation.metrics import weights_of
 from neurosym.evaluation.predictor import SIDES
+from neurosym.evaluation.sampling import sampling_interval
 from neurosym.mining.found import Found
 from neurosym.models.bound import detected_rules, logic_bound
 from neurosym.models.embeddings.training import one_thread
 from neurosym.models.logic import Logic
 from neurosym.progress import Advance
 from neurosym.reasoning.given import GivenRules
-from neurosym.settings import LOGIC, VERSION
+from neurosym.settings import LOGIC, VERSION, SampleSize
 from neurosym.studies.sweep.results import Outcome
 
 _VERDICTS = np.array(["conflict", "false", "true", "unknown"])
@@ -37,6 +40,10 @@ class Problem:
     given: GivenRules
     share_in_train: float
     seed: int
+    test_facts: SampleSize = None
+
+    def evaluator(self, verdicts: np.ndarray | None = None, proven: Triples | None = None) -> Evaluator:
+        return Evaluator(self.split, verdicts, proven, test_facts=self.test_facts, seed=self.seed)
 
     @cached_property
     def key(self) -> str:
@@ -45,7 +52,9 @@ class Problem:
         rules = [self.given, self.split.found_rules, self.split.premises and self.split.premises.digest()]
         # A cap can only make given rules fail, whereas found rules are thinned to fit it.
         caps = ("seconds", "megabytes") if self.given.files else ()
-        return fingerprint([VERSION, _MEASURES, parts, rules, self.share_in_train], ignoring=caps)
+        weights = self.evaluator().weights
+        sample = [int(np.count_nonzero(weights)), self.seed] if weights.max() > 1 else []
+        return fingerprint([VERSION, _MEASURES, parts, rules, self.share_in_train, *sample], ignoring=caps)
 
     def task(self, advance: Advance = lambda share, status: None) -> Task:
         train, valid = self.split.train, self.split.valid
@@ -83,14 +92,24 @@ def _logic(problem: Problem) -> Outcome:
     split, given = problem.split, problem.given
     bound = logic_bound(given, split, Found(split, given.reasoning, problem.share_in_train))
     proven = _proven_rivals(bound.logic, split)
-    evaluation = evaluate(LOGIC, bound.learner, problem.task(), Evaluator(split, bound.logic.verdicts, proven))
+    evaluation = evaluate(LOGIC, bound.learner, problem.task(), problem.evaluator(bound.logic.verdicts, proven))
     return {
         "verdicts": "".join(map(str, _VERDICTS.searchsorted(bound.logic.verdicts).tolist())),
         "proven": proven.ids.tolist(),
         "metrics": _rows(evaluation.metrics),
-        "notes": [*split.notes, *bound.notes],
+        "notes": [*split.notes, *bound.notes, *_sampled(evaluation)],
         "estimate": bound.logic.theory.estimate,
     }
+
+
+def _sampled(evaluation: Evaluation) -> Iterator[str]:
+    if sample := evaluation.sample:
+        margin = sampling_interval(0.5, weights_of(evaluation.facts))[1] - 0.5  # it is widest there
+        yield (
+            f"The ranks are of a sample of {sample['ranked']:,} of the {sample['of']:,} true test facts, drawn by "
+            f"relation. The 95% interval of an MRR on all of them is at most ±{margin:.3f}; metrics.parquet has each "
+            "as mrr_low and mrr_high. To rank more, set test_facts."
+        )
 
 
 def _proven_rivals(logic: Logic, split: Split) -> Triples:
@@ -107,7 +126,7 @@ def _model(learner: Learner, problem: Problem, logic: Outcome) -> Outcome:
     verdicts = logic.get("verdicts")
     proven = Triples(problem.split.test.vocabulary, np.array(logic.get("proven", []), np.int64).reshape(-1, 3))
     words = _VERDICTS[np.frombuffer(verdicts.encode(), np.uint8) - ord("0")] if verdicts else None
-    evaluator = Evaluator(problem.split, words, proven, signatures=problem.given.signatures(problem.split.train))
+    evaluator = replace(problem.evaluator(words, proven), signatures=problem.given.signatures(problem.split.train))
     evaluation = evaluate(learner.name, learner, problem.task(), evaluator)
     return {
         "choices": evaluation.fitted.choices,

@@ -1,7 +1,7 @@
 """Measure what models carry over to entities that they have not learned from."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -14,13 +14,23 @@ from neurosym.data.splits import Split
 from neurosym.errors import UserError
 from neurosym.evaluation.leaks import is_same_graph
 from neurosym.evaluation.learner import Pretrained
+from neurosym.evaluation.sampling import sample_sentences
 from neurosym.evaluation.validation import is_ranked
 from neurosym.models.choices import Models, by_name, is_untrained, listed_models, model_files
 from neurosym.models.external.pretrained import on_other_facts, reused
 from neurosym.models.folder import TrainedModel
 from neurosym.models.registry import learner_for
 from neurosym.reasoning.given import GivenRules, Rules
-from neurosym.settings import Reasoning, Training, Validating, check_choice, check_range, check_settings
+from neurosym.settings import (
+    Reasoning,
+    SampleSize,
+    Training,
+    Validating,
+    check_choice,
+    check_range,
+    check_settings,
+    check_test_facts,
+)
 from neurosym.storage.files import PathLike
 from neurosym.storage.outputs import output_folder
 from neurosym.storage.records import versions
@@ -29,7 +39,7 @@ from neurosym.studies.folders import Names, files_among, names_table
 from neurosym.studies.reporting import write_report
 from neurosym.studies.transfer.folds import Pair, Transfer
 from neurosym.studies.transfer.plan import Design, Plan
-from neurosym.studies.transfer.results import TransferRecord, TransferRun, over_folds
+from neurosym.studies.transfer.results import SOURCE, TARGET, TransferRecord, TransferRun, over_folds
 
 Groups = PathLike | Mapping[str, str]
 
@@ -46,6 +56,7 @@ def transfer(
     folds: int = 5,
     validate: Validating = "source",
     names: Names | None = None,
+    test_facts: SampleSize = None,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
     training: Training = Training(),
@@ -57,6 +68,7 @@ def transfer(
     The target shows its `evidence` relations and, for each of `fractions`, that share of its other facts.
     """
     check_settings(seed, reasoning=reasoning, training=training)
+    check_test_facts(test_facts)
     check_choice("--validate", validate, Validating)
     check_range("--folds", folds, 2, 1000)
     if target is not None and groups is not None:
@@ -80,7 +92,7 @@ def transfer(
             for_dataset(training, first),
         )
         pairs = _pairs(models, plan, training, given)
-        work = Transfer(plan, pairs, given, training_seed(training, seed), validate, design.main_p)
+        work = Transfer(plan, pairs, given, training_seed(training, seed), validate, design.main_p, test_facts, seed)
         work.run()
         facts, by_fold = (pd.concat(pieces, ignore_index=True) for pieces in (work.facts, work.metrics))
         metrics = over_folds(by_fold[by_fold["p"] == design.main_p])
@@ -116,10 +128,21 @@ def _record(
         "reasoning": asdict(work.given.reasoning),
         "training": asdict(training),
         "models": work.choices,
-        "notes": list(dict.fromkeys([*source.notes, *(target or source).notes, *plan.notes, *work.notes])),
+        "test_samples": work.samples,
+        "notes": list(
+            dict.fromkeys([*source.notes, *(target or source).notes, *plan.notes, *work.notes, *_sampled(work)])
+        ),
         "versions": versions(),
         "files": [],
     }
+
+
+def _sampled(work: Transfer) -> Iterator[str]:
+    """The first fold that has a sample speaks for all."""
+    for subset in (TARGET, SOURCE):
+        if samples := work.samples.get(subset):
+            facts = f"true test facts of the {subset}" + (" in one fold" if len(work.plan.folds) > 1 else "")
+            yield sample_sentences(samples[0], list(work.models), facts)
 
 
 def _sizes(split: Split) -> dict[str, int]:

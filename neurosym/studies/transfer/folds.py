@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import pandas as pd
 
@@ -10,10 +11,12 @@ from neurosym.data.splits import Split, TooFew, carved
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
 from neurosym.evaluation.learner import Learner, Task
+from neurosym.evaluation.metrics import weights_of
+from neurosym.evaluation.sampling import SampleRecord
 from neurosym.mining.found import Found
 from neurosym.models.bound import logic_bound
 from neurosym.reasoning.given import GivenRules
-from neurosym.settings import LOGIC, Validating
+from neurosym.settings import LOGIC, SampleSize, Validating
 from neurosym.storage.records import Choices
 from neurosym.studies.transfer.plan import Fold, Plan
 from neurosym.studies.transfer.results import CONTROL, SOURCE, TARGET
@@ -37,6 +40,9 @@ class Transfer:
     validating: Validating
     p: float
     """The one at which the scored facts are kept."""
+    test_facts: SampleSize
+    sample_seed: int
+    samples: dict[str, list[SampleRecord]] = field(default_factory=dict)
     facts: list[pd.DataFrame] = field(default_factory=list)
     metrics: list[pd.DataFrame] = field(default_factory=list)
     choices: dict[str, Choices] = field(default_factory=dict)
@@ -45,23 +51,29 @@ class Transfer:
 
     def run(self) -> None:
         for number, fold in enumerate(self.plan.folds, start=1):
+            samples: dict[str, SampleRecord] = {}
             for p, subset, evaluation in self._evaluations(fold):
                 metrics = evaluation.metrics.query("subset == 'all'")
-                true = evaluation.facts.groupby("relation")["label"].sum()
+                true = pd.Series(weights_of(evaluation.facts) > 0).groupby(evaluation.facts["relation"]).sum()
                 sizes = metrics["relation"].map(true).fillna(true.sum()).astype(int)
                 self.metrics.append(metrics.assign(subset=subset, true=sizes, fold=number, p=p))
                 if p == self.p:
                     self.facts.append(evaluation.facts.assign(subset=subset, fold=number))
+                    if sample := evaluation.sample:
+                        samples.setdefault(subset, sample)["mrr"].update(sample["mrr"])
+            for subset, sample in samples.items():
+                self.samples.setdefault(subset, []).append(sample)
 
     def _evaluations(self, fold: Fold) -> Iterator[tuple[float, str, Evaluation]]:
         source, on_source = fold.source, Task(fold.source.train, fold.source.valid, self.seed)
         found = Found(source, self.given.reasoning, fold.share_in_train, constants=False)
-        here = Evaluator(source, data=self.plan.source, as_named=fold.unmarked.test.triples)
+        evaluator = partial(Evaluator, test_facts=self.test_facts, seed=self.sample_seed)
+        here = evaluator(source, data=self.plan.source, as_named=fold.unmarked.test.triples)
         at_home: dict[str, Evaluation] = {}  # a model without an entity table serves every p
         for p, target in fold.targets.items():
             bound, jointly = logic_bound(self.given, target, found), self._jointly(source, target)
             proven = bound.logic.proven if bound.logic.ranked else None
-            there = Evaluator(target, bound.logic.verdicts, proven, data=self.plan.target)
+            there = evaluator(target, bound.logic.verdicts, proven, data=self.plan.target)
             self.notes += bound.notes
             self.estimate |= bound.logic.theory.estimate
             yield p, TARGET, evaluate(LOGIC, bound.learner, jointly, there)

@@ -6,6 +6,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 import pandas as pd
 
+from neurosym.evaluation.sampling import SampleRecord
 from neurosym.report.document import Document
 from neurosym.settings import LOGIC, Validating
 from neurosym.storage.records import Choices, Stored
@@ -59,6 +60,8 @@ class TransferRecord(Stored):
     reasoning: dict[str, Any]
     training: dict[str, Any]
     models: dict[str, Choices]
+    test_samples: NotRequired[dict[str, list[SampleRecord]]]
+    """By source, target and control: one for each fold in which only a sample was ranked at `p`."""
     notes: list[str]
     versions: dict[str, str]
     files: list[str]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neurosym.evaluation.intervals import FEWEST
-from neurosym.evaluation.metrics import by_predictor, is_deducible, ranks_of
+from neurosym.evaluation.metrics import by_predictor, is_deducible, ranks_of, weights_of
 from neurosym.evaluation.precision import precision_by_recall
 from neurosym.report.document import FEW
 from neurosym.report.naming import Naming
@@ -59,10 +59,10 @@ def _rows(run: Run, table: pd.DataFrame, order: pd.Series, few: Container[str | 
 
 
 def _gaps(run: Run) -> Draw | None:
-    gaps, counts = run.gaps().dropna(how="all"), run.counts()
+    gaps, sizes = run.gaps().dropna(how="all"), run.headline_sizes
     if gaps.empty or not run.has_headline_gap:
         return None
-    few = set(counts.index[counts["deducible" if run.headline[1] == "deducible" else "true"] < FEWEST])
+    few = set(sizes.index[sizes < FEWEST])
     title = f"Logic minus the model: {measure_name(*run.headline)}"
     return lazily("heat_map", _rows(run, gaps, gaps.mean(axis=1), few), title)
 
@@ -121,14 +121,17 @@ def _curves(
     deducible, panels = is_deducible(run.test).to_numpy(), {}
     for title, chosen in (("Deducible facts", deducible), ("Undetermined facts", ~deducible)):
         labels = run.test["label"][chosen]
-        if labels.any() and (log or not labels.all()):
+        if weights_of(run.test)[chosen].any() if log else 0 < labels.sum() < len(labels):
             panels[title] = {name: curve(facts[chosen]) for name, facts in by_predictor(run.facts).items()}
     return lazily("curves", panels, x, y, log=log) if panels else None
 
 
 def _ranked_within(limits: np.ndarray, facts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    ranks = np.sort(ranks_of(facts[facts["label"]], entailed=True).ravel())
-    return limits, np.where(np.isnan(ranks[0]), np.nan, ranks.searchsorted(limits, "right") / len(ranks))
+    weights = weights_of(facts)
+    ranks, weights = ranks_of(facts[weights > 0], entailed=True).ravel(), weights[weights > 0].repeat(2)
+    if np.isnan(ranks).any():
+        return limits, np.full(len(limits), np.nan)
+    return limits, np.array([weights[ranks <= limit].sum() for limit in limits]) / weights.sum()
 
 
 def _precision_curve(facts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -17,6 +17,10 @@ _POOLING = (
     "Results are pooled where only the seed differs; the deviation is the sample's. "
     "A predictor that gave the same scores twice counts once."
 )
+_SAMPLED = (
+    "Ranks are estimated from a sample of the test facts, and each run's report has its interval. "
+    "Runs with the same --seed rank the same sample, so their deviation leaves out the error of sampling."
+)
 
 
 def pool_document(pool: Pool) -> Document:
@@ -30,6 +34,8 @@ def pool_document(pool: Pool) -> Document:
     if any(not run.test["verdict"].equals(first.test["verdict"]) for run in pool.runs.values()):
         views = dict.fromkeys((metric, "all") for metric, subset in views if subset != CONSEQUENCES)
         notes["The runs' rules decide different facts, so they are compared on all facts only."] = None
+    if any(run.record["test_sample"] for run in pool.runs.values()):
+        notes[_SAMPLED] = None
     for metric, subset in views:
         name = measure_name(metric, subset)
         summary, metrics = (

@@ -9,6 +9,7 @@ from neurosym.data.facts import COLUMNS
 from neurosym.errors import count, listed
 from neurosym.evaluation.intervals import FEWEST
 from neurosym.evaluation.metrics import CONSEQUENCES, is_deducible
+from neurosym.evaluation.sampling import sample_sentences
 from neurosym.report.document import signed
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
@@ -37,11 +38,13 @@ def conclusions(run: Run) -> list[str]:
     counts, best = run.counts().iloc[-1], best_model(run)
     coverage = _coverage(run, int(counts["deducible"]), int(counts["facts"]))
     caveats = [f"Caution: {caveat}" for caveat in run.record["caveats"]]
+    sampled = [sample_sentences(sample, [best])] if (sample := run.record["test_sample"]) else []
     if run.table().iloc[-1][[LOGIC, best]].isna().any():
-        return [coverage, *caveats]
+        return [coverage, *sampled, *caveats]
     return [
         coverage,
         _standing(run, best),
+        *sampled,
         *_weak_relations(run, best),
         *_mistakes(run, best),
         *_others(run, best),
@@ -97,7 +100,7 @@ def _standing(run: Run, best: str) -> str:
     gap, low, high = pair.loc[pair["relation"].isna(), ["difference", "low", "high"]].iloc[0]
     interval = "" if pd.isna(low) else f" (95% interval {signed(low, 3)} to {signed(high, 3)})"
     ahead = ", so it beats logic" if round(high, 3) < 0 and run.record["entailed_filter"] else ""
-    if counts["deducible" if subset == "deducible" else "true"] < FEWEST:
+    if run.headline_sizes.iloc[-1] < FEWEST:
         ahead = ", on too few facts to trust"
     sentence += f", against logic's {overall[LOGIC]:.3f}: a gap of {signed(gap, 3)}{interval}{ahead}."
     if run.record["precision"] and run.headline == ("mrr", "deducible"):
@@ -141,7 +144,7 @@ def _weak_relations(run: Run, best: str) -> Iterator[str]:
     gaps: pd.Series = run.gaps()[best].iloc[:-1][counts["deducible"] > 0].dropna()
     wide = gaps[gaps > _NOTABLE_GAP].sort_values(ascending=False)
     if len(wide) and len(gaps) > 1 and run.has_headline_gap:
-        sizes = counts["deducible" if run.headline[1] == "deducible" else "true"][wide.index]
+        sizes = run.headline_sizes[wide.index]
         widest = wide[sizes >= FEWEST] if (sizes >= FEWEST).any() and len(wide) > 3 else wide
         examples = ", ".join(f"{name(str(relation))} ({value:.2f})" for relation, value in widest.head(3).items())
         some = ", such as" if len(wide) > len(widest.head(3)) else ":"
@@ -160,7 +163,8 @@ def _mistakes(run: Run, best: str) -> Iterator[str]:
     parts = [f"{count(of(run.missed), kind)} wrong"] if counts["deducible"] else []
     if counts["undetermined"]:
         parts.append(f"{count(of(run.beyond_logic), 'undetermined fact')} right")
-    sentences = [f"{best} gets {' and '.join(parts)}."]
+    where = " in the sample" if run.record["test_sample"] else ""
+    sentences = [f"{best} gets {' and '.join(parts)}{where}."]
     if justified := of(run.justified):
         verb = "follows" if justified == 1 else "follow"
         where = " on undetermined facts" if run.record["entailed_filter"] and run.rule_errors.empty else ""
@@ -202,6 +206,8 @@ def protocol(run: Run) -> dict[str, str]:
         lines["Training"] = f"{' and '.join(sorted(protocols))} protocol, tuned on valid"
     if "head_rank" in run.facts:
         lines["Ranks"] = "both sides against all entities, filtered by train, valid and test; ties at their mean"
+    if sample := record["test_sample"]:
+        lines["Sample"] = f"{sample['ranked']:,} test facts are ranked, the same for every predictor, and stand for all"
     if record["entailed_filter"] and ("head_rank" in run.facts or len(run.scorecard)):
         lines["Proven"] = "for a fact that follows from the rules, no other proven fact counts as a rival"
     if not run.test["label"].all():

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from neurosym.evaluation.intervals import FEWEST
-from neurosym.evaluation.metrics import HITS, has_gap, is_deduced, strata
+from neurosym.evaluation.metrics import HITS, has_gap, is_deduced, strata, weights_of
 from neurosym.reasoning.derivations import ALL_WORLDS
 from neurosym.report.document import FEW, Cell, Table, number, signed
 from neurosym.report.naming import Naming
@@ -30,8 +30,8 @@ class Figures:
         self.values = _by(run.metrics[run.metrics["metric"] == metric], ["predictor"], ["value"])
         compared = run.differences[run.differences["metric"] == metric]
         self.differences = _by(compared, ["first", "second"], ["difference", "low", "high", "p"])
-        labels = run.test["label"].to_numpy()
-        self.sizes = {(r, subset): (len(rows), int(labels[rows].sum())) for r, subset, rows in strata(run.test)}
+        counted = weights_of(run.test) > 0 if metric == "mrr" else run.test["label"].to_numpy()
+        self.sizes = {(r, subset): (len(rows), int(counted[rows].sum())) for r, subset, rows in strata(run.test)}
 
     def label(self, text: str, key: Key) -> Cell:
         size, true = self.sizes[key]
@@ -78,6 +78,12 @@ def _note(rows: Sequence[Sequence[Cell]], *more: str) -> str:
     return " ".join(filter(None, notes))
 
 
+def _sample_note(figures: Figures) -> str:
+    if figures.metric != "mrr" or not (sample := figures.run.record["test_sample"]):
+        return ""
+    return f"The counts are of all test facts. Each MRR is estimated from those among the {sample['ranked']:,} ranked."
+
+
 def relation_table(figures: Figures, subset: str) -> Table:
     run, counts, rows = figures.run, figures.run.counts(), []
     kinds = ["facts", "deducible", "undetermined", *(["unseen"] if counts["unseen"].iloc[-1] else [])]
@@ -89,7 +95,7 @@ def relation_table(figures: Figures, subset: str) -> Table:
     if has_gap(figures.metric, subset):
         title += ", and each model's gap to logic"
     is_main = (figures.metric, subset) in run.main_views
-    note = _note(rows, doubt(run, figures.metric) if is_deduced(subset) else "")
+    note = _note(rows, doubt(run, figures.metric) if is_deduced(subset) else "", _sample_note(figures))
     return Table(title, ["relation", *kinds, *run.predictors], rows, True, is_main, note, len(kinds))
 
 
@@ -161,7 +167,7 @@ def breakdown_table(figures: Figures, kind: str, heading: str) -> Table:
         title,
         [heading, "facts", *figures.run.predictors],
         rows,
-        note=_note(rows, doubt(figures.run) if is_deduced(f"{kind}: ") else ""),
+        note=_note(rows, doubt(figures.run) if is_deduced(f"{kind}: ") else "", _sample_note(figures)),
     )
 
 
