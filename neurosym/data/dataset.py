@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from neurosym import progress
 from neurosym.data.facts import Facts, Mask, Triples, Vocabulary
 from neurosym.data.families import family_evidence
 from neurosym.data.splits import Split, TooFew, carved, split_facts
@@ -130,7 +131,8 @@ class Dataset:
 
 def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
     """Encode the frames over one vocabulary, and leave out whatever would count twice."""
-    vocabulary = Vocabulary.of(*frames.values())
+    with progress.part(0.25):
+        vocabulary = Vocabulary.of(*frames.values())
     parts: dict[str, Facts] = {}
     contradicted: dict[str, Facts] = {}
     notes = [*(note for frame in frames.values() for note in frame.attrs.get("notes", ())), *_lookalikes(vocabulary)]
@@ -146,7 +148,8 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
     # Test comes before valid, so that a fact in both is tested on and not tuned on.
     for part in sorted(frames, key=[UNSPLIT, "train", "test", "valid"].index):
         where = "" if part == UNSPLIT else f" in {part}"
-        facts = Facts.of(frames[part], vocabulary)
+        with progress.part(0.25 * len(frames[part]) / max(sum(map(len, frames.values())), 1)):
+            facts = Facts.of(frames[part], vocabulary)
         first_seen = _first_seen(frames[part], facts) | first_seen
         both = pd.Index(facts.keys).duplicated(keep=False)
         if both.any():

@@ -20,9 +20,24 @@ Scores = NDArray[np.float64]
 COLUMNS = ["subject", "relation", "object"]
 
 
+def distinct(values: Ids) -> Ids:
+    """Sorted. On large arrays, `np.unique` takes many times as long, since it hashes them first."""
+    ordered = np.sort(values, axis=None)
+    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
+def is_among(values: Ids, others: Ids) -> Mask:
+    """By sorting, since a hash table of millions misses the processor's cache at every step."""
+    found = np.zeros(len(values), dtype=bool)
+    if len(values) and len(others):
+        order, others = np.argsort(values), np.sort(others)
+        found[order] = others.take(others.searchsorted(values[order]), mode="clip") == values[order]
+    return found
+
+
 def _labels(*columns: pd.Series | pd.Index) -> pd.Index:
-    distinct = pc.unique(pa.chunked_array([as_text(column) for column in columns]))
-    labels: list[str] = distinct.sort().to_pylist()
+    found = pc.unique(pa.chunked_array([as_text(column) for column in columns]))
+    labels: list[str] = found.sort().to_pylist()
     return pd.Index(labels, dtype=object)
 
 
@@ -120,7 +135,7 @@ class Triples:
 
     def among(self, other: "Triples") -> Mask:
         """Which of these are in `other`, which has the same vocabulary."""
-        return pd.Index(self.keys).isin(other.keys)
+        return is_among(self.keys, other.keys)
 
     def with_entity_outside(self, other: "Triples") -> Mask:
         """Which of these name an entity that `other` does not."""

@@ -24,9 +24,3 @@ def spans(starts: Ids, stops: Ids) -> tuple[Ids, Ids]:
     sizes = stops - starts
     owners = np.repeat(np.arange(len(sizes)), sizes)
     return owners, np.arange(len(owners)) + (stops - sizes.cumsum())[owners]
-
-
-def distinct(values: Ids) -> Ids:
-    """Sorted. On large arrays, `np.unique` takes many times as long, since it hashes them first."""
-    ordered = np.sort(values, axis=None)
-    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from neurosym.data.dataset import BETWEEN_CLASSES, UNSPLIT, Dataset, assemble
 from neurosym.data.facts import COLUMNS, Triples, Vocabulary
@@ -19,6 +20,7 @@ from neurosym.data.formats.published import read_atoms, read_matrix
 from neurosym.data.formats.sheet import Sheet
 from neurosym.data.formats.tabular import read_table, sheet_facts
 from neurosym.errors import UserError
+from neurosym.progress import part, progress, tracked
 from neurosym.texts import plain_suffix, read_text
 
 DECLARATIONS_FILE = "declarations.lp"
@@ -70,7 +72,17 @@ def read_frame(frame: pd.DataFrame, columns: Columns = None) -> Dataset:
 
 
 def _read_sources(name: str, sources: Sequence[Source], columns: Columns) -> Dataset:
-    frames = {source: _read_file(source.file, columns, source.label) for source in sources}
+    with progress("reading", measured=False):
+        dataset = _parsed_sources(name, sources, columns)
+    pa.default_memory_pool().release_unused()  # Arrow would keep what the text took, which is several times the ids
+    return dataset
+
+
+def _parsed_sources(name: str, sources: Sequence[Source], columns: Columns) -> Dataset:
+    with part(0.4):
+        frames = {
+            source: _read_file(source.file, columns, source.label) for source in tracked(sources, _sizes(sources))
+        }
     check_first_rows(list(frames.values()))
     separate_id_spaces(list(frames.values()))
     files = [source.file for source in sources]
@@ -78,6 +90,11 @@ def _read_sources(name: str, sources: Sequence[Source], columns: Columns) -> Dat
     if any(source.part != "facts" for source in sources):
         return replace(_split_dataset(name, frames), files=(*files, *maps))
     return replace(assemble(name, {UNSPLIT: _concatenated(list(frames.values()), name)}), files=(*files, *maps))
+
+
+def _sizes(sources: Sequence[Source]) -> list[int]:
+    """A file that is missing gets its message when it is read."""
+    return [source.file.stat().st_size if source.file.is_file() else 0 for source in sources]
 
 
 def _read_file(path: Path, columns: Columns, default_label: bool) -> pd.DataFrame:
@@ -110,8 +127,8 @@ def _split_dataset(name: str, frames: Mapping[Source, pd.DataFrame]) -> Dataset:
     if not by_part["train"]:
         raise UserError(" ".join([f"{name}: found {next(iter(frames)).file.name} but no train file.", *notes]))
     parts = {
-        part: _concatenated([frames[source] for source in sources], sources[0].file)
-        for part, sources in by_part.items()
+        kind: _concatenated([frames[source] for source in sources], sources[0].file)
+        for kind, sources in by_part.items()
         if sources
     }
     dataset = assemble(name, parts)

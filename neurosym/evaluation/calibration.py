@@ -162,10 +162,10 @@ def _of_all_candidates(comparable: Comparable, held_out: Facts, ignored: Facts) 
         sizes = np.exp(comparable.bounds(relation)) + answer_counts(held, comparable.side(relation))
         chances = np.minimum(rate * sizes, 1)
         for queries, scores in comparable.blocks(relation, np.flatnonzero(random.random(len(chances)) < chances)):
-            steps = ((scores - _LOWEST) / _STEP).clip(1, _STEPS - 1).astype(np.int16)
-            steps[scores == -np.inf] = 0
-            rows = zip(steps, chances[queries.anchors], answers.to(queries), others.to(queries), strict=True)
-            for row, chance, found, skipped in rows:
+            rows = zip(scores, chances[queries.anchors], answers.to(queries), others.to(queries), strict=True)
+            for own, chance, found, skipped in rows:
+                row = ((own - _LOWEST) / _STEP).clip(1, _STEPS - 1).astype(np.intp)
+                row[own == -np.inf] = 0
                 row[skipped] = 0
                 every += np.bincount(row, minlength=_STEPS) / chance
                 np.add.at(positive, row[found], 1 / chance)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from neurosym.data.facts import Facts, Ids, Mask
+from neurosym.data.facts import Facts, Ids, Mask, is_among
 from neurosym.data.splits import Split
 from neurosym.rules.confidence import labelled_relations
 
@@ -67,17 +66,17 @@ def precision_by_group(claims: Facts, groups: Ids, size: int, split: Split) -> l
 
 def never_held_out(claims: Facts, split: Split) -> Mask:
     """Some benchmarks, such as FB15k-237, hold out no fact whose two ends are linked in train."""
-    pairs = _pairs(split.train)
-    expected = pairs.duplicated(keep=False).sum() * len(split.valid) / max(len(pairs), 1)
-    if expected < FEWEST_MISSED or pairs.isin(_pairs(split.valid)).any():
+    pairs = np.sort(_pairs(split.train))
+    is_repeat = pairs[1:] == pairs[:-1]
+    shared = np.count_nonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
+    if shared * len(split.valid) / max(len(pairs), 1) < FEWEST_MISSED or is_among(_pairs(split.valid), pairs).any():
         return np.zeros(len(claims), dtype=bool)
-    return _pairs(claims).isin(pairs)
+    return is_among(_pairs(claims), pairs)
 
 
-def _pairs(facts: Facts) -> pd.Index:
+def _pairs(facts: Facts) -> Ids:
     low, high = np.minimum(facts.subjects, facts.objects), np.maximum(facts.subjects, facts.objects)
-    pairs: pd.Index = pd.Index(low * len(facts.vocabulary.entities) + high)
-    return pairs
+    return np.asarray(low * len(facts.vocabulary.entities) + high)
 
 
 def _interval(right: Ids, cases: Ids) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -18,11 +18,13 @@ from neurosym.data.facts import Facts, Ids, Scores, Triples
 from neurosym.data.groups import members
 from neurosym.evaluation.predictor import Predictor, Queries, Side, candidate_scores
 from neurosym.evaluation.ranking import FEWEST_QUERIES, Answers, query_batches
+from neurosym.progress import tracked
 
 SCORES_AT_ONCE = 2**22
 MOST_ANSWERS = 3  # queries with at least this many answers in train share a factor
 PULL = 5.0  # a factor is drawn toward the relation's own as by this many facts
 MOST_TUNED, FEWEST_TUNED = 400, 32  # facts of valid, for the sharpness
+_SCORES_IN_CACHE = 2**18
 _FAINTEST = 1e-3  # stands in for 0 under a logarithm
 
 Block = NDArray[np.floating[Any]]  # (queries, entities)
@@ -72,7 +74,7 @@ class Comparable:
         """The score of every candidate, for a few anchors at a time. Under a scale, that of a fact in train is −∞."""
         vocabulary, bounds = self.train.vocabulary, self.bounds(relation)
         at_once = max(SCORES_AT_ONCE // len(vocabulary.entities), FEWEST_QUERIES)
-        for first in range(0, len(anchors), at_once):
+        for first in tracked(range(0, len(anchors), at_once)):
             queries = Queries(vocabulary, relation, anchors[first : first + at_once], self.side(relation))
             if not self.scale:
                 yield queries, np.array(candidate_scores(self.name, self.predictor, queries))
@@ -83,7 +85,8 @@ class Comparable:
 
     def score(self, triples: Triples) -> Scores:
         scores = np.empty(len(triples))
-        for rows in filter(len, members(triples.relations)):
+        groups = list(filter(len, members(triples.relations)))
+        for rows in tracked(groups, map(len, groups)):
             relation = int(triples.relations[rows[0]])
             asked = triples[rows].asking_for(self.side(relation))
             for queries, block in self.blocks(relation, np.unique(asked.subjects)):
@@ -111,7 +114,7 @@ class Comparable:
         scale: Scale = {"sharpness": 1.0, "logarithmic": False, "sides": sides, "factors": factors}
         scores, answers = replace(self, scale=scale)._tuning_set(held_out[~held_out.among(self.train)])
         if len(answers):
-            kinds = [False, True] if (scores[np.isfinite(scores)] >= 0).all() else [False]
+            kinds = [False, True] if ((scores >= 0) | (scores == -np.inf)).all() else [False]
             _, scale["sharpness"], scale["logarithmic"] = min(_tuned(scores, answers, kind) for kind in kinds)
         return replace(self, scale=scale)
 
@@ -151,18 +154,22 @@ def _factors(in_train: Ids, held_out: Ids, share: float) -> list[float]:
 
 def _log_shares(scores: Block, sharpness: float, logarithmic: bool) -> Block:
     """A log-softmax of each row, in which −∞ stays −∞ even if the row has nothing else."""
-    if logarithmic:
-        scores = np.where(np.isfinite(scores), np.log(scores.clip(0) + _FAINTEST), scores)
-    logits = scores - np.nan_to_num(scores.max(axis=1, keepdims=True), neginf=0)
-    logits *= sharpness
-    logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True).clip(1))
-    return np.asarray(logits)
+    shares, at_once = np.empty_like(scores), max(_SCORES_IN_CACHE // scores.shape[1], 1)
+    for first in range(0, len(scores), at_once):
+        rows, logits = scores[first : first + at_once], shares[first : first + at_once]
+        if logarithmic:
+            rows = np.where(np.isfinite(rows), np.log(rows.clip(0) + _FAINTEST), rows)
+        np.subtract(rows, np.nan_to_num(rows.max(axis=1, keepdims=True), neginf=0), out=logits)
+        logits *= sharpness
+        logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True).clip(1))
+    return shares
 
 
 def _tuned(scores: Block, answers: Ids, logarithmic: bool) -> tuple[float, float, bool]:
     """The least loss and its sharpness, which is never so low that the model's order is lost."""
     shares = _log_shares(scores, 1.0, logarithmic)
-    spread = float(shares[np.isfinite(shares)].std(dtype=float)) or 1.0
+    some = shares[:, :: max(shares.size // SCORES_AT_ONCE, 1)]
+    spread = float(some[np.isfinite(some)].std(dtype=float)) or 1.0
 
     def loss(exponent: float) -> float:
         found = _log_shares(shares, float(np.exp(exponent)) / spread, logarithmic=False)

@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from neurosym.data.facts import Ids, Mask, Scores, Triples
-from neurosym.data.groups import distinct, members, spans
+from neurosym.data.facts import Ids, Mask, Scores, Triples, distinct
+from neurosym.data.groups import members, spans
 from neurosym.data.types import Signatures
 from neurosym.evaluation.candidates import Candidates, Dense, Values
 from neurosym.evaluation.predictor import SIDES, Predictor, Queries, Ranker, Side, SparseRanker, candidate_scores

@@ -5,10 +5,11 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import bdtrc
 
-from neurosym.data.facts import Facts, Ids, Mask, Scores
+from neurosym.data.facts import Facts, Ids, Mask, Scores, distinct
 from neurosym.data.groups import spans
 from neurosym.mining.joins import LACKING, Steps, batches, short_rules, within
 from neurosym.mining.table import FEWEST_TO_ALLOW, SMOOTHING
+from neurosym.progress import part, tracked
 from neurosym.rules.confidence import confidence, labelled_relations, tried
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -27,10 +28,13 @@ def confident_rules(facts: Facts, share: float, least: float, constants: bool) -
     """
     facts = facts.sorted()
     steps = Steps.of(facts[facts.subjects != facts.objects])  # a loop would make any rule seem to hold
-    proposals = [_path_rules(facts, steps, SLACK * least * share)]
-    if constants:
-        proposals.append(_constant_rules(steps, least * share))
-    rules = pd.concat([_counted(each, facts, steps, share) for each in proposals], ignore_index=True)
+    with part(0.4):
+        proposals = [_path_rules(facts, steps, SLACK * least * share)]
+    with part(0.4):
+        if constants:
+            proposals.append(_constant_rules(steps, least * share))
+    with part(0.2):
+        rules = pd.concat([_counted(each, facts, steps, share) for each in proposals], ignore_index=True)
     return rules[rules["confidence"] >= least]
 
 
@@ -74,7 +78,7 @@ def _path_rules(facts: Facts, steps: Steps, least: float) -> pd.DataFrame:
     )
     labelled = labelled_relations(facts)
     cases = tried(true, false, (steps.paths(rules) - returning) * sampled_share[head], labelled[head])
-    ends = np.unique(facts.relations[:, None] * steps.size + facts.ids[:, ::2]) // steps.size
+    ends = distinct(facts.relations[:, None] * steps.size + facts.ids[:, ::2]) // steps.size
     cells = np.where(labelled, np.bincount(facts.relations, None, relations), np.bincount(ends, None, relations) ** 2)
     base_rate = np.bincount(facts.relations, facts.labels, relations) / cells.clip(min=1)
     searched = np.where(rules["second"] >= 0, (2 * relations) ** 2, 2 * relations) * relations
@@ -125,7 +129,7 @@ def _sample(facts: Facts, costs: Scores) -> Facts:
 
 def _constant_rules(steps: Steps, least: float) -> pd.DataFrame:
     """A trait is a relation to a certain entity, or to any. These rules say that one trait comes with another."""
-    size, runs = steps.size, np.unique(steps.runs)
+    size, runs = steps.size, distinct(steps.runs)
     keys = np.append(steps.runs // size * (size + 1) + steps.targets + 1, runs // size * (size + 1))
     traits, trait, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     cells = (trait, np.append(steps.runs, runs) % size)
@@ -137,7 +141,7 @@ def _constant_rules(steps: Steps, least: float) -> pd.DataFrame:
     heads, costs = np.flatnonzero(ends >= 0), np.asarray(holders @ np.diff(held.indptr).astype(np.int64), np.int64)
     searched, found = max(len(heads) * len(sizes), 1), []
     heads = heads[within(TRAIT_PAIRS, costs[heads])]
-    for rows in batches(costs[heads].clip(max=len(sizes))):
+    for rows in tracked(batches(costs[heads].clip(max=len(sizes)))):
         together = sparse.coo_array(holders[heads[rows]] @ held)
         cases = sizes[together.col]
         useful = (together.data >= np.maximum(least * cases, FEWEST_HOLDERS)) & (together.data < cases)

@@ -13,6 +13,7 @@ from neurosym.evaluation.claims import never_held_out, precision_by_group, preci
 from neurosym.mining.confident import confident_rules
 from neurosym.mining.joins import LACKING, PARTS, Steps, short_rules, statements, within
 from neurosym.mining.patterns import detect, without_implied
+from neurosym.progress import part, tracked
 from neurosym.rules.importers.weighted import with_weight
 from neurosym.rules.origin import origin_line
 from neurosym.rules.parsing import parse_rules
@@ -115,7 +116,8 @@ class Found:
     @cached_property
     def selection(self) -> Selection:
         """The rules are applied round by round, as logic will apply them, and each is dropped when it goes astray."""
-        once, facts = self._applied_once(self.how.min_confidence, MOST_MINED), self.split.train
+        with part(0.8):
+            once, facts = self._applied_once(self.how.min_confidence, MOST_MINED), self.split.train
         rules, refuted, excessive = once.rules.assign(chains=False), once.refuted, once.excessive
         for round_ in range(1, MOST_ROUNDS + 1):
             affordable = _affordable(rules, facts)
@@ -152,7 +154,7 @@ class Found:
         """What the rules would decide at each confidence, applied once. This alone reads test, and only to report."""
         split, rules, rows = self.split, self._applied_once(self._thresholds[0], math.inf).rules, []
         numbers, claims = _claims(rules, split.train, Facts.join([split.valid, split.test]))
-        for least in self._thresholds:
+        for least in tracked(self._thresholds):
             used = (rules["confidence"] >= least).to_numpy()
             made = claims[used[numbers]]
             true, false = split.test.among(made[made.labels]), split.test.among(made[~made.labels])

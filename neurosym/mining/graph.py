@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
-from neurosym.data.facts import Facts, Ids, Mask, Scores
+from neurosym.data.facts import Facts, Ids, Mask, Scores, distinct, is_among
 from neurosym.data.groups import members
 from neurosym.rules.confidence import labelled_relations, tried
 
 Matrix = sparse.csr_array
 MOST_PATHS = 20_000_000  # in one product; above this, a fixed sample of the subjects stands in for all
+ALL_PATHS, PATHS_PER_FACT = 40_000_000, 8  # in the products of all relations together: the larger applies
 
 
 def luck(support: np.ndarray, cases: np.ndarray, rate: np.ndarray) -> Scores:
@@ -29,13 +30,13 @@ def pairs(cells: Matrix) -> tuple[Ids, Ids]:
     return subjects.astype(np.int64), objects.astype(np.int64)
 
 
-def product(first: Matrix, second: Matrix) -> Matrix:
-    """The pairs that a step of `first` and then a step of `second` connect."""
+def product(first: Matrix, second: Matrix, most: int) -> Matrix:
+    """The pairs that a step of `first` and then a step of `second` connect, by at most so many paths."""
     paths = first @ np.diff(second.indptr).astype(np.int64)
-    if paths.sum() > MOST_PATHS:
+    if paths.sum() > most:
         order = np.random.default_rng(0).permutation(len(paths))
         subjects, objects = pairs(first)
-        sampled = np.isin(subjects, order[paths[order].cumsum() <= MOST_PATHS])
+        sampled = np.isin(subjects, order[paths[order].cumsum() <= most])
         first = matrix(subjects[sampled], objects[sampled], first.shape)
     return sparse.csr_array(first @ second)
 
@@ -73,7 +74,7 @@ class Relation:
 
     @cached_property
     def entities(self) -> Ids:
-        return np.unique(self.facts.ids[:, ::2])
+        return distinct(self.facts.ids[:, ::2])
 
     @cached_property
     def density(self) -> float:
@@ -99,13 +100,28 @@ class Graph:
         columns = facts.relations + len(self.names) * ~facts.labels
         self._observed = matrix(pair, columns, (len(self._pair_keys), 2 * len(self.names))).astype(np.int64)
 
+    @cached_property
+    def paths(self) -> Scores:
+        """For each relation, how many paths of two steps start with it."""
+        onward = np.bincount(self.steps.subjects, minlength=self.size)[self.steps.objects]
+        return np.bincount(self.steps.relations, onward, len(self.names)).astype(float)
+
+    @cached_property
+    def most_paths(self) -> int:
+        """In one product. The relations with few paths keep them all, and the others share what is left equally."""
+        paths = np.sort(self.paths)
+        left = max(ALL_PATHS, PATHS_PER_FACT * len(self.steps)) - (paths.cumsum() - paths)
+        shares = left / np.arange(len(paths), 0, -1)
+        return int(shares[shares < paths][:1].min(initial=MOST_PATHS))
+
     def agreement(self, rules: Ids, subjects: Ids, objects: Ids, count: int) -> tuple[Ids, Ids, Ids, Ids]:
         """From `count` rule bodies and the distinct pairs that each derives: the body, the head, the support and the
         number of pairs that count, for each body and head with any support."""
         keys = subjects * self.size + objects
-        rows = self._pair_keys.searchsorted(keys).clip(max=len(self._pair_keys) - 1)
-        seen = self._pair_keys[rows] == keys
-        derived = matrix(rules[seen], rows[seen], (count, len(self._pair_keys))).astype(np.int64)
+        seen = is_among(keys, self._pair_keys)
+        derived = matrix(rules[seen], self._pair_keys.searchsorted(keys[seen]), (count, len(self._pair_keys))).astype(
+            np.int64
+        )
         found = sparse.csr_array(derived @ self._observed)
         body, head = pairs(found[:, : len(self.names)])
         support, denied = (found[body, head + first] if len(body) else body for first in (0, len(self.names)))

@@ -10,6 +10,7 @@ from scipy.special import bdtr
 
 from neurosym.data.facts import Facts, Ids, Mask, Scores
 from neurosym.mining.graph import Graph, Relation, luck, matrix, pairs, product
+from neurosym.progress import part, tracked
 from neurosym.rules.confidence import confidence
 from neurosym.rules.importers.weighted import with_weight
 from neurosym.rules.origin import origin_line
@@ -96,15 +97,18 @@ def detect(facts: Facts, how: Reasoning, share: float = 1.0) -> pd.DataFrame:
         entities = labels[cases.entities()].tolist() if scope == "partial" else []
         rows.append((graph.names[head], pattern, scope, cases.support, float(rate), cases.base_rate, rule, entities))
 
-    for head, relation in enumerate(graph.relations):
-        for pattern, cases in _own_cases(relation, graph.size).items():
-            add(head, pattern, f"{pattern}({names[head]}).", cases)
+    with part(0.3):
+        for head, relation in enumerate(tracked(graph.relations)):
+            for pattern, cases in _own_cases(relation, graph).items():
+                add(head, pattern, f"{pattern}({names[head]}).", cases)
+    with part(0.7):
+        compositions = _best(_compositions(graph), graph, how)
     for head, (other,), scope in _best(_inverses(graph), graph, how):
         rule = f"fact(Y,{names[head]},X) :- fact(X,{names[other]},Y)."
         derived = pairs(graph.relations[other].steps)[::-1]
         add(head, "inverse", rule, Cases.claimed(graph.relations[head], *derived), scope)
-    for head, (first, second), scope in _best(_compositions(graph), graph, how):
-        derived = pairs(product(graph.relations[first].steps, graph.relations[second].steps))
+    for head, (first, second), scope in compositions:
+        derived = pairs(product(graph.relations[first].steps, graph.relations[second].steps, graph.most_paths))
         rule = f"composition({names[first]},{names[second]},{names[head]})."
         add(head, "composition", rule, Cases.claimed(graph.relations[head], *derived), scope)
     found = {row[:2] for row in rows}
@@ -118,7 +122,7 @@ def detect(facts: Facts, how: Reasoning, share: float = 1.0) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _own_cases(relation: Relation, size: int) -> dict[str, Cases]:
+def _own_cases(relation: Relation, graph: Graph) -> dict[str, Cases]:
     def backwards(subjects: Ids, objects: Ids) -> Cases:
         return Cases.claimed(relation, objects[subjects != objects], subjects[subjects != objects])
 
@@ -129,8 +133,8 @@ def _own_cases(relation: Relation, size: int) -> dict[str, Cases]:
     return {
         "symmetric": symmetric,
         "asymmetric": irreflexive if worse else symmetric.denied(),
-        "transitive": Cases.claimed(relation, *pairs(product(relation.steps, relation.steps))),
-        "reflexive": Cases.claimed(relation, np.arange(size), np.arange(size)),
+        "transitive": Cases.claimed(relation, *pairs(product(relation.steps, relation.steps, graph.most_paths))),
+        "reflexive": Cases.claimed(relation, np.arange(graph.size), np.arange(graph.size)),
         "irreflexive": irreflexive,
         "antisymmetric": symmetric.denied(),
         "total": backwards(*pairs(relation.false)),
@@ -146,11 +150,10 @@ def _compositions(graph: Graph) -> Iterator[_Bodies]:
     true = graph.steps
     targets, column = np.unique(true.relations * graph.size + true.objects, return_inverse=True)
     every_step = matrix(true.subjects, column, (graph.size, len(targets)))
-    for first, relation in enumerate(graph.relations):
-        subjects, columns = pairs(product(relation.steps, every_step))
+    for first, relation in enumerate(tracked(graph.relations, graph.paths.clip(max=graph.most_paths))):
+        subjects, columns = pairs(product(relation.steps, every_step, graph.most_paths))
         seconds, objects = np.divmod(targets[columns], graph.size)
-        seconds, bodies = np.unique(seconds, return_inverse=True)
-        yield np.column_stack([np.full(len(seconds), first), seconds]), bodies, subjects, objects
+        yield np.column_stack(np.broadcast_arrays(first, np.arange(len(graph.names)))), seconds, subjects, objects
 
 
 def _best(candidates: Iterator[_Bodies], graph: Graph, how: Reasoning) -> list[tuple[int, list[int], str]]:

@@ -22,6 +22,7 @@ from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.sampling import SampleRecord
 from neurosym.models.mined.learner import RULES_FILE
 from neurosym.models.registry import is_model_name, named_learner
+from neurosym.progress import part, progress
 from neurosym.reasoning.given import GivenRules, RulesRecord
 from neurosym.settings import Device, Training
 from neurosym.storage.arrays import read_arrays, write_arrays
@@ -128,14 +129,15 @@ class TrainedModel:
     def write(self, folder: Path) -> None:
         """Into a scratch folder."""
         folder.mkdir(parents=True, exist_ok=True)
-        self.predictor.save(folder)
         stored = self.split.parts() | ({_SEEN_BEFORE: self.seen_before} if self.seen_before else {})
-        parts = {name: np.column_stack([part.ids, part.labels]) for name, part in stored.items()}
-        write_arrays(folder / FACTS_FILE, {name: ids.astype(np.int32) for name, ids in parts.items()})
-        self.record["files"] = sorted(
-            file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()
-        )
-        self.save_record(folder)
+        with progress(f"saving {self.name}", measured=False):
+            with part(0.5):
+                self.predictor.save(folder)
+            with part(0.2):
+                write_arrays(folder / FACTS_FILE, {name: _as_rows(facts) for name, facts in stored.items()})
+            files = (file for file in folder.rglob("*") if file.is_file())
+            self.record["files"] = sorted(file.relative_to(folder).as_posix() for file in files)
+            self.save_record(folder)
 
     def save_record(self, folder: Path) -> None:
         vocabulary = self.split.train.vocabulary
@@ -158,7 +160,7 @@ class TrainedModel:
         try:
             parts = {name: Facts(vocabulary, ids[:, :3].astype(np.int64), ids[:, 3] > 0) for name, ids in facts.items()}
             seen_before = parts.pop(_SEEN_BEFORE, None)
-            if {name: len(part) for name, part in parts.items()} != record["data"]["sizes"]:
+            if {name: len(each) for name, each in parts.items()} != record["data"]["sizes"]:
                 raise ValueError("other facts")
             split = Split(parts["train"], parts["valid"], parts["test"])
             training = replace(Training(**record["training"]), device=device)
@@ -171,6 +173,10 @@ class TrainedModel:
         except (KeyError, TypeError, ValueError, OSError) as error:
             message = f"{folder}: its files are damaged or do not belong together. Train it again, with --overwrite."
             raise UserError(message) from error
+
+
+def _as_rows(facts: Facts) -> NDArray[np.int32]:
+    return np.hstack([facts.ids, facts.labels[:, None]], dtype=np.int32)
 
 
 def _learned(split: Split, record: ModelRecord) -> Facts:

@@ -11,9 +11,11 @@ from neurosym.data.groups import entity_groups
 from neurosym.evaluation.candidates import Sparse, Values
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
+from neurosym.progress import part
 from neurosym.reasoning.clingo.program import FalseFacts, Program
 from neurosym.reasoning.clingo.rewriting import sweep
 from neurosym.reasoning.deduction import Closure, Verdicts, decide, derive
+from neurosym.rules.dependencies import feeding
 from neurosym.rules.syntax import Rule
 from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
@@ -77,7 +79,9 @@ class Logic:
 
     def solved(self) -> Self:
         """With the work done, so that a cap is met here or not at all."""
-        _ = self.decided, self.ranked and self.derived
+        with part(0.5 if self.ranked and self.held_back else 1):
+            _ = self.decided
+        _ = self.ranked and self.derived
         return self
 
     @cached_property
@@ -89,13 +93,24 @@ class Logic:
             return self.decided.verdicts(triples)
         crossing = self._crossing(triples) & self.theory.independent_groups
         verdicts = np.full(len(triples), "conflict")
-        for rows, is_derived in ((~crossing, self.ranked and not self.held_back), (crossing, False)):
+        for rows, is_derived in ((~crossing, self.ranked), (crossing, False)):
             if rows.any():  # apart, so that a question across groups changes no verdict within one
-                found = (
-                    self.derived if is_derived else decide(self.theory, self.evidence, triples[rows], caps or self.caps)
-                )
-                verdicts[rows] = found.verdicts(triples[rows])
+                verdicts[rows] = self._closure(triples[rows], is_derived, caps or self.caps).verdicts(triples[rows])
         return verdicts
+
+    def _closure(self, triples: Triples, is_derived: bool, caps: Reasoning) -> Closure:
+        """Where the true facts are derived already, only the rules behind the denials run again."""
+        if is_derived and not self.held_back:
+            return self.derived
+        if not is_derived or self.decided.by_worlds or self.theory.closed:
+            return decide(self.theory, self.evidence, triples, caps)
+        rules = Program(self.theory, self.evidence).rules
+        denials = [rule for rule in self.forbidding if rule.head]
+        needed = {*denials, *feeding(rules, denials)}
+        theory = replace(self.theory, rules=tuple(rule for rule in self.theory.rules if rule in needed))
+        denied = decide(theory, self.evidence, triples, caps).facts
+        parts = [each.within(self.evidence.vocabulary) for each in (self.derived.facts, denied[~denied.labels])]
+        return replace(self.derived, facts=Facts.join(parts))
 
     @cached_property
     def forbidding(self) -> list[Rule]:

@@ -11,6 +11,7 @@ from neurosym.data.splits import Split
 from neurosym.evaluation.learner import Fitted, Learner, Start, Task
 from neurosym.models.bound import detected_rules, found_rules
 from neurosym.models.folder import ModelRecord, TrainedModel
+from neurosym.progress import progress
 from neurosym.reasoning.given import GivenRules, Rules
 from neurosym.reasoning.splitting import Splitter
 from neurosym.settings import Reasoning, Splitting, Training, check_settings
@@ -48,7 +49,8 @@ class Experiment:
 
     @cached_property
     def split(self) -> Split:
-        return Splitter(self.dataset, self.given, found_rules).split(self.splitting, self.seed)
+        with progress("splitting", measured=False):
+            return Splitter(self.dataset, self.given, found_rules).split(self.splitting, self.seed)
 
     @cached_property
     def task(self) -> Task:

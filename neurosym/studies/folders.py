@@ -10,6 +10,7 @@ import pandas as pd
 
 from neurosym.data.formats.names import read_names
 from neurosym.errors import UserError
+from neurosym.progress import progress, tracked
 from neurosym.report.reportable import Reportable
 from neurosym.storage.files import PathLike, current
 from neurosym.storage.manifests import REPORT_FILE
@@ -34,8 +35,10 @@ class RunFolder(Reportable):
 
     def write(self, folder: Path) -> None:
         """Into a scratch folder, and as the owner of the files that are there already."""
-        for table in fields(self)[1:]:
-            getattr(self, table.name).to_parquet(folder / f"{table.name}.parquet", index=False)
+        tables = {table.name: getattr(self, table.name) for table in fields(self)[1:]}
+        with progress("writing", measured=False):
+            for name in tracked(list(tables), (table.size for table in tables.values())):
+                tables[name].to_parquet(folder / f"{name}.parquet", index=False)
         self.record["files"] = sorted(file.name for file in folder.iterdir() if file.is_file())
         write_record(folder / RUN_FILE, self.record)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from neurosym.data.formats.writing import TABLE_SUFFIXES, inert_csv, write_table
 from neurosym.errors import UserError, unknown
+from neurosym.progress import progress
 from neurosym.report import exports
 from neurosym.report.privacy import short_names
 from neurosym.report.reportable import Reportable
@@ -38,7 +39,8 @@ Runs = Reportable | PathLike | Sequence[Run | PathLike]
 
 def write_report(run: Reportable, folder: Path) -> None:
     try:
-        make_report(run, out=folder / REPORT_FILE, overwrite=True)
+        with progress("report", measured=False):
+            make_report(run, out=folder / REPORT_FILE, overwrite=True)
     except Exception as error:
         saved = f"The results are saved in {folder}, and `neurosym report {folder}` tries again"
         raise UserError(f"the report failed: {str(error).rstrip('.') or type(error).__name__}. {saved}.") from error

@@ -9,6 +9,9 @@ from neurosym.evaluation.candidates import Sparse
 from neurosym.evaluation.ranking import Answers, ranking
 from neurosym.models.logic import Logic
 from neurosym.models.popularity import Popular
+from neurosym.reasoning.deduction import decide
+from neurosym.reasoning.given import GivenRules
+from neurosym.settings import Reasoning
 
 SIZE, KEPT = 14, 3
 VOCABULARY = Vocabulary(pd.Index([f"e{n:02}" for n in range(SIZE)]), pd.Index(["p", "q"]))
@@ -104,3 +107,17 @@ def test_logic_and_popularity_rank_as_their_dense_rows_do_without_making_any(lab
     monkeypatch.setattr(Logic, "sparse_scores", lambda self, queries: None)  # so each candidate gets its own verdict
     assert len(sparse) > 15
     assert sparse.equals(ranks())
+
+
+@pytest.mark.parametrize("more", ["", "-q(X,Y) :- -p(X,Y), q(Y,X)."])
+def test_denials_that_are_held_back_give_the_verdicts_of_the_whole_program(more, write, monkeypatch):
+    monkeypatch.setattr("neurosym.models.logic.MOST_WIDE_FACTS", 0)
+    every = Triples(VOCABULARY, np.argwhere(np.ones((SIZE, 2, SIZE))))
+    ids = every.ids[np.random.default_rng(0).random(len(every)) < 0.05]
+    evidence = Facts(VOCABULARY, ids, np.ones(len(ids), dtype=bool))
+    rules = write("rules.lp", f"symmetric(p). functional(p). transitive(q). {more}")
+    theory = GivenRules.of(neurosym.load_data(evidence.frame()), rules, Reasoning()).theory(VOCABULARY)
+    expected = decide(theory, evidence, every, Reasoning()).verdicts(every)
+    logic = Logic(theory, evidence, Reasoning(), every[:1], ranked=True)
+    assert logic.held_back and set(expected) == {"true", "false", "unknown", "conflict"}
+    assert logic.verdicts_of(every).tolist() == expected.tolist()

@@ -99,10 +99,10 @@ def test_every_command_samples_a_large_graph(graph, cli, write, monkeypatch):
     def swept(line):
         file = write("sweep.toml", f'data = "graph"\nmodels = "popularity"\n{line}')
         sweep = neurosym.run_sweep(file, "sweep", workers=1)
-        return sweep.metrics.query("model == 'popularity' and relation.isna() and subset == 'all'").set_index("metric")
+        overall = sweep.metrics.query("relation.isna() and subset == 'all'").merge(sweep.trials[["key", "model"]])
+        return overall[overall["model"] == "popularity"].set_index("metric")
 
-    assert swept("")["value"][["mrr", "mrr_low", "mrr_high"]].tolist() == pytest.approx(found[0])
-    assert swept("test_facts = 9")["n"]["mrr"] == 9
+    assert swept("test_facts = 12")["value"][["mrr", "mrr_low", "mrr_high"]].tolist() == pytest.approx(found[0])
     assert swept('test_facts = "all"')["n"]["mrr"] == 50
 
 

@@ -7,8 +7,11 @@ from scipy.io import loadmat
 
 import neurosym
 from neurosym import Reasoning, Training
+from neurosym.data.facts import Facts
 from neurosym.data.properties import published_combination
 from neurosym.mining import graph as sparse_graph
+from neurosym.mining.graph import Graph
+from neurosym.mining.patterns import detect
 
 
 def found(data, scope, **options):
@@ -133,3 +136,17 @@ def test_loops_support_nothing_but_reflexivity():
     rows = [(i, r, i, True) for i in range(200) for r in "pq"]
     rows += [(i, r, i + step, True) for i in range(15) for r, step in (("p", 1), ("q", 50))]
     assert {pattern for _, pattern in found(frame(rows), "global", whole=True)} == {"reflexive", "antisymmetric"}
+
+
+def test_a_dense_graph_shares_its_paths_among_the_relations_and_still_shows_its_rules(monkeypatch):
+    monkeypatch.setattr("neurosym.mining.graph.ALL_PATHS", 0)
+    random = np.random.default_rng(0)
+    first, second, noise = (random.random((200, 200)) < density for density in (0.01, 0.01, 0.2))
+    cells = {"first": first, "second": second, "noise": noise, "both": first @ second}
+    rows = [(f"e{s}", name, f"e{o}") for name, true in cells.items() for s, o in np.argwhere(true)]
+    facts = Facts.of(pd.DataFrame(rows, columns=["subject", "relation", "object"]).assign(label=True))
+    graph = Graph(facts, 1)
+    assert graph.paths.sum() > 5 * 8 * len(facts)
+    assert graph.paths.clip(max=graph.most_paths).sum() == pytest.approx(8 * len(graph.steps), abs=4)
+    found = detect(facts, Reasoning()).query("scope == 'global' and pattern == 'composition'")
+    assert found["rule"].tolist() == ['composition("first","second","both").']

@@ -154,6 +154,9 @@ class _Comparison:
         with self._timed("patterns"):
             searched = Found(split, given.reasoning, experiment.dataset.share_in_train(experiment.splitting))
             patterns = searched.patterns
+        if not given.files and not split.found_rules:
+            with self._timed("finding rules"):
+                _ = searched.selection
         with self._timed(LOGIC):
             bound = logic_bound(given, split, searched)
             logic = bound.logic
@@ -182,10 +185,13 @@ class _Comparison:
             facts, learned = found.facts.assign(patterns=found.facts["relation"].map(describe(patterns))), Results()
             if sample and len(sample.drawn):
                 scores = {name: each.consequences for name, each in evaluations.items()}
-                learned = results(sample, scores, self._baseline, logic, split)
+                with part(0.6):
+                    learned = results(sample, scores, self._baseline, logic, split)
             metrics = pd.concat([measure(facts), learned.metrics], ignore_index=True)
-            compared = pd.concat([differences(facts), learned.differences], ignore_index=True)
-        record = self._record(bound, diagnosed_whole=not found.notes)
+            with part(0.4):
+                compared = pd.concat([differences(facts), learned.differences], ignore_index=True)
+        with self._timed("checking rules"):
+            record, thresholds = self._record(bound, diagnosed_whole=not found.notes), bound.thresholds
         for name in self.learners:
             self._describe(name, evaluations[name], evaluator, record)
         record["notes"] += found.notes
@@ -194,7 +200,7 @@ class _Comparison:
             record["types"] = typing_record(evaluator.signatures, split.test)
         diagnosis = (found.proofs, found.rivals, found.contradictions, found.breaches)
         scorecard = (learned.consequences, learned.rules, learned.scorecard)
-        return Run(record, metrics, facts, names, compared, patterns, *diagnosis, *scorecard, bound.thresholds)
+        return Run(record, metrics, facts, names, compared, patterns, *diagnosis, *scorecard, thresholds)
 
     @cached_property
     def _baseline(self) -> str:

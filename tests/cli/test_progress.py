@@ -1,0 +1,35 @@
+import sys
+
+import pytest
+
+from neurosym import progress as module
+from neurosym.progress import part, progress, tracked
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """Gives the share and the clock of the innermost bar."""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    return lambda: (module._OPEN.get().done, str(module._OPEN.get()))
+
+
+def test_parts_divide_their_own_stretch_and_give_the_time_left(shown, monkeypatch):
+    with progress("step", measured=False):
+        start, seen = module._OPEN.get().start, []
+        monkeypatch.setattr(module.time, "monotonic", lambda: start + 10)
+        with part(0.2):
+            assert shown() == (0, "0:00:10")
+        assert shown() == (0.2, "0:00:10, about 0:00:40 left")
+        with part(0.8):
+            for _ in tracked("ab", [1, 3]):
+                seen += [shown()[0] for _ in tracked("cd")]
+        assert seen == pytest.approx([0.2, 0.3, 0.4, 0.7]) and shown()[0] == pytest.approx(1)
+
+
+def test_a_step_that_measures_itself_is_not_moved_by_what_it_calls(shown):
+    with progress("training") as advance:
+        advance(0.25, "")
+        list(tracked("abc"))
+        with progress("inner", measured=False):
+            list(tracked("abc"))
+        assert shown()[0] == 0.25
