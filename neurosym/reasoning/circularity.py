@@ -27,6 +27,9 @@ def _may_be(atom: Atom, head: Atom) -> bool:
 
 
 def _differs(atom: Atom, head: Atom) -> str:
+    pairs = [(one, other) for one, other in zip(atom.terms, head.terms, strict=True) if one != other]
+    if len(pairs) == 1:  # the search can test this form by itself
+        return " != ".join(pairs[0])
     return f"({','.join(atom.terms)}) != ({','.join(head.terms)})"
 
 

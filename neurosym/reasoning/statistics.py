@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,15 @@ from neurosym.reasoning.circularity import circular, reaching_themselves, withou
 from neurosym.reasoning.clingo.answers import numbered_facts
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.clingo.rewriting import is_wide
-from neurosym.reasoning.clingo.solver import CapExceeded, solve
+from neurosym.reasoning.clingo.solver import CapExceeded, capped, solve
 from neurosym.reasoning.clingo.witnesses import rows
 from neurosym.reasoning.findings import Findings
+from neurosym.reasoning.problems import problem_of
+from neurosym.reasoning.search.clauses import listed_terms
+from neurosym.reasoning.search.tasks import single_derivations
 from neurosym.rules.confidence import confidence, labelled_relations, tried
 from neurosym.rules.syntax import Atom, Part, Rule, fact
-from neurosym.rules.terms import to_term
+from neurosym.rules.terms import is_variable, to_term
 from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
@@ -83,16 +87,40 @@ def derived_once(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: 
 
     Relations of the data stay as observed, so that no rule vouches for another. The others are derived.
     """
+    helpers = _helpers(theory, evidence)
+    helped = {atom.relation for helper in helpers for atom in helper.defines}
+    data = set(evidence.vocabulary.relations) - helped
+    joins = {number: rule for number, rule in rules.items() if _is_join(rule, data)}
     counting = []
     for number, rule in rules.items():
+        if number in joins:
+            continue
         head = rule.defines[0]
         counted = rule.with_head(numbered(number, head))
         # Entities² false facts cannot be listed, so such a rule is tried on the observed facts alone.
         guards = [(Part.of(replace(head, true=true)),) for true in (True, False)] if is_wide(rule) else [()]
         counting += [replace(counted, body=(*guard, *rule.body)) for guard in guards]
-    counted_rules = Theory((*_helpers(theory, evidence), *counting), types=theory.types)
-    answer = _solved(counted_rules, evidence, "#show _numbered/4.\n", caps)
-    return numbered_facts(answer, evidence.vocabulary)
+    counted_rules = Theory((*helpers, *counting), types=theory.types)
+    answer = _solved(counted_rules, evidence, "#show _numbered/4.\n", caps) if counting else ""
+    numbers, derived = numbered_facts(answer, evidence.vocabulary)
+    if not joins:
+        return numbers, derived
+    problem = problem_of(Program(Theory(()), evidence), list(joins.values()), evidence, [], caps, in_rounds=True)
+    found = capped(partial(single_derivations, problem, list(map(to_term, evidence.vocabulary.relations))), caps)
+    table = np.frombuffer(found, dtype=np.int64).reshape(-1, 5)
+    ids = np.concatenate([derived.ids, Triples(evidence.vocabulary, table[:, :3]).over(derived.vocabulary).ids])
+    return np.append(numbers, np.array(list(joins))[table[:, 4]]), Triples(derived.vocabulary, ids)
+
+
+def _is_join(rule: Rule, relations: set[str]) -> bool:
+    """Whether it only joins facts of these relations. The search unites whole rows, where clingo tries each match."""
+    atoms = [*rule.defines, *rule.premises]
+    return (
+        len(rule.premises) > 1
+        and all(atom.relation in relations and all(map(is_variable, atom.terms[::2])) for atom in atoms)
+        and not is_wide(rule)
+        and listed_terms(rule, whole=False) is None
+    )
 
 
 def _counts(theory: Theory, rules: list[Rule], evidence: Facts, caps: Reasoning) -> pd.DataFrame:

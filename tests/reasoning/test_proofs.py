@@ -5,6 +5,7 @@ import math
 import random
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -194,3 +195,20 @@ def test_the_search_for_a_proof_is_under_the_caps(write, facts):
         neurosym.explain(
             facts("a r b"), ("b", "r", "a"), write("p.lp", "symmetric(r)."), reasoning=Reasoning(megabytes=1)
         )
+
+
+@pytest.mark.parametrize("backwards", [0, 40])
+def test_a_dense_order_is_closed_and_counted_as_matrices_say(backwards, write):
+    chance, size = np.random.default_rng(0), 70
+    links = np.triu(chance.random((size, size)) < 0.6, 1)
+    links[tuple(chance.integers(size // 2, size, (2, backwards)))] = True
+    subjects, objects = links.nonzero()
+    data = pd.DataFrame({"subject": subjects, "relation": "r", "object": objects}).astype(str)
+    rules, closure = write("p.lp", "r(X,Z) :- r(X,Y), r(Y,Z)."), links
+    for _ in range(7):
+        closure = closure | closure @ closure
+    found = neurosym.deduce(data, rules).facts[["subject", "object"]].astype(int)
+    assert sorted(found.to_numpy().tolist()) == np.argwhere(closure & ~links).tolist()
+    proper = links & ~np.eye(size, dtype=bool)  # with a loop, a fact would be its own premise
+    counts = neurosym.check_rules(rules, data).table[["derived", "support"]]
+    assert counts.to_numpy().tolist() == [[(proper @ proper).sum(), (proper @ proper & links).sum()]]

@@ -11,6 +11,7 @@ from neurosym.data.facts import Facts, Ids, Triples
 from neurosym.errors import Place
 from neurosym.reasoning.clingo.arithmetic import check_numbers, overflow_checks
 from neurosym.reasoning.clingo.rewriting import guarded, linearised, sweep, tabulated
+from neurosym.reasoning.clingo.shortcuts import FEWEST_TO_THIN, are_shortcuts
 from neurosym.rules.dependencies import GIVEN_TYPE, applicable, key, relation_key
 from neurosym.rules.syntax import HOLE, Atom, Part, Rule, fact
 from neurosym.rules.terms import to_term
@@ -79,6 +80,9 @@ class Program:
         return [f"{name}({s},{r},{o})" for name, (s, r, o) in zip(predicates, self.arguments(facts), strict=True)]
 
     def data(self, facts: Facts, entities: Ids, questions: Triples | None = None) -> str:
+        steps = np.flatnonzero(facts.labels & self.vocabulary.relations.isin(self._stepped)[facts.relations])
+        if len(steps) > FEWEST_TO_THIN:
+            facts = facts[np.delete(np.arange(len(facts)), steps[are_shortcuts(facts[steps])])]
         lines = self.statements(facts)
         if self._reads_entities:
             inside = entities[~self.vocabulary.entities[entities].isin(self.theory.outsiders)]

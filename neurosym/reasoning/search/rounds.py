@@ -21,7 +21,7 @@ def rounds(clauses: Clauses) -> Iterator[Round]:
             readers[literal.table].append((clause, place))
     due: list[tuple[Clause, int | None]] = [(clause, None) for clause in clauses.all]
     for depth in count(1):
-        found = [(clause, new) for clause, place in due if (new := _new(clause, place, tables, news, depth))]
+        found = [(clause, new) for clause, place in due if (new := _new(clause, place, tables, news, tables, depth))]
         if not found:
             return
         news = Tables()
@@ -36,12 +36,18 @@ def rounds(clauses: Clauses) -> Iterator[Round]:
         yield found
 
 
+def applied_once(clauses: Clauses) -> Iterator[tuple[Clause, Table]]:
+    """All that each clause derives from the given facts, whether it is new or not."""
+    for clause in clauses.all:
+        yield clause, _new(clause, None, clauses.tables, None, Tables(), 1)
+
+
 def _add(table: Table, more: Table) -> None:
     for first, row in more.items():
         table.setdefault(first, {}).update(row)
 
 
-def _new(clause: Clause, newest: int | None, tables: Tables, news: Tables | None, depth: int) -> Table:
+def _new(clause: Clause, newest: int | None, tables: Tables, news: Tables | None, old: Tables, depth: int) -> Table:
     head, values, last = clause.head, list(clause.values), last_position(clause, newest)
     if last == head.first != head.second:
         head = head.backwards()
@@ -53,7 +59,7 @@ def _new(clause: Clause, newest: int | None, tables: Tables, news: Tables | None
             found[values[head.first]].update(each)
         else:
             found[values[head.first]].add(values[head.second])
-    known, new = tables[head.table], {}
+    known, new = old[head.table], {}
     for first, seconds in found.items():
         if unknown := seconds.difference(known.get(first, ())):
             new[first] = dict.fromkeys(unknown, depth)

@@ -2,20 +2,19 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import repeat
 from typing import NamedTuple
 
 from neurosym.reasoning.clingo.witnesses import Firing
-from neurosym.reasoning.search.clauses import Clauses, Fact, Problem, Step
+from neurosym.reasoning.search.clauses import Clause, Clauses, Fact, Problem, Step, Table
 from neurosym.reasoning.search.goals import OutOfEffort, fewest_steps
 from neurosym.reasoning.search.joins import firings
-from neurosym.reasoning.search.rounds import rounds, shallowest
+from neurosym.reasoning.search.rounds import applied_once, rounds, shallowest
 from neurosym.reasoning.search.walks import MOST_CLAUSES, as_proof, cheapest_walk
 from neurosym.rules.syntax import Atom, Rule
 
-# About a second each. A longer search is worth it only once clingo has shown that there is a proof.
+# A second or two each. A longer search is worth it only once clingo has shown that there is a proof.
 _MOST_WALKED, _MOST_TRIED = 500_000, 200_000
 
 
@@ -91,15 +90,29 @@ def _as_lines(
 
 def first_derivations(problem: Problem, relations: Sequence[str]) -> "array[int]":
     """Rows of subject, relation, object, depth and rule, for each rule that derives a true fact in its first round."""
-    clauses, rows = Clauses(problem), array("q")
-    numbers = {relation: number for number, relation in enumerate(relations)}
-    for depth, found in enumerate(rounds(clauses), 1):
-        for clause, new in found:
-            head = clauses.predicates[clause.head.table]
-            if head.is_fact and head.true and (relation := numbers.get(head.terms[1])) is not None:
-                for subject, objects in new.items():
-                    for row in zip(repeat(subject), repeat(relation), objects, repeat(depth), repeat(clause.rule)):
-                        rows.extend(row)
+    clauses = Clauses(problem)
+    found = ((clause, new) for each in rounds(clauses) for clause, new in each)
+    return _as_rows(clauses, ((clause, new) for clause, new in found if _is_true(clauses, clause)), relations)
+
+
+def _is_true(clauses: Clauses, clause: Clause) -> bool:
+    return clauses.predicates[clause.head.table].true
+
+
+def single_derivations(problem: Problem, relations: Sequence[str]) -> "array[int]":
+    """Such rows for all that each rule derives from the given facts in one step, true or false."""
+    clauses = Clauses(problem)
+    return _as_rows(clauses, applied_once(clauses), relations)
+
+
+def _as_rows(clauses: Clauses, found: Iterable[tuple[Clause, Table]], relations: Sequence[str]) -> "array[int]":
+    numbers, rows = {relation: number for number, relation in enumerate(relations)}, array("q")
+    for clause, table in found:
+        head = clauses.predicates[clause.head.table]
+        if head.is_fact and (relation := numbers.get(head.terms[1])) is not None:
+            for subject, objects in table.items():
+                for object_, depth in objects.items():
+                    rows.extend((subject, relation, object_, depth, clause.rule))
     return rows
 
 
