@@ -7,6 +7,16 @@ import pandas as pd
 
 import neurosym
 
+# Unsplit graphs of the one relation r0, by their number of entities. Half of a star leads to its hub, and half away.
+LINKS = {
+    "order": lambda size: np.triu_indices(size, 1),
+    "chain": lambda size: (np.arange(size), np.arange(size) + 1),
+    "star": lambda size: (
+        np.arange(1, size) * (np.arange(1, size) % 2),
+        np.arange(1, size) * (np.arange(size - 1) % 2),
+    ),
+}
+
 
 def prepare(name: str, folder: Path) -> None:
     """Write a graph such as `hubs-20000`. The number counts facts or, for families, is the seed."""
@@ -15,6 +25,11 @@ def prepare(name: str, folder: Path) -> None:
         return
     if kind == "families":
         neurosym.generate_data(kind, folder, shape=neurosym.FamilyShape(6, 4, 2), seed=size)
+        return
+    if kind in LINKS:
+        folder.mkdir(parents=True)
+        subjects, objects = LINKS[kind](size)
+        _frame(subjects, 0 * subjects, objects).to_csv(folder / "facts.txt", sep="\t", header=False, index=False)
         return
     shapes = {"hubs": lambda: hubs(size // 9, 37, size), "relations": lambda: hubs(size // 20, size // 100, size)}
     facts = (shapes | {"components": lambda: components(size), "taxonomy": lambda: taxonomy(size)})[kind]()

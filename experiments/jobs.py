@@ -9,6 +9,9 @@ RULE_FILES = {
     "transitive(_hypernym).",
     "wn18rr.lp": "symmetric(_derivationally_related_form; _verb_group; _similar_to). transitive(_hypernym).",
     "taxonomy.lp": "transitive(r0). symmetric(r1; r2; r3; r4).",
+    "transitive.lp": "transitive(r0).",
+    "order.lp": "transitive(r0). asymmetric(r0). inverse(r0,r1).",
+    "same.lp": "transitive(r0). symmetric(r0).",
     "shape.lp": "symmetric(r0). inverse(r1,r2).",
 }
 NEW_FAMILY = "{data}/families --split family --train-fraction 0"
@@ -60,6 +63,19 @@ PUBLIC = {
 }
 PUBLIC |= {
     f"hybrid-{name.lower()}": f"compare {{data}}/{name} --model hybrid" for name in ("UMLS", "Kinships", "CoDEx-S")
+}
+_TINY = "--model distmult --rank 4 --time-budget 1"
+PUBLIC |= {
+    "proofs-order": f"compare @order-300 --rules transitive.lp {_TINY} --out proofs-order",
+    "proofs-chain": f"compare @chain-300 --rules order.lp --split derived {_TINY} --out proofs-chain",
+    "proofs-star": f"compare @star-400 --rules transitive.lp --split derived {_TINY} --out proofs-star",
+    "deduce-order": "deduce @order-1000 --rules order.lp --out order.tsv",
+    "deduce-chain": "deduce @chain-1000 --rules order.lp --out chain.tsv",
+    "split-chain": "data split @chain-1000 --rules transitive.lp --split derived --train-depth 3 --out split-chain",
+    "explain-ends": "explain @chain-200 e0 r0 e200 --rules transitive.lp",
+    "explain-near": "explain @chain-10000 e5000 r0 e5002 --rules transitive.lp",
+    "explain-denial": "explain @chain-10000 e5200 r0 e5000 --rules order.lp",
+    "explain-star": "explain @star-10000 e1 r0 e3 --rules same.lp",
 }
 for seed in range(5):
     PUBLIC[f"paths-family-{seed}"] = f"compare {NEW_FAMILY} --model paths --model rescal --seed {seed}"
