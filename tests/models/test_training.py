@@ -5,8 +5,9 @@ import torch
 
 import neurosym
 from neurosym import Splitting, Training, UserError
-from neurosym.models.embeddings import recipes
+from neurosym.models.embeddings import recipes, training
 from neurosym.models.embeddings.formulas import MODELS
+from neurosym.models.embeddings.formulas.classic import ComplEx
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,20 @@ def test_defaults_on_the_published_families(published, model, how, least):
     trained = neurosym.train(published, model, split=how)
     assert trained.record["choices"]["regime"] == "blocks"
     assert trained.record["test"]["ap"] >= least
+
+
+def test_the_search_narrows_around_the_best_penalty():
+    split, attempts, going = neurosym.load_data("properties/symmetric").split(None, 0), training.Attempts(), {}
+
+    def note() -> None:
+        [descent] = attempts.descents
+        leader = max(descent.trials.values(), key=lambda trial: trial.quality).weighting
+        places = [recipes.LAMBDAS.index(each.penalty) for each in (leader, *descent.failures)]
+        going[descent.epochs] = [abs(place - places[0]) for place in places[1:]]
+
+    material, how = training.Material(split.train, split.valid), recipes.Settings(rank=5, epochs=100)
+    training.fit(ComplEx(), material, how, 0, attempts=attempts, save=note)
+    assert len(going[60]) == 8 and max(going[80]) == 2
 
 
 def test_transe_keeps_unit_entities_and_chooses_its_norm():

@@ -96,9 +96,13 @@ class Descent:
         self._stop(recipe)
 
     def _stop(self, recipe: Recipe) -> None:
-        """Stop the replicas that make no progress and, in a race, those that trail."""
+        """Stop the replicas that make no progress, those far from the best λ and, in a race, those that trail."""
         leader = max(self.trials.values(), key=lambda trial: trial.quality)
         going = [weighting for weighting, failed in self.failures.items() if failed < recipe.patience]
+        for epochs, places in recipe.narrowing:
+            if self.epochs >= epochs:
+                place = recipe.penalties.index
+                going = [each for each in going if abs(place(each.penalty) - place(leader.weighting.penalty)) <= places]
         if recipe.race:
             going = [each for each in going if self.trials[each].quality[0] >= RACE_SHARE * leader.quality[0]]
             going = [each for each in going if self.epochs < recipe.race or each == leader.weighting]

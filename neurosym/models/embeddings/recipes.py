@@ -72,6 +72,11 @@ class Recipe:
 
     A weaker penalty leads at first, so a short race picks it even where it ends worse.
     """
+    narrowing: tuple[tuple[int, int], ...] = ()
+    """After so many epochs, only the λ within so many places of the leader's go on.
+
+    Those next to it go on however far they trail, since a weaker penalty takes the same course later.
+    """
     largest_gradient: float | None = None
     averaging: float = 0.0
     """Validation and the result use a running average of the weights, which keeps this share at each check."""
@@ -95,7 +100,10 @@ class Recipe:
         return [Weighting(penalty, weight) for penalty in self.penalties for weight in self.rule_weights]
 
 
-BLOCKS = Recipe("blocks", "adam", rate=0.15, deviation=0.3, epochs=800, epochs_per_check=20, patience=8)
+BLOCKS = Recipe(
+    "blocks", "adam", rate=0.15, deviation=0.3, epochs=800, epochs_per_check=20, patience=8,
+    narrowing=((80, 2), (320, 1)),
+)  # fmt: skip
 MINIBATCHES = Recipe("minibatches", "adam", rate=0.05, deviation=0.3, epochs=200, epochs_per_check=5, patience=4)
 ALGORITHM_1 = Recipe(
     "Algorithm 1", "adagrad", rate=0.1, deviation=1.0, epochs=1000, epochs_per_check=50, patience=1,
