@@ -1,15 +1,17 @@
 """Rules that are worth counting: paths between the ends of true facts, and what entities have in common."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from neurosym.data.facts import Ids, Scores
+from neurosym.data.facts import Ids, Mask, Scores
 from neurosym.mining.table import SMOOTHING
-from neurosym.mining.walks import OPEN, SELF, Edges, Trail, compiled, rule_rows, run_of, turned
+from neurosym.mining.walks import OPEN, SELF, STEPS, Edges, Trail, compiled, rule_rows, run_of, turned
+from neurosym.settings import MAX_LENGTH
 
 FACTS_SAMPLED = 600  # of a relation, in each direction
 WALKS_PER_FACT = 1500
@@ -17,6 +19,14 @@ _STRIDE = 7919  # a prime, so that each pair tries other edges
 MOST_PATHS = 2**21  # found for one relation, direction and length
 MOST_PER_CONSTANT, LEAST_MERIT = 40, 0.003
 _PRODUCT_AT_ONCE = 2**22
+_HASHING = np.random.default_rng(0).integers(2**62, size=MAX_LENGTH)
+# How many edges of an entity to try, by the steps that are left after that one and the walks that it is allowed.
+_BREADTH = np.array(
+    [
+        [min(int(2 * walks ** (1 / (left + 1))), walks) for walks in range(WALKS_PER_FACT + 1)]
+        for left in range(MAX_LENGTH)
+    ]
+)
 
 
 class _Search(NamedTuple):
@@ -25,13 +35,14 @@ class _Search(NamedTuple):
     newest: Ids  # by entity; 0 ends a list
     older: Ids
     last_step: Ids
+    route: Ids  # the edges that were taken
     found: Ids  # rows of the pair's number and the steps
     chance: Scores  # that a walk along that body takes that path
 
 
 @compiled
 def _edge_range(edges: Edges, entity: int) -> tuple[int, int]:
-    return edges.first_edge[edges.first_run[entity]], edges.first_edge[edges.first_run[entity + 1]]
+    return edges.first_link[entity], edges.first_link[entity + 1]
 
 
 @compiled
@@ -47,70 +58,120 @@ def _mark_last_steps(edges: Edges, goal: int, search: _Search) -> None:
 @compiled
 def _finish(edges: Edges, trail: Trail, search: _Search, pair: int, number: int, full: int) -> int:
     """Add a row for each step from the end of the trail to the goal. Returns the new number of rows."""
-    length = search.found.shape[1] - 1
-    mark = search.newest[trail.path[length - 1]]
+    last, chance = search.found.shape[1] - 2, 1.0
+    for step in range(last):
+        trail.steps[step] = edges.relation[search.route[step]]
+        chance /= edges.run_size[search.route[step]]
+    mark = search.newest[trail.path[last]]
     while mark and number < full:
-        trail.steps[length - 1], search.found[number, 0], search.chance[number] = search.last_step[mark], pair, 1.0
-        for step in range(length):
-            first, end = run_of(edges, trail.path[step], trail.steps[step])
+        trail.steps[last] = search.last_step[mark]
+        first, end = run_of(edges, trail.path[last], trail.steps[last])
+        search.found[number, 0], search.chance[number] = pair, chance / (end - first)
+        for step in range(last + 1):
             search.found[number, 1 + step] = trail.steps[step]
-            search.chance[number] /= end - first
         number, mark = number + 1, search.older[mark]
     return number
 
 
 @compiled
+def _paths_of_pair(edges: Edges, goal: int, trail: Trail, search: _Search, pair: int, number: int, full: int) -> int:
+    """Of an entity with more edges than can be afforded, evenly spaced ones are tried."""
+    path, taken, allowed, last = trail.path, trail.next_edge, trail.last_edge, search.found.shape[1] - 2
+    if last == 0:
+        return _finish(edges, trail, search, pair, number, full)
+    depth, allowed[0], taken[0] = 0, WALKS_PER_FACT, 0
+    while depth >= 0 and number < full:
+        first, end = _edge_range(edges, path[depth])
+        size = end - first
+        tried = max(min(size, _BREADTH[last - 1 - depth, allowed[depth]]), 1)
+        offset, here = _STRIDE * pair % max(size, 1), depth
+        depth -= 1  # unless an edge leads on
+        for attempt in range(taken[here], min(tried, size)):
+            edge = first + offset + attempt * size // tried
+            if edge >= end:
+                edge -= size
+            entity = edges.target[edge]
+            if here == last - 1 and not search.newest[entity]:
+                continue
+            is_new = entity != goal
+            for earlier in range(here + 1):
+                is_new &= entity != path[earlier]
+            if not is_new:
+                continue
+            search.route[here], path[here + 1] = edge, entity
+            if here == last - 1:
+                number = _finish(edges, trail, search, pair, number, full)
+            else:
+                depth, taken[here] = here + 1, attempt + 1
+                allowed[depth], taken[depth] = allowed[here] // tried, 0
+                break
+    return number
+
+
+@compiled
 def _paths(edges: Edges, pairs: Ids, trail: Trail, search: _Search) -> int:
-    """How many were found. Of an entity with more edges than can be afforded, evenly spaced ones are tried."""
-    path, taken, allowed, length, number = trail.path, trail.next_edge, trail.last_edge, search.found.shape[1] - 1, 0
+    """How many were found."""
+    number = 0
     for pair in range(len(pairs)):
         goal, full = pairs[pair, 1], min(number + 4 * len(search.found) // len(pairs), len(search.found))
         _mark_last_steps(edges, goal, search)
-        depth, path[0], allowed[0], taken[0] = 0, pairs[pair, 0], WALKS_PER_FACT, -1
-        while depth >= 0 and number < full:
-            if depth == length - 1:
-                number, depth = _finish(edges, trail, search, pair, number, full), depth - 1
-                continue
-            first, end = _edge_range(edges, path[depth])
-            tried = max(min(end - first, int(2 * allowed[depth] ** (1 / (length - 1 - depth))), allowed[depth]), 1)
-            taken[depth] += 1
-            if taken[depth] >= min(tried, end - first):
-                depth -= 1
-                continue
-            edge = first + (taken[depth] * (end - first) // tried + _STRIDE * pair) % (end - first)
-            is_new = edges.target[edge] != goal
-            for earlier in range(depth + 1):
-                is_new &= edges.target[edge] != path[earlier]
-            if is_new:
-                trail.steps[depth] = edges.relation[edge]
-                depth += 1
-                path[depth], allowed[depth], taken[depth] = edges.target[edge], allowed[depth - 1] // tried, -1
+        trail.path[0] = pairs[pair, 0]
+        number = _paths_of_pair(edges, goal, trail, search, pair, number, full)
         first, end = _edge_range(edges, goal)
         for neighbour in edges.target[first:end]:
             search.newest[neighbour] = 0
     return number
 
 
-def path_rules(edges: Edges, head: int, pairs: Ids, length: int, most: int) -> tuple[Ids, int]:
-    """The bodies whose walks from either end most often arrive at the other, and how many were seen in all."""
+def _best_bodies(found: Ids, chance: Scores, most: int) -> tuple[Ids, int]:
+    """And how many bodies there were."""
+    body, distinct = pd.factorize(found[:, 1:] @ _HASHING[: found.shape[1] - 1])
+    example = np.zeros(len(distinct), np.int64)
+    example[body] = np.arange(len(body))
+    joining, keys = pd.factorize(body * FACTS_SAMPLED + found[:, 0])
+    facts = np.bincount(keys // FACTS_SAMPLED)
+    merit = np.bincount(keys // FACTS_SAMPLED, np.sqrt(np.bincount(joining, chance))) * np.where(facts > 1, 1, 0.5)
+    best = np.argsort(-merit, kind="stable")[:most]
+    return found[example[best], 1:], len(distinct)
+
+
+@compiled
+def _mark_relations(edges: Edges, entities: Ids, has: Mask) -> None:
+    for column, entity in enumerate(entities):
+        for relation in edges.run_relation[edges.first_run[entity] : edges.first_run[entity + 1]]:
+            has[relation, column] = True
+
+
+def _can_hold_twice(edges: Edges, rules: Ids, pairs: Ids) -> Mask:
+    """Whether two pairs have both the first and the last step. Among many relations, most bodies fail this."""
+    leaves, arrives = np.zeros((2, 2 * edges.relations, len(pairs)), dtype=bool)
+    _mark_relations(edges, pairs[:, 0].copy(), leaves)
+    _mark_relations(edges, pairs[:, 1].copy(), arrives)
+    return np.asarray((leaves[rules[:, STEPS]] & arrives[turned(rules, edges.relations)[:, STEPS]]).sum(axis=1) > 1)
+
+
+def path_rules(graphs: list[Edges], head: int, pairs: Ids, length: int, most: int) -> tuple[Ids, int]:
+    """The bodies whose walks from either end most often arrive at the other, and the most that one search saw.
+
+    The first of the `graphs` holds the others.
+    """
     found, chance = np.empty((MOST_PATHS, 1 + length), np.int64), np.empty(MOST_PATHS)
-    size = 1 + max(len(edges.first_run), np.diff(edges.first_edge[edges.first_run]).max())
-    newest, older, last_step = np.zeros((3, size), np.int64)
+    whole, sample = graphs[0], pairs[:FACTS_SAMPLED]
+    degrees = whole.first_link[sample + 1] - whole.first_link[sample]
+    older, last_step = np.zeros((2, degrees.max() + 1), np.int64)
+    newest, route = np.zeros(len(whole.first_run), np.int64), np.zeros(length, np.int64)
+    search, trail = _Search(newest, older, last_step, route, found, chance), Trail.over(whole)
     chosen, seen = [], 1
-    for backwards in (False, True):
-        ends = np.ascontiguousarray(pairs[:FACTS_SAMPLED, :: -1 if backwards else 1])
-        number = _paths(edges, ends, Trail.over(edges), _Search(newest, older, last_step, found, chance))
-        body, distinct = pd.factorize(found[:number, 1:] @ np.random.default_rng(0).integers(2**62, size=length))
-        example = np.zeros(len(distinct), np.int64)
-        example[body] = np.arange(number)
-        by_fact = sparse.csr_array((chance[:number], (body, found[:number, 0])), (len(distinct), len(ends)))
-        facts = np.diff(by_fact.indptr)
-        merit: Scores = by_fact.sqrt().sum(axis=1) * np.where(facts > 1, 1, 0.5)
-        best = example[np.argsort(-merit, kind="stable")[:most]]
-        rules = rule_rows(head + edges.relations * backwards, found[best, 1:])
+    for edges, backwards in product(graphs, (False, True)):
+        number = _paths(edges, np.ascontiguousarray(sample[:, :: -1 if backwards else 1]), trail, search)
+        bodies, distinct = _best_bodies(found[:number], chance[:number], most)
+        rules = rule_rows(head + edges.relations * backwards, bodies)
         chosen.append(turned(rules, edges.relations) if backwards else rules)
-        seen = max(seen, len(distinct))
-    rules = np.unique(np.concatenate(chosen), axis=0)
+        seen = max(seen, distinct)
+    rules = np.concatenate(chosen)
+    if len(sample) == len(pairs):
+        rules = rules[_can_hold_twice(whole, rules, pairs)]
+    rules = np.unique(rules, axis=0)
     return rules[(rules != rule_rows(head, np.array([[head]]))).any(axis=1)], seen
 
 

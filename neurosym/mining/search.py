@@ -86,9 +86,8 @@ class _Search:
 
         def job(rows: Ids) -> RuleTable:
             head, pairs = int(steps.relations[rows[0]]), steps.ids[rows, ::2]
-            rules, seen = zip(*(path_rules(edges, head, pairs, length, most) for edges in self.graphs), strict=True)
-            distinct = np.unique(np.concatenate(rules), axis=0)
-            return self.counted(distinct, effort, max(seen))
+            rules, seen = path_rules(self.graphs, head, pairs, length, most)
+            return self.counted(rules, effort, seen)
 
         return [partial(job, rows) for rows in heads]
 

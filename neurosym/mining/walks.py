@@ -50,10 +50,12 @@ class Edges(NamedTuple):
 
     relations: int
     first_run: Ids  # by entity
+    first_link: Ids  # by entity: its first edge
     run_relation: Ids
     first_edge: Ids  # by run
     relation: Ids  # by edge
     target: Ids
+    run_size: Ids
     first_source: Ids  # by directed relation
     sources: Ids  # the entities that have each directed relation, in a fixed random order
 
@@ -65,13 +67,16 @@ def edges_of(facts: Triples) -> Edges:
     firsts = np.flatnonzero(np.diff(runs, prepend=-1))
     sources, relations = np.divmod(runs[firsts], directed)
     order = np.lexsort((np.random.default_rng(0).random(len(firsts)), relations))
+    first_run, first_edge = sources.searchsorted(np.arange(size + 1)), np.append(firsts, len(runs))
     return Edges(
         directed // 2,
-        sources.searchsorted(np.arange(size + 1)),
+        first_run,
+        first_edge[first_run],
         relations,
-        np.append(firsts, len(runs)),
+        first_edge,
         runs % directed,
         targets,
+        np.diff(first_edge).repeat(np.diff(first_edge)),
         relations[order].searchsorted(np.arange(directed + 1)),
         sources[order],
     )
