@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -224,3 +225,35 @@ def test_a_saved_model_notices_a_changed_rule_but_not_a_deleted_comment(write):
     write("model/rules.lp", text.replace("lives(", "knows(", 1))
     with pytest.raises(UserError, match="cut short or changed"):
         neurosym.load_model("model")
+
+
+@pytest.mark.parametrize(("false", "metric"), [(False, "mrr"), (True, "ap")])
+def test_where_only_popularity_can_be_learned_the_model_is_as_good_as_that(false, metric):
+    facts = shop(1, 600, 150, 14, false).query("relation == 'likes'")
+    run = neurosym.compare(facts, models="mined-rules", training=Training(max_length=3))
+    figures = run.table(metric, "all").iloc[-1]
+    assert figures["mined-rules"] > figures["popularity"] - 0.005
+
+
+def test_popularity_has_its_share_of_a_score(write):
+    rows = [("a", "likes", "x"), ("b", "likes", "x"), ("b", "likes", "y"), ("c", "likes", "x"), ("d", "saw", "y")]
+    facts = Facts.of(pd.DataFrame(rows, columns=["subject", "relation", "object"]).assign(label=True))
+    model = replace(read(write("r.lp", "likes(X,Y) :- saw(X,Y).  % confidence 0.8"), facts), popularity=0.25)
+    query = Queries(facts.vocabulary, 0, facts.vocabulary.entities.get_indexer(["d"]), "tail")
+    answers = facts.vocabulary.entities.get_indexer(["x", "y", "a"])
+    assert model.score_candidates(query)[0, answers] == pytest.approx([0.25, 0.25 / 3 + 0.75 * 0.8, 0])
+    assert model.reasons(query, answers)["why"][0] == "1.000  its popularity as an answer, which counts for 25.0%"
+
+
+def test_a_rule_of_two_facts_is_found_among_many_relations():
+    random = np.random.default_rng(0)
+    rows = [(f"e{s}", f"r{r}", f"e{o}") for s, r, o in random.integers((2000, 200, 2000), size=(2000, 3))]
+    for n in range(2):
+        rows += [
+            (f"e{n}", "r1", f"a{n}"),
+            (f"b{n}", "r2", f"a{n}"),
+            (f"b{n}", "r3", f"c{n}"),
+            (f"e{n}", "rare", f"c{n}"),
+        ]
+    rules = neurosym.mine_rules(pd.DataFrame(rows), whole=True, max_length=3).rules.query("relation == 'rare'")
+    assert "rare(X,Y) :- r1(X,A), r2(B,A), r3(B,Y), #count{X;A;B;Y} = 4." in set(rules["rule"])

@@ -72,7 +72,7 @@ class HybridLearner(Learner):
         embedding, rules = task.fitted(self.embedding, EMBEDDING_SHARE), task.fitted(self.mined, 1 - EMBEDDING_SHARE)
         start, parts, validation = (
             time.monotonic(),
-            Parts(embedding.predictor, rules.predictor),
+            Parts(embedding.predictor, replace(rules.predictor, popularity=0.0)),
             Validation(train, valid),
         )
         with task.progress(self.name, measured=False):
@@ -82,6 +82,7 @@ class HybridLearner(Learner):
             value = validation.quality(Hybrid(parts, None, ranking, calibration))[0]
         seconds = time.monotonic() - start + embedding.choices["seconds"] + rules.choices["seconds"]
         choices = {"base": self.embedding.name, **embedding.choices, **rules.choices, "regime": "blend"}
+        del choices["popularity"]  # the blend has weights of its own for it
         hybrid = Hybrid(parts, self._logic(train, valid), ranking, calibration)
         fitted = validation.concluded(hybrid, choices, value, seconds)
         notes = [*fitted.notes, *(note for each in (embedding, rules) for note in each.notes if note.kind == "remark")]

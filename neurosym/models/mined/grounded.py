@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
+from neurosym.data.facts import Facts, Ids, Mask, Scores, Triples, Vocabulary
 from neurosym.data.groups import members
 from neurosym.mining import walks
 from neurosym.mining.table import RuleTable, trust
 from neurosym.mining.walks import CONSTANT, END, HEAD, LENGTH, LISTED, OPEN, SELF, STEPS, Edges, Trail
 from neurosym.models.mined.rules import ModelRules
+from neurosym.models.popularity import Popular
 from neurosym.reasoning.given import GivenRules
 from neurosym.reasoning.statistics import derived_once
+from neurosym.rules.confidence import labelled_relations
 from neurosym.rules.syntax import Rule
 from neurosym.rules.terms import is_constant
 from neurosym.settings import Reasoning
@@ -140,6 +142,19 @@ class Grounded:
 
         walks.in_threads(fill, range(0, len(anchors), at_once))
         return totals
+
+    @cached_property
+    def _popular(self) -> tuple[Popular, Mask]:
+        return Popular(self.evidence), labelled_relations(self.evidence)
+
+    def popularity(self, relation: int, for_subject: bool) -> Scores:
+        """By entity, the confidence of the rule without a body that has it as the answer."""
+        (popular, labelled), anyone = self._popular, np.zeros(1, np.int64)
+        scores: Scores = popular.against_all(anyone, relation, for_subject)[0]
+        if labelled[relation]:
+            return scores
+        askers = np.count_nonzero(popular.against_all(anyone, relation, not for_subject))
+        return scores / max(int(askers), 1)
 
     def deriving(self, query: int, rows: Ids, anchor: int, most: int) -> tuple[Ids, Ids]:
         """For each entity: how many of these readings derive it, and the first `most` of them, as places in `rows`."""

@@ -1,7 +1,7 @@
 """Rules with confidences as a predictor."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +16,7 @@ from neurosym.evaluation.ranking import query_batches
 from neurosym.mining.table import atom_writer, written
 from neurosym.mining.walks import CONSTANT, HEAD, LENGTH, LISTED, NONE, STEPS, Trail, derive, walk
 from neurosym.models.mined.grounded import Grounded
+from neurosym.models.mined.learner import TIE_BREAK
 from neurosym.models.mined.rules import ModelRules
 from neurosym.reasoning.proofs import prove
 from neurosym.reasoning.statistics import numbered
@@ -36,10 +37,12 @@ class RuleModel(ByLabel):
     rules: ModelRules
     grounded: Grounded
     fading: float
+    popularity: float = 0.0
+    """The share of a score that goes to the candidate's popularity."""
 
     @classmethod
-    def of(cls, rules: ModelRules, evidence: Facts, fading: float, constants: bool = True) -> Self:
-        return cls(rules, Grounded.of(rules, evidence, constants), fading)
+    def of(cls, rules: ModelRules, evidence: Facts, fading: float, popularity: float = 0.0) -> Self:
+        return cls(rules, Grounded.of(rules, evidence, constants=True), fading, popularity)
 
     @property
     def vocabulary(self) -> Vocabulary:  # type: ignore[override]
@@ -60,12 +63,13 @@ class RuleModel(ByLabel):
 
     def given(self, evidence: Facts, same_entities: bool) -> Self:
         known = evidence.vocabulary.including(relations=self.vocabulary.relations)
-        return self.of(self.rules, evidence.over(known), self.fading, constants=same_entities)
+        return replace(self, grounded=Grounded.of(self.rules, evidence.over(known), same_entities))
 
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> Scores:
         totals = self.grounded.totals(*self.grounded.serving(relation, for_subject), anchors, self.fading)
-        scores, fired = np.zeros(totals.shape), np.flatnonzero(totals > 0)
-        scores.flat[fired] = -np.expm1(-totals.flat[fired].astype(float))
+        scores = np.tile(self.popularity * self.grounded.popularity(relation, for_subject), (len(anchors), 1))
+        fired = np.flatnonzero(totals > 0)
+        scores.flat[fired] -= (1 - self.popularity) * np.expm1(-totals.flat[fired].astype(float))
         return scores
 
     def score_ids(self, ids: Ids) -> Scores:
@@ -75,7 +79,13 @@ class RuleModel(ByLabel):
         return scores
 
     def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
-        return pd.DataFrame({"why": ["\n".join(lines) for lines in self._why(query, candidates, False)]}, dtype=str)
+        popular, whys = self.grounded.popularity(query.relation, query.side == "head")[candidates], []
+        for lines, confidence in zip(self._why(query, candidates, False), popular, strict=True):
+            if confidence and self.popularity and (self.popularity > TIE_BREAK or not lines):
+                weight = f"counts for {self.popularity:.1%}" if self.popularity > TIE_BREAK else "breaks ties"
+                lines.append(f"{confidence:.3f}  its popularity as an answer, which {weight}")
+            whys.append("\n".join(lines))
+        return pd.DataFrame({"why": whys}, dtype=str)
 
     def why(self, query: Queries, candidates: Ids) -> list[str]:
         return [" | ".join(lines) for lines in self._why(query, candidates, brief=True)]
