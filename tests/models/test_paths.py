@@ -8,9 +8,10 @@ import neurosym
 from neurosym import FamilyShape, Splitting, Training, UserError
 from neurosym.data.facts import Facts
 from neurosym.evaluation.predictor import Queries
-from neurosym.models.paths import unfolding
+from neurosym.models.paths import network, unfolding
 from neurosym.models.paths.network import Network
 from neurosym.models.paths.predictor import PathModel
+from neurosym.models.paths.unfolding import Links
 
 NEW_FAMILY = Splitting("family", 0)
 
@@ -103,3 +104,16 @@ def test_a_relation_without_training_facts_sends_no_noise():
     facts = Facts.of(random_facts())
     model = untrained(facts[facts.relations < 2], True)
     assert np.array_equal(model.given(facts, same_entities=True).score(facts), model.score(facts))
+
+
+@pytest.mark.parametrize("most", [0, 10**6])
+def test_listed_triples_score_as_candidates_do(monkeypatch, most):
+    monkeypatch.setattr(network, "MOST_SCORES_PER_TRIPLE", most)
+    random = np.random.default_rng(0)
+    facts = Facts.of(random_facts(9, 20))
+    net, links = Network(3, 4, 2, conditioned=True), Links(facts)
+    for weights in net.parameters():
+        torch.nn.init.normal_(weights)
+    ids, profiles = random.integers((links.size, 6, links.size), size=(50, 3)), net.profiles(links)
+    expected = net.against_all(links, profiles, ids[:, 0], ids[:, 1])[np.arange(50), ids[:, 2]]
+    assert torch.allclose(net.of_triples(links, profiles, ids), expected, atol=1e-3, rtol=1e-4)

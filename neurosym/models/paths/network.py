@@ -4,10 +4,12 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, pad
+from torch.nn.functional import embedding_bag, linear, pad
 
 from neurosym.data.facts import Ids
 from neurosym.models.paths.unfolding import Links, Unfolded, unfold
+
+MOST_SCORES_PER_TRIPLE = 32  # up to here, one matrix product for every relation beats a vector for each triple
 
 
 class Network(nn.Module):
@@ -84,8 +86,14 @@ class Network(nn.Module):
         """One score for each row of (given, directed relation, candidate)."""
         queries, query = np.unique(ids[:, 0] * len(self.bias) + ids[:, 1] * self.conditioned, return_inverse=True)
         unfolded, pairs = self._pairs(links, profiles, *np.divmod(queries, len(self.bias)))
-        given, asked, candidates = self.tensor(ids).T
-        rows = self.tensor(unfolded.row_of[query, ids[:, 2]] + 1)
-        by_paths = pad(pairs, (0, 0, 1, 0)).index_select(0, rows) * self.answers.index_select(0, asked)
-        by_profile = self._wanted(profiles, given, asked) * profiles.index_select(0, candidates)
-        return by_paths.sum(1) + by_profile.sum(1) + self.bias.index_select(0, asked)
+        cells, cell = np.unique(query * links.size + ids[:, 2], return_inverse=True)
+        by_paths = pad(pairs, (0, 0, 1, 0)).index_select(0, self.tensor(unfolded.row_of.ravel()[cells] + 1))
+        given = profiles.index_select(0, self.tensor(queries[cells // links.size] // len(self.bias)))
+        candidates = profiles.index_select(0, self.tensor(cells % links.size))
+        features = torch.cat([by_paths, candidates, given * candidates], dim=1)  # (cells, 4 × width)
+        weights, asked = torch.cat([self.answers, self.wanted.flatten(1)], dim=1), self.tensor(ids[:, 1])
+        if len(cells) * len(weights) <= MOST_SCORES_PER_TRIPLE * len(ids):
+            scores = linear(features, weights, self.bias).flatten()
+            return scores.index_select(0, self.tensor(cell * len(weights) + ids[:, 1]))
+        products = features.index_select(0, self.tensor(cell)) * weights.index_select(0, asked)
+        return products.sum(1) + self.bias.index_select(0, asked)

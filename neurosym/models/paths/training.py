@@ -65,9 +65,10 @@ class Hiding:
         singly = HIDDEN_SHARE * np.where(self.asked, 1, 0.1)[self.train.relations]
         hidden = self.dropped(DROPPING_IF_LABELLED) | (self.random.random(len(self.train)) < singly)
         hidden[self.random.integers(len(hidden))] = True
-        links, asked = Links(self.train[self.train.labels & ~hidden]), self.train[hidden]
+        links, asked = Links(self.true[~hidden[self.train.labels]]), self.train[np.flatnonzero(hidden)]
         ids, labels = asked.both_ways(), np.tile(asked.labels, 2).astype(float)
-        chosen = np.isin(ids[:, 0], self.random.permutation(np.unique(ids[:, 0]))[:sources])
+        drawn = self.random.permutation(np.flatnonzero(np.bincount(ids[:, 0])))[:sources]
+        chosen = np.flatnonzero(np.isin(ids[:, 0], drawn))
         scores = network.of_triples(links, network.profiles(links), ids[chosen])
         return binary_cross_entropy_with_logits(scores, network.tensor(labels[chosen]))
 
@@ -160,7 +161,8 @@ def _trained(task: Task, how: Paths, advance: Advance, fixed_steps: int | None =
     network = _first_network(task, width, depth, not labelled).to(device)
     average, pace = copy.deepcopy(network).requires_grad_(False), min(AVERAGED_SPANS / steps, 1)
     decay = DECAY if how.penalty is None else how.penalty
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
+    weights, means = list(network.parameters()), list(average.parameters())
+    optimiser = torch.optim.AdamW(weights, weight_decay=decay, fused=True)
     best, quality = None, DIVERGED
     done = 0.0
     step = checks = 0
@@ -168,9 +170,9 @@ def _trained(task: Task, how: Paths, advance: Advance, fixed_steps: int | None =
         optimiser.param_groups[0]["lr"] = share * (how.rate or RATE) * min(1, 0.1 + 30 * done, 2 * (1 - done))
         optimiser.zero_grad()
         torch.autograd.backward((hiding.labelled_loss if labelled else hiding.ranking_loss)(network, sources))
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         optimiser.step()
-        for mean, latest in zip(average.parameters(), network.parameters(), strict=True):
+        for mean, latest in zip(means, weights, strict=True):
             mean.lerp_(latest.detach(), pace if step else 1.0)
         step += 1
         done = max(step / steps, (time.monotonic() - start) / budget)
