@@ -5,6 +5,9 @@ from sklearn.metrics import average_precision_score
 
 import neurosym
 from neurosym import FamilyShape, Training, TransferRun, UserError
+from neurosym.models.embeddings.training import one_thread
+from neurosym.models.paths.training import Paths
+from neurosym.studies.transfer import ahead
 
 QUICK = Training(rank=6, epochs=60, penalty=0.01)
 
@@ -47,6 +50,18 @@ def test_each_family_in_turn(kin):
         assert source.isdisjoint(target)
     assert repr(TransferRun.load("run")) == repr(run)
     assert "no target label is used" in neurosym.make_report("run", "markdown")
+
+
+def test_fits_in_other_processes_give_the_same_run(kin, monkeypatch):
+    def run():
+        return neurosym.transfer(kin, fractions=[0], training=Training(rank=4, epochs=2)).facts
+
+    monkeypatch.setattr(ahead, "thread_count", lambda: 1)
+    with one_thread():
+        alone = run()
+    monkeypatch.setattr(ahead, "thread_count", lambda: 2)
+    monkeypatch.setattr(Paths, "fit", None)  # in this process only
+    pd.testing.assert_frame_equal(run(), alone)
 
 
 def test_no_target_label_reaches_a_model(pair, write):

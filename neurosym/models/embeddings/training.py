@@ -51,6 +51,10 @@ def device_for(choice: Device) -> torch.device:
     return torch.device("cuda" if choice != "cpu" and torch.cuda.is_available() else "cpu")
 
 
+def thread_count() -> int:
+    return torch.get_num_threads()
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     before = torch.get_num_threads()

@@ -71,20 +71,23 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def local_pool(size: int) -> Any:
+    """Processes of one thread each, which end with this one."""
+    from loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(size, initializer=_end_with, initargs=(os.getpid(),), env=_ENVIRONMENT)
+
+
 @contextmanager
 def local_workers(number: int) -> Iterator[Workers]:
     """Each has a pool of its own, so that its death costs no other trial."""
-    from loky import ProcessPoolExecutor
-
     pools: list[Any] = [None] * number
     latest: list[Future[Outcome] | None] = [None] * number
 
     def submit(job: Job) -> "Future[Outcome]":
         slot = next(slot for slot, future in enumerate(latest) if future is None or future.done())
         while True:
-            pools[slot] = pools[slot] or ProcessPoolExecutor(
-                1, initializer=_end_with, initargs=(os.getpid(),), env=_ENVIRONMENT
-            )
+            pools[slot] = pools[slot] or local_pool(1)
             try:
                 future: Future[Outcome] = pools[slot].submit(run_trial, *job)
             except RuntimeError:  # its process has died

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, pairwise
 
 import pandas as pd
 
@@ -18,6 +19,7 @@ from neurosym.models.bound import logic_bound
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import LOGIC, SampleSize, Validating
 from neurosym.storage.records import Choices
+from neurosym.studies.transfer.ahead import Starter, starting_ahead
 from neurosym.studies.transfer.plan import Fold, Plan
 from neurosym.studies.transfer.results import CONTROL, SOURCE, TARGET
 
@@ -27,6 +29,15 @@ class Pair:
     learner: Learner
     control: Learner
     """It learns from the target alone, so it takes no rules from a file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tasks:
+    """All that models learn from in one fold. Those by p are taken out as they are used, which frees their models."""
+
+    on_source: Task
+    jointly: dict[float, Task]
+    on_target: dict[float, Task]
 
 
 @dataclass(eq=False)
@@ -50,9 +61,15 @@ class Transfer:
     estimate: bool = False
 
     def run(self) -> None:
+        with starting_ahead(self.plan, self.seed) as start:
+            tasks = (self._tasks(fold, start) for fold in self.plan.folds)
+            # The next fold is started first, so that no worker waits at the end of this one.
+            self._gather(current for current, _ in pairwise(chain(tasks, [None])) if current)
+
+    def _gather(self, tasks: Iterator[Tasks]) -> None:
         for number, fold in enumerate(self.plan.folds, start=1):
             samples: dict[str, SampleRecord] = {}
-            for p, subset, evaluation in self._evaluations(fold):
+            for p, subset, evaluation in self._evaluations(fold, next(tasks)):
                 metrics = evaluation.metrics.query("subset == 'all'")
                 true = pd.Series(weights_of(evaluation.facts) > 0).groupby(evaluation.facts["relation"]).sum()
                 sizes = metrics["relation"].map(true).fillna(true.sum()).astype(int)
@@ -64,14 +81,15 @@ class Transfer:
             for subset, sample in samples.items():
                 self.samples.setdefault(subset, []).append(sample)
 
-    def _evaluations(self, fold: Fold) -> Iterator[tuple[float, str, Evaluation]]:
-        source, on_source = fold.source, Task(fold.source.train, fold.source.valid, self.seed)
+    def _evaluations(self, fold: Fold, tasks: Tasks) -> Iterator[tuple[float, str, Evaluation]]:
+        source, on_source = fold.source, tasks.on_source
         found = Found(source, self.given.reasoning, fold.share_in_train, constants=False)
         evaluator = partial(Evaluator, test_facts=self.test_facts, seed=self.sample_seed)
         here = evaluator(source, data=self.plan.source, as_named=fold.unmarked.test.triples)
         at_home: dict[str, Evaluation] = {}  # a model without an entity table serves every p
         for p, target in fold.targets.items():
-            bound, jointly = logic_bound(self.given, target, found), self._jointly(source, target)
+            bound, jointly = logic_bound(self.given, target, found), tasks.jointly.pop(p)
+            on_target = tasks.on_target.pop(p)
             proven = bound.logic.proven if bound.logic.ranked else None
             there = evaluator(target, bound.logic.verdicts, proven, data=self.plan.target)
             self.notes += bound.notes
@@ -87,21 +105,30 @@ class Transfer:
                 self.notes += [f"{name} {note.text}" for note in fitted.notes]
                 yield p, SOURCE, at_home[name]
                 yield p, TARGET, evaluate(name, pair.learner, task, there)
-                if control := self._control(name, pair.control, there):
+                if control := self._control(name, pair.control, on_target, there):
                     yield p, CONTROL, control
 
-    def _jointly(self, source: Split, target: Split) -> Task:
+    def _tasks(self, fold: Fold, start: Starter) -> Tasks:
+        source, learners = fold.source, [pair.learner for pair in self.models.values()]
+        tasks = Tasks(start(source.train, source.valid, [each for each in learners if each.inductive]), {}, {})
+        for p, target in fold.targets.items():
+            tasks.jointly[p] = start(*self._joined(source, target), [each for each in learners if not each.inductive])
+            train, valid = (
+                (target.train, target.valid) if self.validating == TARGET else carved(target.train, self.seed)
+            )
+            tasks.on_target[p] = start(train, valid, [pair.control for pair in self.models.values()])
+        return tasks
+
+    def _joined(self, source: Split, target: Split) -> tuple[Facts, Facts]:
         vocabulary = source.train.vocabulary.including(*target.train.vocabulary.axes[:2])
         train = Facts.join([part.over(vocabulary) for part in (source.train, target.train)]).sorted()
-        return Task(train, (target if self.validating == TARGET else source).valid.over(vocabulary), self.seed)
+        return train, (target if self.validating == TARGET else source).valid.over(vocabulary)
 
-    def _control(self, name: str, learner: Learner, evaluator: Evaluator) -> Evaluation | None:
-        target = evaluator.split
-        train, valid = (target.train, target.valid) if self.validating == TARGET else carved(target.train, self.seed)
+    def _control(self, name: str, learner: Learner, task: Task, evaluator: Evaluator) -> Evaluation | None:
         try:
-            if not len(train):
+            if not len(task.train):
                 raise TooFew("no fact is left to train on.")
-            return evaluate(name, learner, Task(train, valid, self.seed), evaluator)
+            return evaluate(name, learner, task, evaluator)
         except TooFew:
             self.notes.append(f"{name} has no control where the target's evidence is too little to train on.")
         except UserError as error:
