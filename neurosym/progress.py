@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Advance = Callable[[float, str], None]  # the share that is done, and a status
 Item = TypeVar("Item")
+_LONGEST = 1e9  # seconds; a cap may be more than a timedelta holds
 
 
 @dataclass(eq=False)
@@ -32,6 +33,7 @@ class _Bar:
     """The share of the step that the code which is running stands for."""
     end: float = 1.0
     """Of that stretch."""
+    deadline: float | None = None
 
     def advance(self, share: float, status: str = "") -> None:
         if share > self.done:
@@ -42,10 +44,15 @@ class _Bar:
     def __str__(self) -> str:
         """The time so far and, while there is an estimate, the time left."""
         elapsed = time.monotonic() - self.start
-        spent, left = (timedelta(seconds=round(each)) for each in (elapsed, self.seconds - elapsed))
-        if self.seconds <= elapsed:
-            return str(spent)
-        return f"{spent}, {'at most' if self.measured else 'about'} {left} left"
+        if self.seconds > elapsed:
+            return f"{_clock(elapsed)}, {'at most' if self.measured else 'about'} {_clock(self.seconds - elapsed)} left"
+        if self.deadline:
+            return f"{_clock(elapsed)}, at most {_clock(self.deadline - time.monotonic())} left for this search"
+        return _clock(elapsed)
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(min(max(seconds, 0), _LONGEST))))
 
 
 _OPEN: ContextVar[_Bar | None] = ContextVar("open bar", default=None)
@@ -93,6 +100,20 @@ def part(share: float) -> Iterator[None]:
     finally:
         bar.stretch, bar.end = stretch, end
     bar.advance(reached)
+
+
+@contextmanager
+def limited(seconds: float) -> Iterator[None]:
+    """The block is a search that cannot tell how far it is, and is stopped after this long."""
+    bar = _OPEN.get()
+    if bar is None:
+        yield
+        return
+    bar.deadline = time.monotonic() + seconds
+    try:
+        yield
+    finally:
+        bar.deadline = None
 
 
 def tracked(items: Sequence[Item], costs: Iterable[float] | None = None) -> Iterator[Item]:

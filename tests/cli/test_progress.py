@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from neurosym import progress as module
-from neurosym.progress import part, progress, tracked
+from neurosym.progress import limited, part, progress, tracked
 
 
 @pytest.fixture
@@ -18,6 +18,8 @@ def test_parts_divide_their_own_stretch_and_give_the_time_left(shown, monkeypatc
         start, seen = module._OPEN.get().start, []
         monkeypatch.setattr(module.time, "monotonic", lambda: start + 10)
         with part(0.2):
+            with limited(300):
+                assert shown() == (0, "0:00:10, at most 0:05:00 left for this search")
             assert shown() == (0, "0:00:10")
         assert shown() == (0.2, "0:00:10, about 0:00:40 left")
         with part(0.8):

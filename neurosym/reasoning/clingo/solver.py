@@ -16,6 +16,7 @@ from typing import Literal, TypeVar
 import psutil
 
 from neurosym.errors import UserError
+from neurosym.progress import limited
 from neurosym.reasoning.clingo.worker import OVERFLOW, SOLVED
 from neurosym.rules.terms import to_label
 from neurosym.settings import Reasoning
@@ -94,7 +95,8 @@ def _run(task: Task, folder: Path, total: int, caps: Reasoning) -> list[bytes]:
             assert worker.stdout and worker.stderr
             outputs.append(readers.submit(worker.stdout.read))
             errors.append(readers.submit(worker.stderr.read))
-        _watch(workers, caps)
+        with limited(caps.seconds):
+            _watch(workers, caps)
         for worker, error in zip(workers, errors, strict=True):
             message = error.result().decode(errors="replace").strip()
             if worker.returncode == OVERFLOW:

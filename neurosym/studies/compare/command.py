@@ -151,15 +151,8 @@ class _Comparison:
         experiment, split, given = self.experiment, self.experiment.split, self.experiment.given
         exposures = [*given.origins, *(each for learner in self.learners.values() for each in learner.exposures)]
         Evaluator(split).refuse_leaks(exposures)  # all at once, before any of them has cost time
-        with self._timed("patterns"):
-            searched = Found(split, given.reasoning, experiment.dataset.share_in_train(experiment.splitting))
-            patterns = searched.patterns
-        if not given.files and not split.found_rules:
-            with self._timed("finding rules"):
-                _ = searched.selection
-        with self._timed(LOGIC):
-            bound = logic_bound(given, split, searched)
-            logic = bound.logic
+        bound = self._bound()
+        logic, patterns = bound.logic, bound.found.patterns
         with self._timed("consequences"):
             sample = self._sample(logic)
         evaluator = Evaluator(
@@ -201,6 +194,17 @@ class _Comparison:
         diagnosis = (found.proofs, found.rivals, found.contradictions, found.breaches)
         scorecard = (learned.consequences, learned.rules, learned.scorecard)
         return Run(record, metrics, facts, names, compared, patterns, *diagnosis, *scorecard, thresholds)
+
+    def _bound(self) -> Bound:
+        experiment, split, given = self.experiment, self.experiment.split, self.experiment.given
+        searched = Found(split, given.reasoning, experiment.dataset.share_in_train(experiment.splitting))
+        with self._timed("patterns"):
+            _ = searched.patterns
+        if not given.files and not split.found_rules:
+            with self._timed("finding rules"):
+                _ = searched.selection
+        with self._timed(LOGIC):
+            return logic_bound(given, split, searched)
 
     @cached_property
     def _baseline(self) -> str:
