@@ -31,6 +31,10 @@ def prepare(name: str, folder: Path) -> None:
         subjects, objects = LINKS[kind](size)
         _frame(subjects, 0 * subjects, objects).to_csv(folder / "facts.txt", sep="\t", header=False, index=False)
         return
+    if kind == "unsplit":
+        folder.mkdir(parents=True)
+        hubs(size // 5, 37, size).to_csv(folder / "facts.tsv", sep="\t", header=False, index=False)
+        return
     shapes = {"hubs": lambda: hubs(size // 9, 37, size), "relations": lambda: hubs(size // 20, size // 100, size)}
     facts = (shapes | {"components": lambda: components(size), "taxonomy": lambda: taxonomy(size)})[kind]()
     held_out = 10 if kind == "taxonomy" else min(size // 100, 5000)

@@ -12,6 +12,7 @@ RULE_FILES = {
     "transitive.lp": "transitive(r0).",
     "order.lp": "transitive(r0). asymmetric(r0). inverse(r0,r1).",
     "same.lp": "transitive(r0). symmetric(r0).",
+    "mixed.lp": "symmetric(r0). inverse(r1,r2). composition(r3,r4,r5). functional(r6).",
     "shape.lp": "symmetric(r0). inverse(r1,r2).",
 }
 NEW_FAMILY = "{data}/families --split family --train-fraction 0"
@@ -35,6 +36,10 @@ PUBLIC = {
     "read-1m": "data info @hubs-1000000",
     "read-10m": "data info @hubs-10000000",
     "hubs": "train @hubs-1079040 --time-budget 80 --out hubs",
+    "large": "compare @unsplit-2500000 --time-budget 120 --out large",
+    "large-rules": "compare @unsplit-2500000 --rules mixed.lp --time-budget 120 --out large-rules",
+    "large-train": "train @unsplit-2500000 --time-budget 5 --out large-train",
+    "larger": "compare @unsplit-25000000 --rank 16 --time-budget 5 --out larger",
     "umls": "train {data}/UMLS --out umls",
     "kinships": "train {data}/Kinships --out kinships",
     "codex-s": "train {data}/CoDEx-S --out codex",
