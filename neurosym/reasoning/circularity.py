@@ -71,5 +71,5 @@ def reaching_themselves(rules: dict[int, Rule], helpers: Sequence[Rule]) -> dict
 def circular(theory: Theory, evidence: Facts, goals: Sequence[tuple[Atom, Atom]], caps: Reasoning) -> list[bool]:
     """For each goal and observed fact, whether every proof of the goal rests on that fact."""
     program, wanted = Program(theory, evidence), [goal for goal, _ in goals]
-    problem = problem_of(program, rules_behind(program, wanted), evidence, wanted, caps, in_rounds=True)
+    problem = problem_of(program, rules_behind(program, wanted), evidence, wanted, caps, "in rounds")
     return capped(partial(indispensable, problem, goals), caps)

@@ -89,7 +89,7 @@ def _first_derivations(program: Program, rules: list[Rule], evidence: Facts, cap
     theory, table = _LATEST.get(evidence, (None, None))
     if table is None or theory != program.theory:
         entities, relations, _ = evidence.vocabulary.axes
-        problem = problem_of(program, rules, evidence, [], caps, in_rounds=True)
+        problem = problem_of(program, rules, evidence, [], caps, "in rounds")
         found = capped(partial(first_derivations, problem, list(map(to_term, relations))), caps)
         table = np.frombuffer(found, dtype=np.int64).reshape(-1, 5)
         table = table[(table[:, [0, 2]] < len(entities)).all(axis=1)]

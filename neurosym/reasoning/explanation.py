@@ -51,7 +51,7 @@ def explain_fact(theory: Theory, evidence: Facts, question: Triples, caps: Reaso
     sides = {"true": atom, "false": replace(atom, true=False)}
     program = Program(theory, evidence)
     if _has_one_world(program):
-        proofs = prove_from_goals(theory, evidence, list(sides.values()), caps, brief=True)
+        proofs = prove_from_goals(program, evidence, list(sides.values()), caps, brief=True)
         if proofs is not None:
             verdict = VERDICTS[(sides["true"] in proofs) + 2 * (sides["false"] in proofs)]
             return Explanation(str(atom), verdict, tuple(proofs.values()), notes=theory.notes)
@@ -61,7 +61,8 @@ def explain_fact(theory: Theory, evidence: Facts, question: Triples, caps: Reaso
     if verdict == "unknown":
         return replace(explanation, clashes=tuple(f for f in consequences.findings.listed if f.kind == "clash"))
     goals = [goal for side, goal in sides.items() if verdict in (side, "conflict")]
-    proofs = prove_from_goals(theory.monotone() if consequences.by_worlds else theory, evidence, goals, caps)
+    settled = Program(theory.monotone(), evidence) if consequences.by_worlds else program
+    proofs = prove_from_goals(settled, evidence, goals, caps)
     if proofs:
         return replace(explanation, proofs=tuple(proofs.values()))
     group = next(group for group in solving_groups(program, evidence, question) if len(group.questions))

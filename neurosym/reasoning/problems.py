@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -19,6 +20,10 @@ from neurosym.rules.terms import to_term
 from neurosym.rules.types import has_type
 from neurosym.settings import Reasoning
 
+# A search in rounds derives all that it can, so clingo selects for it among entities² false facts.
+# A search from the goal can tell by itself what is absent, unless the rules have a loop through `not`.
+Search = Literal["in rounds", "from the goal", "from the goal, with negation"]
+
 
 def deriving_rules(program: Program) -> list[Rule]:
     """In the order of their text, so that nothing depends on the order of a file."""
@@ -33,17 +38,18 @@ def rules_behind(program: Program, goals: Sequence[Atom]) -> list[Rule]:
 
 
 def problem_of(
-    program: Program, rules: Sequence[Rule], evidence: Facts, goals: Sequence[Atom], caps: Reasoning, in_rounds: bool
+    program: Program, rules: Sequence[Rule], evidence: Facts, goals: Sequence[Atom], caps: Reasoning, search: Search
 ) -> Problem:
-    """A search `in_rounds` derives all that it can, so clingo selects for it among entities² false facts."""
     theory, vocabulary = program.theory, evidence.vocabulary
     named, listed = list(map(explicit, rules)), {}
+    negates = search == "from the goal, with negation" and not theory.closed
     for number, rule in enumerate(named):
         # An observed fact of a closed relation is a premise only if it is derived too.
         reads_closed = any(atom.is_fact and atom.relation in (*theory.closed, None) for atom in rule.premises)
-        if (terms := listed_terms(rule, reads_closed or (in_rounds and is_wide(rule)))) is not None:
+        whole = reads_closed or (search == "in rounds" and is_wide(rule))
+        if (terms := listed_terms(rule, whole, negates)) is not None:
             listed[number] = terms
-    read = [*(atom for rule in rules for atom in rule.defines + rule.premises), *goals]
+    read = [*(atom for rule in rules for atom in rule.defines + rule.reads), *goals]
     relations = {atom.relation for atom in read if atom.is_fact}
     facts = evidence if None in relations else evidence[vocabulary.relations.isin(relations)[evidence.relations]]
     entities, given, columns = list(map(to_term, vocabulary.entities)), [], []

@@ -7,7 +7,7 @@ from functools import partial
 from neurosym.data.facts import Facts
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.clingo.solver import capped
-from neurosym.reasoning.problems import problem_of, rules_behind
+from neurosym.reasoning.problems import Search, problem_of, rules_behind
 from neurosym.reasoning.search.tasks import Found, shallowest_proofs, shortest_proofs
 from neurosym.rules.syntax import Atom, Rule
 from neurosym.rules.theory import Theory
@@ -60,17 +60,20 @@ def prove(theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasonin
         return {}
     program = Program(theory, evidence)
     rules = rules_behind(program, goals)
-    problem = problem_of(program, rules, evidence, goals, caps, in_rounds=True)
+    problem = problem_of(program, rules, evidence, goals, caps, "in rounds")
     return _proofs(capped(partial(shallowest_proofs, problem, goals, rules), caps), goals, rules)
 
 
 def prove_from_goals(
-    theory: Theory, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, brief: bool = False
+    program: Program, evidence: Facts, goals: Sequence[Atom], caps: Reasoning, brief: bool = False
 ) -> dict[Atom, Proof] | None:
-    """Likewise with the fewest steps, for a few goals. A `brief` search gives None if it cannot tell soon."""
-    program = Program(theory, evidence)
+    """Likewise with the fewest steps, for a few goals.
+
+    A `brief` search is for rules without a loop through `not`, and gives None if it cannot tell soon.
+    """
     rules = rules_behind(program, goals)
-    problem = problem_of(program, rules, evidence, goals, caps, in_rounds=False)
+    search: Search = "from the goal, with negation" if brief else "from the goal"
+    problem = problem_of(program, rules, evidence, goals, caps, search)
     found = capped(partial(shortest_proofs, problem, goals, rules, brief), caps)
     return _proofs(found, goals, rules) if found else None
 

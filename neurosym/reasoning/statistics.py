@@ -105,7 +105,7 @@ def derived_once(theory: Theory, rules: dict[int, Rule], evidence: Facts, caps: 
     numbers, derived = numbered_facts(answer, evidence.vocabulary)
     if not joins:
         return numbers, derived
-    problem = problem_of(Program(Theory(()), evidence), list(joins.values()), evidence, [], caps, in_rounds=True)
+    problem = problem_of(Program(Theory(()), evidence), list(joins.values()), evidence, [], caps, "in rounds")
     found = capped(partial(single_derivations, problem, list(map(to_term, evidence.vocabulary.relations))), caps)
     table = np.frombuffer(found, dtype=np.int64).reshape(-1, 5)
     ids = np.concatenate([derived.ids, Triples(evidence.vocabulary, table[:, :3]).over(derived.vocabulary).ids])

@@ -10,12 +10,13 @@ import pandas as pd
 import pytest
 
 import neurosym
-from neurosym import Reasoning, UserError
+from neurosym import Reasoning, Splitting, UserError
 from neurosym.data.facts import Facts
 from neurosym.reasoning import derivations, proofs
+from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.deduction import derive
 from neurosym.reasoning.given import GivenRules, rule_files
-from neurosym.reasoning.search import tasks
+from neurosym.reasoning.search import walks
 from neurosym.rules.syntax import fact
 
 ENTITIES, RELATIONS = "abcde", "pqr"
@@ -36,6 +37,7 @@ SHAPES = [
     "R(X,Y) :- S(X,Y), T(X,Y).",
     'R(X,"a") :- S(X,Y), T(Y,"b").',
     "R(X,X) :- S(X,Y).",
+    '-R("a",Y) :- S(Y,Z).',
     "R(X,Y) :- S(X,X), T(Y,Z).",
     "-R(Y,X) :- R(X,Y), X != Y.",
     "-R(X,X) :- entity(X).",
@@ -107,9 +109,9 @@ def test_proofs_are_valid_and_shortest(seed, write, in_process, monkeypatch):
     theory = GivenRules(tuple(rule_files(write("p.lp", "\n".join(rules))))).theory(evidence.vocabulary)
     every = itertools.product(ENTITIES, RELATIONS, ENTITIES, (True, False))
     goals = [fact(f'"{s}"', f'"{r}"', f'"{o}"', true) for s, r, o, true in every]
-    for most_clauses in (tasks.MOST_CLAUSES, -1):  # with the walks, and without
-        monkeypatch.setattr(tasks, "MOST_CLAUSES", most_clauses)
-        found = proofs.prove_from_goals(theory, evidence, goals, Reasoning()).values()
+    for most_clauses in (walks.MOST_CLAUSES, -1):  # with the walks, and without
+        monkeypatch.setattr(walks, "MOST_CLAUSES", most_clauses)
+        found = proofs.prove_from_goals(Program(theory, evidence), evidence, goals, Reasoning(), brief=True).values()
         assert {parsed(proof): checked_steps(proof, firings, given) for proof in found} == {
             atom: cost for atom, cost in steps.items() if atom[0] != "o"
         }
@@ -140,6 +142,8 @@ def lines_of(labels):
     [
         "transitive(p). asymmetric(p). inverse(p,q).",
         "transitive(p). r(X,Y) :- q(X,_), entity(Y), not p(X,Y).",
+        "transitive(p). top(X) :- entity(X), not p(_,X). r(X,Y) :- p(X,Y), not top(X). "
+        "-r(X,a) :- p(a,X), not -q(X,a). -q(Y,X) :- q(X,Y), not r(b,d). -q(c,a).",
         "r(X,Y) :- p(X,Y), #count { Z : p(X,Z) } > 1. -r(X,Y) :- q(X,Y).",
         "closed_relation(q). q(X,Z) :- p(X,Y), p(Y,Z). r(Y,X) :- q(X,Y). -r(X,Y) :- -q(X,Y).",
         "via(X,Y,Z) :- p(X,Y), p(Y,Z). some :- via(_,_,d). r(X,Z) :- via(X,_,Z), some, X < Z.",
@@ -180,7 +184,10 @@ ORDER = "transitive(r). asymmetric(r). inverse(r,s)."
         (ORDER, "e2700 r e2500", "false", 200),
         ("transitive(r). antisymmetric(r). irreflexive(r).", "e2500 r e2502", "true", 2),
         ("transitive(r). last(X) :- r(_,X). t(X,Y) :- r(X,Y), last(Y).", "e2500 t e2502", "true", 2),
-        ("transitive(r). t(X,Y) :- r(X,Y), not r(Y,X).", "e2500 r e2502", "true", 2),
+        ("transitive(r). t(X,Y) :- r(X,Y), not r(Y,X).", "e2500 t e2502", "true", 2),
+        ("transitive(r). t(X,Y) :- r(X,Y), not r(e7,Y).", "e2500 t e2502", "unknown", 0),
+        ("transitive(r). -r(e7,e3).", "e2500 r e2502", "true", 2),
+        ("functional(r). implication(r,t). transitive(t). asymmetric(t).", "e2500 r e2501", "true", 1),
     ],
 )
 def test_explain_never_derives_the_closure_of_a_long_chain(rules, goal, verdict, observed, write, facts):
@@ -212,3 +219,11 @@ def test_a_dense_order_is_closed_and_counted_as_matrices_say(backwards, write):
     proper = links & ~np.eye(size, dtype=bool)  # with a loop, a fact would be its own premise
     counts = neurosym.check_rules(rules, data).table[["derived", "support"]]
     assert counts.to_numpy().tolist() == [[(proper @ proper).sum(), (proper @ proper & links).sum()]]
+
+
+def test_a_split_by_depth_derives_in_rounds_once(write, facts, monkeypatch):
+    calls = []
+    monkeypatch.setattr(derivations, "capped", lambda function, caps: calls.append(function) or function())
+    chain = facts(", ".join(f"e{i} r e{i + 1}" for i in range(30)))
+    made = neurosym.split_data(chain, write("p.lp", "transitive(r)."), split=Splitting("derived", train_depth=2))
+    assert len(made.files["consequences.txt"]) and len(calls) == 1

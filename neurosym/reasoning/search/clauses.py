@@ -7,14 +7,14 @@ negation, a count or a sum, it lists beforehand, and a clause looks that up in h
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
 from neurosym.reasoning.clingo.witnesses import arguments, rows
-from neurosym.rules.syntax import Atom, Part, Rule
+from neurosym.rules.syntax import HOLE, Atom, Part, Rule
 from neurosym.rules.terms import STRING, VARIABLE, is_constant, is_variable, variables
 
 _END = rf"({STRING}|{VARIABLE}|-?[0-9]+)"
@@ -68,6 +68,8 @@ class Clause:
     different: tuple[tuple[int, int], ...]
     values: tuple[int, ...]
     """The constants, with `FREE` for each variable."""
+    absent: tuple[Literal, ...]
+    """Those under `not`, if clingo has not evaluated them. Only the search from a goal can."""
 
     def started(self, first: int, second: int) -> list[int] | None:
         """The values with these ends in the head, if they fit. Either may be `FREE`."""
@@ -104,14 +106,26 @@ def _difference(part: Part) -> tuple[str, ...]:
     return match.groups() if match else ()
 
 
-def listed_terms(rule: Rule, whole: bool) -> tuple[str, ...] | None:
-    """The terms whose values clingo has to list for an explicit rule; None if the search can apply it alone."""
+def _is_absence(part: Part, terms: Collection[str]) -> bool:
+    """Whether it is `not` before an atom that these terms make into a pattern of the search."""
+    if part.text != f"not {HOLE}":
+        return False
+    [atom] = part.atoms
+    is_pair = bool(atom.relation) or len(atom.terms) <= 2
+    return is_pair and all(end in terms or end == "_" or is_constant(end) for end in ends(atom))
+
+
+def listed_terms(rule: Rule, whole: bool, negates: bool = False) -> tuple[str, ...] | None:
+    """The terms whose values clingo has to list for an explicit rule; None if the search can apply it alone.
+
+    `negates` says that the search can tell what is absent.
+    """
     atoms = [*rule.defines, *rule.premises]
     terms = dict.fromkeys(term for atom in atoms for term in ends(atom) if not is_constant(term))
     relations = dict.fromkeys(atom.terms[1] for atom in atoms if atom.is_fact and not atom.relation)
     computed = [*relations, *(term for term in terms if not is_variable(term))]
     conditions = [part for part in rule.body if not part.plain]
-    if not whole and not computed and all(map(_difference, conditions)):
+    if not whole and not computed and all(_difference(p) or (negates and _is_absence(p, terms)) for p in conditions):
         return None
     if any(term not in terms and is_variable(term) for part in conditions for term in _difference(part)):
         whole = True
@@ -140,6 +154,7 @@ class Clauses:
 
     def __init__(self, problem: Problem) -> None:
         self.rules, self.tables = problem.rules, Tables()
+        self._listed = problem.listed
         self.terms: dict[str, int] = defaultdict(count(len(problem.entities)).__next__)
         self.terms.update(zip(problem.entities, count()))
         self.predicates: dict[int, Atom] = {}
@@ -215,5 +230,7 @@ class Clauses:
         ]
         different = tuple((positions[first], positions[second]) for first, second in pairs)
         literals += [Literal(table, positions["#witness"], positions[term]) for table, term in hidden]
+        negated = [] if number in self._listed else [a for part in rule.body if not part.plain for a in part.atoms]
+        absent = tuple(Literal(self.table(atom), *(positions[end] for end in ends(atom))) for atom in negated)
         values = tuple(self.terms[term] if is_constant(term) else FREE for term in positions)
-        return Clause(number, literals[0], tuple(literals[1:]), different, values)
+        return Clause(number, literals[0], tuple(literals[1:]), different, values, absent)

@@ -2,15 +2,15 @@
 
 import heapq
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
 
 from neurosym.reasoning.search.clauses import FREE, Clause, Clauses, Fact, Step, bind
+from neurosym.reasoning.search.walks import OutOfEffort, Walker, as_proof
 
-
-class OutOfEffort(Exception):
-    """The search has found neither a proof nor that there is none."""
+_MOST_ITEMS = 200_000  # in a brief search: a second or two
 
 
 @dataclass(eq=False, slots=True)
@@ -35,17 +35,44 @@ class _Item:
     steps: int = 1
 
 
-def fewest_steps(clauses: Clauses, goal: Fact, effort: float = math.inf) -> Step | None:
-    """None if there is no proof. `effort` limits how many partial proofs are made."""
-    return _Search(clauses, effort).run(goal)
+class Prover:
+    """A `brief` one raises `OutOfEffort` if it cannot tell soon whether there is a proof."""
+
+    def __init__(self, clauses: Clauses, brief: bool) -> None:
+        self.clauses, self.walker = clauses, Walker(clauses)
+        self.made, self.effort = count(), _MOST_ITEMS if brief else math.inf
+        self.proofs: dict[Fact, Step | None] = {}
+
+    def proof(self, goal: Fact) -> Step | None:
+        """None if there is none. Either end of the goal may be free."""
+        if goal not in self.proofs:
+            self.proofs[goal] = self._searched(goal)
+        return self.proofs[goal]
+
+    def _searched(self, goal: Fact) -> Step | None:
+        if self._is_walked(goal):
+            with suppress(OutOfEffort):
+                if (walk := self.walker.cheapest(goal)) is None:
+                    return None
+                if step := as_proof(walk, self.clauses.tables):
+                    return step
+        return _Search(self).run(goal)
+
+    def is_refuted(self, pattern: Fact) -> bool:
+        """By the walks alone, which is quick."""
+        with suppress(OutOfEffort):
+            return self._is_walked(pattern) and self.walker.cheapest(pattern) is None
+        return False
+
+    def _is_walked(self, pattern: Fact) -> bool:
+        return FREE not in pattern and bool(self.clauses.concluding[pattern[0]])
 
 
 class _Search:
-    def __init__(self, clauses: Clauses, effort: float) -> None:
-        self.clauses, self.effort = clauses, effort
+    def __init__(self, prover: Prover) -> None:
+        self.prover, self.clauses = prover, prover.clauses
         self.calls: dict[tuple[Fact, bool], _Call] = {}
         self.queue: list[tuple[int, int, _Item]] = []
-        self.made = count()
 
     def run(self, goal: Fact) -> Step | None:
         root = self._call(goal, False, 0)
@@ -60,7 +87,7 @@ class _Search:
             call.waiting.append(item)
             for steps, step in call.answers.values():
                 self._advance(item, steps, step)
-        return root.answers[goal][1] if root.answers else None
+        return next((step for _, step in root.answers.values()), None)
 
     def _call(self, pattern: Fact, is_link: bool, offset: int) -> _Call:
         if call := self.calls.get((pattern, is_link)):
@@ -68,7 +95,7 @@ class _Search:
         call = self.calls[pattern, is_link] = _Call(offset)
         call.answers = {fact: (0, Step(fact)) for fact in self._given(pattern)}
         number, first, second = pattern
-        if call.answers and FREE not in pattern:
+        if (call.answers and FREE not in pattern) or (offset and not is_link and self.prover.is_refuted(pattern)):
             return call
         for clause in self.clauses.concluding[number]:
             values = clause.started(first, second)
@@ -86,7 +113,7 @@ class _Search:
         return [(number, each, other) for each in firsts for other in tables[number].get(each, ())]
 
     def _push(self, item: _Item) -> None:
-        if (number := next(self.made)) > self.effort:
+        if (number := next(self.prover.made)) > self.prover.effort:
             raise OutOfEffort
         heapq.heappush(self.queue, (item.call.offset + item.steps, -number, item))
 
@@ -99,6 +126,8 @@ class _Search:
 
     def _conclude(self, item: _Item) -> None:
         if (fact := item.clause.head.fact(item.values)) in item.call.answers:
+            return
+        if any(self.prover.proof(literal.fact(item.values)) for literal in item.clause.absent):
             return
         by_place = dict(zip(item.places, item.proved, strict=True))
         step = Step(fact, item.clause, tuple(by_place[place] for place in sorted(by_place)))
@@ -122,7 +151,7 @@ def _order(clause: Clause, first: bool, second: bool) -> list[int]:
 @cache
 def _is_transitivity(clause: Clause) -> bool:
     table, start, end = clause.head
-    if clause.values != (FREE,) * 3 or clause.different or start == end:
+    if clause.values != (FREE,) * 3 or clause.different or clause.absent or start == end:
         return False
     [middle] = {0, 1, 2} - {start, end}
     return sorted(clause.body) == sorted([(table, start, middle), (table, middle, end)])

@@ -3,19 +3,15 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from neurosym.reasoning.clingo.witnesses import Firing
 from neurosym.reasoning.search.clauses import Clause, Clauses, Fact, Problem, Step, Table
-from neurosym.reasoning.search.goals import OutOfEffort, fewest_steps
+from neurosym.reasoning.search.goals import Prover
 from neurosym.reasoning.search.joins import firings
 from neurosym.reasoning.search.rounds import applied_once, rounds, shallowest
-from neurosym.reasoning.search.walks import MOST_CLAUSES, as_proof, cheapest_walk
+from neurosym.reasoning.search.walks import OutOfEffort
 from neurosym.rules.syntax import Atom, Rule
-
-# A second or two each. A longer search is worth it only once clingo has shown that there is a proof.
-_MOST_WALKED, _MOST_TRIED = 500_000, 200_000
 
 
 class Line(NamedTuple):
@@ -45,20 +41,10 @@ def shortest_proofs(problem: Problem, goals: Sequence[Atom], written: Sequence[R
     """With the fewest steps. A `brief` search gives None if it cannot tell soon which of the goals have a proof."""
     clauses = Clauses(problem)
     try:
-        steps = [_shortest(clauses, goal, brief) for goal in list(map(clauses.fact, goals))]
+        steps = [Prover(clauses, brief).proof(goal) for goal in list(map(clauses.fact, goals))]
     except OutOfEffort:
         return None
     return _as_lines(clauses, steps, written, {})
-
-
-def _shortest(clauses: Clauses, goal: Fact, brief: bool) -> Step | None:
-    if len(clauses.all) <= MOST_CLAUSES:
-        with suppress(OutOfEffort):
-            if (walk := cheapest_walk(clauses, goal, _MOST_WALKED)) is None:
-                return None
-            if step := as_proof(walk, clauses.tables):
-                return step
-    return fewest_steps(clauses, goal, _MOST_TRIED) if brief else fewest_steps(clauses, goal)
 
 
 def _as_lines(

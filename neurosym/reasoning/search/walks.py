@@ -16,11 +16,15 @@ from typing import Literal as OneOf
 from typing import NamedTuple
 
 from neurosym.reasoning.search.clauses import FREE, Clause, Clauses, Fact, Literal, Step, Tables, bind
-from neurosym.reasoning.search.goals import OutOfEffort
 
 MOST_CLAUSES = 200
+_MOST_NODES, _NODES_TO_START = 500_000, 200  # for all the walks on behalf of one goal: a second or two
 _MOST_FRAMES = 100  # beyond that, they are shared
 _HALF_STEP = 2**24  # a rule costs that on entering and on leaving, and a move that loses count costs 1
+
+
+class OutOfEffort(Exception):
+    """The search has found neither a proof nor that there is none."""
 
 
 class _Reading(NamedTuple):
@@ -37,7 +41,9 @@ class _Move(NamedTuple):
     to: int
     cost: int = 0
     along: int | None = None
-    """The table of the given fact that it walks along; `FREE` if it leads anywhere."""
+    """The table of the given fact that it walks along."""
+    jump: tuple[int, int] | None = None
+    """For a rule that links its ends by no path: from which term to which. `FREE` stands for any."""
     leaves: bool = False
     """It comes from the frame of a premise."""
     enters: bool = False
@@ -56,7 +62,8 @@ class _Automaton:
 
     def _frame(self, table: int, stack: list[tuple[int, int]]) -> tuple[int, bool]:
         """Its first state, and whether it serves this place alone."""
-        readings = [_reading(clause, table % 2) for clause in self.clauses.concluding[table - table % 2]]
+        concluding = self.clauses.concluding[table - table % 2]
+        readings = [_reading(clause, table % 2) for clause in concluding]
         outer = [state for each, state in stack if each == table]
         if len(outer) >= (1 if any(each and each.recursion != "none" for each in readings) else 2):
             return outer[-1], False
@@ -65,9 +72,12 @@ class _Automaton:
         enter, leave = len(self.moves), len(self.moves) + 1
         self.first_frames.setdefault(table, enter)
         self.moves += [[_Move(leave, along=table)], []]
-        for reading in readings:
+        for clause, reading in zip(concluding, readings, strict=True):
             if reading is None:
-                self.moves[enter].append(_Move(leave, 2 * _HALF_STEP, FREE, is_exact=False))
+                head = clause.head.backwards() if table % 2 else clause.head
+                self.moves[enter].append(
+                    _Move(leave, 2 * _HALF_STEP, jump=head.fact(clause.values)[1:], is_exact=False)
+                )
                 continue
             start, end, path = {
                 "none": (enter, leave, reading.path),
@@ -115,35 +125,57 @@ _Node = tuple[int, int]  # a state and a term
 Walk = list[tuple[int, _Move, int]]  # each move, between two terms
 
 
-def cheapest_walk(clauses: Clauses, goal: Fact, effort: int) -> Walk | None:
-    """Dijkstra's algorithm on the nodes. `effort` limits how many are reached."""
-    moves, tables = _Automaton(clauses, goal[0]).moves, clauses.tables
-    start, target = (0, goal[1]), (1, goal[2])
-    costs = {start: 0}
-    before: dict[_Node, tuple[_Node, _Move]] = {}
-    queue, jumped = [(0, start)], set()
-    while queue:
-        cost, here = heapq.heappop(queue)
-        if here == target:
-            return _traced(before, start, target)
-        if cost > costs[here]:
-            continue
-        if len(costs) > effort:
+class Walker:
+    """It raises `OutOfEffort` once its walks together have reached too many nodes."""
+
+    def __init__(self, clauses: Clauses) -> None:
+        self.clauses = clauses
+        self.effort = _MOST_NODES if len(clauses.all) <= MOST_CLAUSES else 0
+        self.automata: dict[int, _Automaton] = {}
+
+    def cheapest(self, goal: Fact) -> Walk | None:
+        """By Dijkstra's algorithm."""
+        self._spend(_NODES_TO_START)
+        if goal[0] not in self.automata:
+            self.automata[goal[0]] = _Automaton(self.clauses, goal[0])
+        moves, start, target = self.automata[goal[0]].moves, (0, goal[1]), (1, goal[2])
+        costs, queue = {start: 0}, [(0, start)]
+        before: dict[_Node, tuple[_Node, _Move]] = {}
+        everywhere: set[int] = set()
+        while queue:
+            cost, here = heapq.heappop(queue)
+            if here == target:
+                return _traced(before, start, target)
+            if cost > costs[here]:
+                continue
+            reached = len(costs)
+            for move in moves[here[0]]:
+                total = cost + move.cost + (not move.is_exact)
+                for term in self._ends(move, here[1], everywhere):
+                    if total < costs.get(there := (move.to, term), total + 1):
+                        costs[there], before[there] = total, (here, move)
+                        heapq.heappush(queue, (total, there))
+            self._spend(len(costs) - reached)
+        return None
+
+    def _spend(self, nodes: int) -> None:
+        self.effort -= nodes
+        if self.effort < 0:
             raise OutOfEffort
-        state, term = here
-        for move in moves[state]:
-            terms: Iterable[int] = (term,)
-            if move.along == FREE:
-                terms = () if state in jumped else range(len(clauses.terms))
-                jumped.add(state)
-            elif move.along is not None:
-                terms = tables[move.along].get(term, ())
-            total = cost + move.cost + (not move.is_exact)
-            for each in terms:
-                if total < costs.get(there := (move.to, each), total + 1):
-                    costs[there], before[there] = total, (here, move)
-                    heapq.heappush(queue, (total, there))
-    return None
+
+    def _ends(self, move: _Move, term: int, everywhere: set[int]) -> Iterable[int]:
+        """`everywhere` has the states in which a jump has reached every term. A later one would cost more."""
+        if move.along is not None:
+            return self.clauses.tables[move.along].get(term, ())
+        if move.jump is None:
+            return (term,)
+        start, end = move.jump
+        if start not in (term, FREE) or move.to in everywhere:
+            return ()
+        if end != FREE:
+            return (end,)
+        everywhere.add(move.to)
+        return range(len(self.clauses.terms))
 
 
 def _traced(before: dict[_Node, tuple[_Node, _Move]], start: _Node, here: _Node) -> Walk:
@@ -208,7 +240,8 @@ class _Frame:
             fits = fits and bind(values, literal.first, span.start) and bind(values, literal.second, span.end)
         walked = {place: span.step for place, span in zip(reading.places, spans, strict=True)}
         steps = [walked.get(place) or Step(literal.fact(values)) for place, literal in enumerate(clause.body)]
-        if not (fits and clause.allows(values) and all(step.clause or self.tables.has(step.fact) for step in steps)):
+        fits = fits and clause.allows(values) and not clause.absent
+        if not (fits and all(step.clause or self.tables.has(step.fact) for step in steps)):
             raise _NoProof
         step = Step(clause.head.fact(values), clause, tuple(steps))
         return _Span(values[reading.head.first], values[reading.head.second], step)
