@@ -28,11 +28,20 @@ def distinct(values: Ids) -> Ids:
 
 def is_among(values: Ids, others: Ids) -> Mask:
     """By sorting, since a hash table of millions misses the processor's cache at every step."""
+    return is_among_sorted(values, np.sort(others) if len(values) else others[:0])
+
+
+def is_among_sorted(values: Ids, others: Ids) -> Mask:
+    """Its time hardly depends on how many `others` there are."""
     found = np.zeros(len(values), dtype=bool)
     if len(values) and len(others):
-        order, others = np.argsort(values), np.sort(others)
+        order = np.argsort(values)
         found[order] = others.take(others.searchsorted(values[order]), mode="clip") == values[order]
     return found
+
+
+def _ascends(values: Ids) -> bool:
+    return bool((values[1:] > values[:-1]).all())
 
 
 def _labels(*columns: pd.Series | pd.Index) -> pd.Index:
@@ -99,7 +108,10 @@ class Vocabulary:
 
 @dataclass(frozen=True, eq=False)
 class Triples:
-    """Statements without their truth. Predictors get these, so they cannot see a test label."""
+    """Statements without their truth. Predictors get these, so they cannot see a test label.
+
+    Nothing writes to the arrays, so a step that would change nothing makes no copy. A large graph needs that memory.
+    """
 
     vocabulary: Vocabulary
     ids: Ids  # (n, 3): subject, relation, object
@@ -142,6 +154,10 @@ class Triples:
         return np.asarray(~np.isin(self.ids[:, ::2], other.ids[:, ::2]).all(axis=1))
 
     def __getitem__(self, rows: Any) -> Self:
+        is_mask = isinstance(rows, np.ndarray) and rows.dtype == bool and rows.shape == (len(self),)
+        return self if is_mask and rows.all() else self._taken(rows)
+
+    def _taken(self, rows: Any) -> Self:
         return replace(self, ids=self.ids[rows])
 
     def over(self, vocabulary: Vocabulary) -> Self:
@@ -193,15 +209,17 @@ class Facts(Triples):
     def has_false(self) -> bool:
         return not self.labels.all()
 
-    def __getitem__(self, rows: Any) -> Self:
+    def _taken(self, rows: Any) -> Self:
         return replace(self, ids=self.ids[rows], labels=self.labels[rows])
 
     def sorted(self) -> Self:
-        return self[np.argsort(2 * self.keys + self.labels)]
+        keys = 2 * self.keys + self.labels
+        return self if _ascends(keys) else self[np.argsort(keys)]
 
     def distinct(self) -> Self:
         """Sorted, and each labelled fact once."""
-        return self[np.unique(2 * self.keys + self.labels, return_index=True)[1]]
+        keys = 2 * self.keys + self.labels
+        return self if _ascends(keys) else self[np.unique(keys, return_index=True)[1]]
 
     def frame(self) -> pd.DataFrame:
         return super().frame().assign(label=self.labels)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
-from neurosym.data.facts import Facts, Ids, Mask, Scores, distinct, is_among
+from neurosym.data.facts import Facts, Ids, Mask, Scores, distinct, is_among_sorted
 from neurosym.data.groups import members
 from neurosym.rules.confidence import labelled_relations, tried
 
@@ -43,29 +43,30 @@ def product(first: Matrix, second: Matrix, most: int) -> Matrix:
 
 @dataclass(frozen=True, eq=False)
 class Relation:
-    """The observed cells of one relation."""
+    """The observed cells of one relation. It keeps no matrix, since that would take memory for every entity."""
 
     facts: Facts
     labelled: bool
     share: float
     """Of its facts that are here, where the rest is known to be held out at random."""
 
-    def _matrix(self, rows: Mask) -> Matrix:
-        chosen, size = self.facts[rows], len(self.facts.vocabulary.entities)
-        return matrix(chosen.subjects, chosen.objects, (size, size))
+    @property
+    def _size(self) -> int:
+        return len(self.facts.vocabulary.entities)
 
     @cached_property
-    def true(self) -> Matrix:
-        return self._matrix(self.facts.labels)
+    def _cells(self) -> dict[bool, Ids]:
+        """By label: subject × entities + object, sorted."""
+        cells = self.facts.subjects * self._size + self.facts.objects
+        return {label: distinct(cells[self.facts.labels == label]) for label in (True, False)}
 
-    @cached_property
+    def pairs(self, label: bool) -> tuple[Ids, Ids]:
+        return np.divmod(self._cells[label], self._size)
+
     def steps(self) -> Matrix:
         """Without loops, which would make any rule seem to hold of a reflexive relation."""
-        return self._matrix(self.facts.labels & (self.facts.subjects != self.facts.objects))
-
-    @cached_property
-    def false(self) -> Matrix:
-        return self._matrix(~self.facts.labels)
+        subjects, objects = self.pairs(True)
+        return matrix(subjects[subjects != objects], objects[subjects != objects], (self._size, self._size))
 
     @property
     def visibility(self) -> float:
@@ -79,14 +80,13 @@ class Relation:
     @cached_property
     def density(self) -> float:
         """How often a cell is true: among those observed or, without false facts, among those of its entities."""
-        return self.true.nnz / max(len(self.facts) if self.labelled else len(self.entities) ** 2, 1)
+        return len(self._cells[True]) / max(len(self.facts) if self.labelled else len(self.entities) ** 2, 1)
 
     def outcomes(self, subjects: Ids, objects: Ids) -> tuple[Mask, Mask]:
         """Which of the pairs are true, and which count as not true."""
-        if not len(subjects):
-            return np.zeros(0, dtype=bool), np.zeros(0, dtype=bool)
-        true = np.asarray(self.true[subjects, objects])
-        return true, np.asarray(self.false[subjects, objects]) if self.labelled else ~true
+        cells = subjects * self._size + objects
+        true = is_among_sorted(cells, self._cells[True])
+        return true, is_among_sorted(cells, self._cells[False]) if self.labelled else ~true
 
 
 class Graph:
@@ -118,7 +118,7 @@ class Graph:
         """From `count` rule bodies and the distinct pairs that each derives: the body, the head, the support and the
         number of pairs that count, for each body and head with any support."""
         keys = subjects * self.size + objects
-        seen = is_among(keys, self._pair_keys)
+        seen = is_among_sorted(keys, self._pair_keys)
         derived = matrix(rules[seen], self._pair_keys.searchsorted(keys[seen]), (count, len(self._pair_keys))).astype(
             np.int64
         )

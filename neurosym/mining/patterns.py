@@ -105,10 +105,10 @@ def detect(facts: Facts, how: Reasoning, share: float = 1.0) -> pd.DataFrame:
         compositions = _best(_compositions(graph), graph, how)
     for head, (other,), scope in _best(_inverses(graph), graph, how):
         rule = f"fact(Y,{names[head]},X) :- fact(X,{names[other]},Y)."
-        derived = pairs(graph.relations[other].steps)[::-1]
+        derived = pairs(graph.relations[other].steps())[::-1]
         add(head, "inverse", rule, Cases.claimed(graph.relations[head], *derived), scope)
     for head, (first, second), scope in compositions:
-        derived = pairs(product(graph.relations[first].steps, graph.relations[second].steps, graph.most_paths))
+        derived = pairs(product(graph.relations[first].steps(), graph.relations[second].steps(), graph.most_paths))
         rule = f"composition({names[first]},{names[second]},{names[head]})."
         add(head, "composition", rule, Cases.claimed(graph.relations[head], *derived), scope)
     found = {row[:2] for row in rows}
@@ -126,18 +126,18 @@ def _own_cases(relation: Relation, graph: Graph) -> dict[str, Cases]:
     def backwards(subjects: Ids, objects: Ids) -> Cases:
         return Cases.claimed(relation, objects[subjects != objects], subjects[subjects != objects])
 
-    symmetric = backwards(*pairs(relation.true))
+    symmetric, steps = backwards(*relation.pairs(True)), relation.steps()
     irreflexive = Cases.claimed(relation, relation.entities, relation.entities).denied()
     # Asymmetry is two rules, and is as good as the worse. Pooled, a whole diagonal would be lost among the pairs.
     worse = irreflexive.fails.sum() * symmetric.tried > symmetric.holds.sum() * irreflexive.tried
     return {
         "symmetric": symmetric,
         "asymmetric": irreflexive if worse else symmetric.denied(),
-        "transitive": Cases.claimed(relation, *pairs(product(relation.steps, relation.steps, graph.most_paths))),
+        "transitive": Cases.claimed(relation, *pairs(product(steps, steps, graph.most_paths))),
         "reflexive": Cases.claimed(relation, np.arange(graph.size), np.arange(graph.size)),
         "irreflexive": irreflexive,
         "antisymmetric": symmetric.denied(),
-        "total": backwards(*pairs(relation.false)),
+        "total": backwards(*relation.pairs(False)),
     }
 
 
@@ -151,7 +151,7 @@ def _compositions(graph: Graph) -> Iterator[_Bodies]:
     targets, column = np.unique(true.relations * graph.size + true.objects, return_inverse=True)
     every_step = matrix(true.subjects, column, (graph.size, len(targets)))
     for first, relation in enumerate(tracked(graph.relations, graph.paths.clip(max=graph.most_paths))):
-        subjects, columns = pairs(product(relation.steps, every_step, graph.most_paths))
+        subjects, columns = pairs(product(relation.steps(), every_step, graph.most_paths))
         seconds, objects = np.divmod(targets[columns], graph.size)
         yield np.column_stack(np.broadcast_arrays(first, np.arange(len(graph.names)))), seconds, subjects, objects
 

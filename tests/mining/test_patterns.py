@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ from scipy.io import loadmat
 
 import neurosym
 from neurosym import Reasoning, Training
-from neurosym.data.facts import Facts
+from neurosym.data.facts import Facts, Vocabulary
 from neurosym.data.properties import published_combination
 from neurosym.mining import graph as sparse_graph
 from neurosym.mining.graph import Graph
@@ -136,6 +137,18 @@ def test_loops_support_nothing_but_reflexivity():
     rows = [(i, r, i, True) for i in range(200) for r in "pq"]
     rows += [(i, r, i + step, True) for i in range(15) for r, step in (("p", 1), ("q", 50))]
     assert {pattern for _, pattern in found(frame(rows), "global", whole=True)} == {"reflexive", "antisymmetric"}
+
+
+def test_memory_does_not_grow_with_relations_times_entities():
+    entities, relations = 50_000, 100
+    ids = np.random.default_rng(0).integers([entities, relations, entities], size=(2000, 3))
+    vocabulary = Vocabulary(*(pd.Index(np.arange(size).astype(str), dtype=object) for size in (entities, relations)))
+    tracemalloc.start()
+    try:
+        detect(Facts(vocabulary, ids, np.ones(len(ids), dtype=bool)), Reasoning())
+        assert tracemalloc.get_traced_memory()[1] < 2 * entities * relations  # bytes
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_dense_graph_shares_its_paths_among_the_relations_and_still_shows_its_rules(monkeypatch):
