@@ -27,6 +27,7 @@ POPULARITY_WEIGHT, DEGREE_WEIGHT, NOISE = 2.0, 0.25, 0.1  # of the logarithms, b
 GOOD_MATCH = 0.75  # with a worse one, the other end is tried too
 MOST_PER_PREMISE, MOST_LACKING = 400, 4000  # candidates
 _SEARCHES_AT_ONCE = 64  # the bits of an integer
+_COLUMNS = ["subject", "relation", "object", "of", "lacks"]
 
 Miss = tuple[Any, ...]  # subject, relation, object, the row of its consequence, and what it lacks
 
@@ -35,6 +36,8 @@ def near_misses(
     drawn: Derivations, logic: Logic, split: Split, seed: int, set_aside: bool = False
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """For each consequence, one with an end swapped and, if its rule allows, one that lacks a premise."""
+    if not len(drawn):
+        return pd.DataFrame([], columns=_COLUMNS), ()
     every, closure = split.facts, logic.derived.facts.within(split.train.vocabulary)
     # A false fact of train or valid is barred too, since a model could tell it from memory.
     barred = Facts.join([split.train, split.valid, every[every.labels], closure[closure.labels]]).triples
@@ -45,7 +48,7 @@ def near_misses(
         misses += matching.lacking(drawn, *lacking_a_premise(drawn, logic, seed))
     except UserError:
         notes.append("No near miss lacks a premise, since logic could not list those. Each has an end swapped.")
-    return pd.DataFrame(misses, columns=["subject", "relation", "object", "of", "lacks"]), tuple(notes)
+    return pd.DataFrame(misses, columns=_COLUMNS), tuple(notes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from neurosym import progress
 from neurosym.data.facts import Facts, Mask
 from neurosym.data.groups import entity_groups
 from neurosym.errors import UserError, count, unknown
@@ -65,7 +66,8 @@ def divided(kept: Facts, pool: Facts, how: Splitting, seed: int, described: str)
     """`kept` goes to train, and the pool to all three parts. `described` is the pool in words."""
     train_size = math.ceil(round(how.train_fraction * len(pool), 6))
     valid_size = min(round(VALID_FRACTION * len(pool)), (len(pool) - train_size) // 2)
-    shuffled = stratified_shuffle(pool, seed)
+    with progress.part(0.7):
+        shuffled = stratified_shuffle(pool, seed)
     split = Split(
         train=Facts.join([kept, shuffled[valid_size : valid_size + train_size]]).sorted(),
         valid=shuffled[:valid_size].sorted(),
@@ -96,7 +98,9 @@ def fold_of(facts: Facts, folds: int, number: int) -> Split:
 
 def stratified_shuffle(facts: Facts, seed: int) -> Facts:
     """A random order in which every stretch has the same share of true facts, to within one."""
-    shuffled = facts.sorted()[np.random.default_rng(seed).permutation(len(facts))]
+    with progress.part(0.4):
+        ordered = facts.sorted()
+    shuffled = ordered[np.random.default_rng(seed).permutation(len(facts))]
     position = np.empty(len(facts))
     for stratum in (shuffled.labels, ~shuffled.labels):
         position[stratum] = (np.arange(stratum.sum()) + 0.5) / max(stratum.sum(), 1)

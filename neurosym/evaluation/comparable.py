@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
-from neurosym.data.facts import Facts, Ids, Scores, Triples
+from neurosym.data.facts import Facts, Ids, Scores, Triples, distinct
 from neurosym.data.groups import members
 from neurosym.evaluation.predictor import Predictor, Queries, Side, candidate_scores
-from neurosym.evaluation.ranking import FEWEST_QUERIES, Answers, query_batches
-from neurosym.progress import tracked
+from neurosym.evaluation.ranking import Answers, queries_at_once, query_batches
+from neurosym.progress import part, tracked
 
 SCORES_AT_ONCE = 2**22
 MOST_ANSWERS = 3  # queries with at least this many answers in train share a factor
@@ -52,7 +52,7 @@ class Comparable:
 
     @cached_property
     def _known(self) -> Answers:
-        return Answers(self.train.triples)
+        return Answers(self.train)
 
     @cached_property
     def _true(self) -> list[Facts]:
@@ -73,7 +73,7 @@ class Comparable:
     def blocks(self, relation: int, anchors: Ids) -> Iterator[tuple[Queries, Block]]:
         """The score of every candidate, for a few anchors at a time. Under a scale, that of a fact in train is −∞."""
         vocabulary, bounds = self.train.vocabulary, self.bounds(relation)
-        at_once = max(SCORES_AT_ONCE // len(vocabulary.entities), FEWEST_QUERIES)
+        at_once = queries_at_once(len(vocabulary.entities), SCORES_AT_ONCE)
         for first in tracked(range(0, len(anchors), at_once)):
             queries = Queries(vocabulary, relation, anchors[first : first + at_once], self.side(relation))
             if not self.scale:
@@ -109,10 +109,11 @@ class Comparable:
         share = len(held_out) / max(int(self.train.labels.sum()), 1)
         for name, true, held in zip(valid.vocabulary.relations, self._true, by_relation(held_out), strict=True):
             # The end with fewer entities is given: that makes fewer queries, and train tells more of each.
-            sides[name] = "head" if len(np.unique(true.objects)) < len(np.unique(true.subjects)) else "tail"
+            sides[name] = "head" if len(distinct(true.objects)) < len(distinct(true.subjects)) else "tail"
             factors[name] = _factors(answer_counts(true, sides[name]), answer_counts(held, sides[name]), share)
         scale: Scale = {"sharpness": 1.0, "logarithmic": False, "sides": sides, "factors": factors}
-        scores, answers = replace(self, scale=scale)._tuning_set(held_out[~held_out.among(self.train)])
+        with part(0.7):
+            scores, answers = replace(self, scale=scale)._tuning_set(held_out[~held_out.among(self.train)])
         if len(answers):
             kinds = [False, True] if ((scores >= 0) | (scores == -np.inf)).all() else [False]
             _, scale["sharpness"], scale["logarithmic"] = min(_tuned(scores, answers, kind) for kind in kinds)
@@ -124,7 +125,7 @@ class Comparable:
         most = np.clip(SCORES_AT_ONCE // size, FEWEST_TUNED, MOST_TUNED)
         facts = facts[np.random.default_rng(0).permutation(len(facts))[:most]]
         scores, answers = np.empty((len(facts), size), np.float32), np.empty(len(facts), np.int64)
-        for rows, column, queries, places in query_batches(facts, SCORES_AT_ONCE):
+        for rows, column, queries, places in tracked(list(query_batches(facts, SCORES_AT_ONCE))):
             if queries.side == self.side(queries.relation):
                 scores[rows], answers[rows] = self._among_new(queries)[places], facts.ids[rows, 2 * column]
         return scores, answers

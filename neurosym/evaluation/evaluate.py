@@ -69,7 +69,7 @@ class Evaluator:
 
     @cached_property
     def only_proven(self) -> Answers | None:
-        return Answers(self.proven[~self.proven.among(self.known.triples)]) if self.proven else None
+        return Answers(self.proven[~self.known.holds(self.proven)]) if self.proven else None
 
     @cached_property
     def chances(self) -> pd.Series:

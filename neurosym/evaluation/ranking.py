@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
 
-from neurosym.data.facts import Ids, Mask, Scores, Triples, distinct
+from neurosym.data.facts import Ids, Mask, Scores, Triples, distinct, is_among_sorted
 from neurosym.data.groups import members, spans
 from neurosym.data.types import Signatures
 from neurosym.evaluation.candidates import Candidates, Dense, Values
@@ -17,31 +17,38 @@ from neurosym.progress import part
 
 SCORES_AT_ONCE = 2**24
 TRIPLES_AT_ONCE = 2**21  # for a predictor that needs each candidate spelt out
-FEWEST_QUERIES = 16  # at once: with fewer, an embedding spends its time on reading the entity table
+FEWEST_QUERIES = 64  # at once: with fewer, an embedding spends its time on reading the entity table
+_MOST_SCORES = 2**27  # at once, even if that is fewer queries
 _SCORES_IN_CACHE = 2**20
 
 Batch = tuple[Ids, int, Queries, Ids]  # rows of facts, the side as 0 or 1, their distinct queries, and each row's place
 
 
 class Answers:
-    """Finds the entities that complete a query among some triples."""
+    """Finds the entities that complete a query among some triples. It keeps only their keys, to save memory."""
 
     def __init__(self, triples: Triples) -> None:
-        self.triples = triples
+        self._vocabulary, self._size = triples.vocabulary, len(triples.vocabulary.entities)
+        self._keys = {side: distinct(triples.asking_for(side).keys) for side in SIDES}
 
-    @cached_property
-    def _keys(self) -> dict[Side, Ids]:
-        return {side: distinct(self.triples.asking_for(side).keys) for side in SIDES}
+    @property
+    def triples(self) -> Triples:
+        """Sorted, and each once."""
+        queries, objects = np.divmod(self._keys["tail"], self._size)
+        relations, subjects = np.divmod(queries, self._size)
+        return Triples(self._vocabulary, np.column_stack([subjects, relations, objects]))
+
+    def holds(self, triples: Triples) -> Mask:
+        return is_among_sorted(triples.keys, self._keys["tail"])
 
     def _ranges(self, queries: Queries) -> tuple[Ids, Ids]:
-        keys, size = self._keys[queries.side], len(self.triples.vocabulary.entities)
+        keys, size = self._keys[queries.side], self._size
         firsts = (queries.relation * size + queries.anchors) * size
         return keys.searchsorted(firsts), keys.searchsorted(firsts + size)
 
     def to(self, queries: Queries) -> Iterator[Ids]:
-        keys, size = self._keys[queries.side], len(self.triples.vocabulary.entities)
         for start, end in zip(*self._ranges(queries), strict=True):
-            yield keys[start:end] % size
+            yield self._keys[queries.side][start:end] % self._size
 
     def counts(self, queries: Queries) -> Ids:
         starts, ends = self._ranges(queries)
@@ -50,8 +57,7 @@ class Answers:
     def cells(self, queries: Queries) -> Ids:
         """Each answer as its query's place × entities + entity, in order."""
         places, positions = spans(*self._ranges(queries))
-        size = len(self.triples.vocabulary.entities)
-        return places * size + self._keys[queries.side][positions] % size
+        return places * self._size + self._keys[queries.side][positions] % self._size
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +124,14 @@ def _ranks(candidates: Candidates, places: Ids, cells: Ids, own: Values) -> Scor
     return np.asarray(1 + above + (level - np.isfinite(candidates.at(cells))) / 2)
 
 
+def queries_at_once(entities: int, scores: int) -> int:
+    """As many as make that many `scores`, or more in a large graph."""
+    return max(scores // entities, min(FEWEST_QUERIES, _MOST_SCORES // entities), 1)
+
+
 def _scored(name: str, predictor: Predictor, facts: Triples) -> Iterator[tuple[Batch, Candidates]]:
     size = len(facts.vocabulary.entities)
-    at_once = max(SCORES_AT_ONCE // size, FEWEST_QUERIES) if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE // size
+    at_once = queries_at_once(size, SCORES_AT_ONCE) if isinstance(predictor, Ranker) else TRIPLES_AT_ONCE // size
     is_sparse = isinstance(predictor, SparseRanker)
     for whole in _by_relation(facts, SIDES):
         if is_sparse and (sparse := predictor.sparse_scores(whole[2])):  # type: ignore[attr-defined]

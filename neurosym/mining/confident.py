@@ -27,13 +27,14 @@ def confident_rules(facts: Facts, share: float, least: float, constants: bool) -
     `share` says how much of the data these facts are, if they were drawn at random.
     """
     facts = facts.sorted()
-    steps = Steps.of(facts[facts.subjects != facts.objects])  # a loop would make any rule seem to hold
-    with part(0.4):
+    with part(0.05):
+        steps = Steps.of(facts[facts.subjects != facts.objects])  # a loop would make any rule seem to hold
+    with part(0.45):
         proposals = [_path_rules(facts, steps, SLACK * least * share)]
-    with part(0.4):
+    with part(0.35):
         if constants:
             proposals.append(_constant_rules(steps, least * share))
-    with part(0.2):
+    with part(0.15):
         rules = pd.concat([_counted(each, facts, steps, share) for each in proposals], ignore_index=True)
     return rules[rules["confidence"] >= least]
 

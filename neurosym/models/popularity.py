@@ -16,6 +16,7 @@ from neurosym.evaluation.labels import ByLabel
 from neurosym.evaluation.learner import Fitted, Learner, Saved, Task
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.validation import Validation
+from neurosym.progress import part
 from neurosym.rules.confidence import labelled_relations
 from neurosym.settings import POPULARITY
 
@@ -39,8 +40,8 @@ class Popular(ByLabel):
 
     @cached_property
     def _counts(self) -> tuple[sparse.csr_array, sparse.csr_array, np.ndarray]:
-        facts = self.evidence
-        return answer_counts(facts[facts.labels]), answer_counts(facts), labelled_relations(facts)
+        facts, every = self.evidence, answer_counts(self.evidence)
+        return answer_counts(facts[facts.labels]) if facts.has_false else every, every, labelled_relations(facts)
 
     def _of_candidates(self, relation: int, for_subject: bool) -> Scores:
         *counts, labelled = self._counts
@@ -79,8 +80,13 @@ class Popularity(Learner):
     inductive = True
 
     def fit(self, task: Task) -> Fitted[Popular]:
-        start, predictor, validation = time.monotonic(), Popular(task.train), Validation(task.train, task.valid)
-        fitted = validation.concluded(predictor, {}, validation.quality(predictor)[0], time.monotonic() - start)
+        start, predictor = time.monotonic(), Popular(task.train)
+        with task.progress(self.name, measured=False):
+            with part(0.4):
+                validation = Validation(task.train, task.valid)
+            with part(0.6):
+                value = validation.quality(predictor)[0]
+        fitted = validation.concluded(predictor, {}, value, time.monotonic() - start)
         return replace(fitted, notes=())  # a baseline is expected to be near chance
 
     def whole(self, task: Task, fitted: Fitted[Popular], facts: Facts) -> Fitted[Popular]:

@@ -11,7 +11,7 @@ from neurosym.data.splits import Split
 from neurosym.evaluation.learner import Fitted, Learner, Start, Task
 from neurosym.models.bound import detected_rules, found_rules
 from neurosym.models.folder import ModelRecord, TrainedModel
-from neurosym.progress import progress
+from neurosym.progress import progress, tracked
 from neurosym.reasoning.given import GivenRules, Rules
 from neurosym.reasoning.splitting import Splitter
 from neurosym.settings import Reasoning, Splitting, Training, check_settings
@@ -71,6 +71,8 @@ class Experiment:
     def record(self) -> ExperimentRecord:
         dataset, parts, how = self.dataset, self.split.parts(), self.dataset.splitting(self.splitting)
         digested = parts | {"train+valid": self.split.evidence("train+valid")}
+        with progress("checksums", measured=False):
+            digests = {name: digested[name].digest() for name in tracked(list(digested), map(len, digested.values()))}
         return {
             "format": newest_format(MODEL_FILE),
             "data": {
@@ -79,7 +81,7 @@ class Experiment:
                 "entities": len(dataset.vocabulary.entities),
                 "relations": dataset.vocabulary.relations.tolist(),
                 "sizes": {name: len(part) for name, part in parts.items()},
-                "sha256": {name: part.digest() for name, part in digested.items()},
+                "sha256": digests,
                 "notes": [*dataset.notes, *dataset.untrained(self.split), *self.split.notes],
                 "declarations": dataset.declarations,
             },

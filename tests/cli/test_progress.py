@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+import neurosym
 from neurosym import progress as module
 from neurosym.progress import limited, part, progress, tracked
 
@@ -35,3 +36,10 @@ def test_a_step_that_measures_itself_is_not_moved_by_what_it_calls(shown):
         with progress("inner", measured=False):
             list(tracked("abc"))
         assert shown()[0] == 0.25
+
+
+def test_the_search_of_complete_knows_how_many_queries_are_left(shown, graph, monkeypatch):
+    model, shares = neurosym.train(graph(), "popularity"), []
+    monkeypatch.setattr(module._Bar, "advance", lambda bar, share, status="": status and shares.append(share))
+    neurosym.complete(model, top=500)
+    assert 0 < shares[0] < 1 and shares == sorted(shares) and shares[-1] == 1

@@ -38,6 +38,7 @@ def test_average_precision_needs_both_labels(labels):
 @pytest.mark.parametrize("at_once", [100, 2**22])
 def test_ranks_agree_with_scipy(data, monkeypatch, at_once):
     monkeypatch.setattr(ranking, "SCORES_AT_ONCE", at_once)
+    monkeypatch.setattr(ranking, "FEWEST_QUERIES", 1)
     table = np.random.default_rng(0).integers(8, size=(60, 2, 60)).astype(float)
     known = set(map(tuple, data.facts.ids))
     expected = []

@@ -114,6 +114,11 @@ def test_false_facts_keep_their_exact_average_precision(graph, write):
     assert "a sample of 1 of the 50 true" in neurosym.make_report(run)
 
 
+def test_a_run_that_ranks_nothing_says_that_the_number_is_idle():
+    notes = neurosym.compare("properties/symmetric", models="popularity", test_facts=5).record["notes"]
+    assert any("--test-facts has no effect" in note for note in notes)
+
+
 @pytest.mark.parametrize("given", ["0", "-3", "half", "1.5"])
 def test_a_wrong_number_is_refused(cli, given):
     printed = cli("compare", "families", "--test-facts", given)

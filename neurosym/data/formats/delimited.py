@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from neurosym.data.formats.headers import header_row
 from neurosym.data.formats.sheet import SAMPLE_ROWS, Sheet
 from neurosym.errors import Place, UserError
+from neurosym.progress import part
 from neurosym.texts import LONGEST_LINE, plain_suffix
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
@@ -21,7 +22,8 @@ _KEPT_FROM_RUNNING = r"(^|\x00)'('*[=+@-])"  # the apostrophe before what a spre
 
 
 def delimited_sheet(text: str, separator: str, path: Path) -> Sheet:
-    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
+    with part(0.2):
+        lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
 
     def fault_at(line: int, message: str) -> UserError:
         return UserError(message, Place(str(path), line + 1, lines[line].as_py()))

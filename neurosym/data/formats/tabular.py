@@ -20,6 +20,7 @@ from neurosym.data.formats.exports import direction_position, id_space, with_und
 from neurosym.data.formats.headers import plain_names
 from neurosym.data.formats.sheet import SAMPLE_ROWS, Sheet, cell_text, is_filled
 from neurosym.errors import Place, UserError
+from neurosym.progress import part
 from neurosym.texts import check_size, plain_suffix, read_text
 
 MOST_CELLS = 200_000_000
@@ -39,8 +40,11 @@ def read_sheet(path: Path, separator: Callable[[str], str], text: str | None = N
         raise UserError(f"{path}: this format is not read. {mend}.")
     if not is_text(path):
         return _parquet(path) if plain_suffix(path) == ".parquet" else _workbook(path)
-    text = read_text(path) if text is None else text
-    return delimited_sheet(text, separator(text), path)
+    with part(0.1):
+        text = read_text(path) if text is None else text
+        mark = separator(text)
+    with part(0.8):
+        return delimited_sheet(text, mark, path)
 
 
 def is_text(path: Path) -> bool:

@@ -19,7 +19,7 @@ from neurosym.evaluation.intervals import differences
 from neurosym.evaluation.learner import Fitted, Learner, Pretrained
 from neurosym.evaluation.metrics import measure
 from neurosym.evaluation.sampling import sample_record
-from neurosym.evaluation.validation import is_labelled
+from neurosym.evaluation.validation import is_labelled, is_ranked
 from neurosym.mining.found import Found
 from neurosym.mining.patterns import describe
 from neurosym.models.bound import DETECTED_FILE, Bound, logic_bound
@@ -256,6 +256,8 @@ class _Comparison:
         training = self.experiment.training
         if not self._folders and (training.rank or training.time_budget):
             yield "Every model is already trained, so --rank and --time-budget have no effect."
+        if self.test_facts and not is_ranked(self.experiment.split):
+            yield "This data has false facts to test on, so nothing is ranked and --test-facts has no effect."
         if training.rule_file and not any("rule_file" in learner.settings for learner in self.learners.values()):
             yield "--rule-file has no effect without --model mined-rules or hybrid."
 
@@ -289,7 +291,8 @@ class _Comparison:
             with self._timed(f"calibrate {name}"):
                 with part(0.55):
                     calibrated = trained.calibrated
-                record["calibration"][name] = calibrated.checked(evaluator.split)
+                with part(0.45):
+                    record["calibration"][name] = calibrated.checked(evaluator.split)
         self.timings[f"test {name}"] = round(evaluation.seconds, 3)
 
     def _untaught(self, name: str) -> str | None:

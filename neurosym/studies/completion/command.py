@@ -123,7 +123,7 @@ def _allowed(
     """The best that the rules let stand, their verdicts, and how many better ones the rules struck."""
     size = GROWTH * top + SPARE_ROWS if theory.rules else top
     while True:
-        with progress("search", measured=False) as advance:
+        with progress("search") as advance:
             found = search.best(size, advance)
         with progress("logic", measured=False):
             verdicts = decide(theory, known, found.triples, caps).verdicts(found.triples)

@@ -1,8 +1,9 @@
 """The best candidates of many queries, without scoring the queries that cannot hold one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -62,7 +63,9 @@ class Search:
         """
         found, proven, asked = Scored(self.proven[:0], np.empty(0)), Answers(self.proven), 0
         done = dict.fromkeys(self.relations, math.inf)  # each relation's queries with at least this bound
-        waiting = {relation: self._bounds(relation).max() for relation in self.relations}
+        tallies = {relation: np.unique(self._bounds(relation), return_counts=True) for relation in self.relations}
+        waiting = {relation: levels[-1] for relation, (levels, _) in tallies.items()}
+        unasked = _Unasked.of(tallies.values())
         while (highest := max(waiting.values())) > -math.inf and highest >= found.least(top):
             level = highest - ROUND
             for relation in [each for each, bound in waiting.items() if bound >= max(level, found.least(top))]:
@@ -72,7 +75,8 @@ class Search:
                     scores = self._of_new_facts(queries, block, proven)
                     np.copyto(scores, -np.inf, where=is_wrong)
                     found, asked = _with_block(found, queries, scores, top), asked + len(scores)
-                    advance(0, f"{asked:,} queries")
+                    unasked.remove(bounds[queries.anchors])
+                    advance(asked / (asked + unasked.reaching(found.least(top))), f"{asked:,} queries")
                 done[relation], waiting[relation] = level, bounds[bounds < level].max(initial=-math.inf)
         return found
 
@@ -89,6 +93,26 @@ class Search:
             row[certain] += PROVEN_GAIN
             row[known] = -np.inf
         return scores
+
+
+@dataclass(frozen=True, eq=False)
+class _Unasked:
+    """How many queries with each bound are left, which tells how long the search can take at the most."""
+
+    bounds: Scores
+    counts: Ids
+
+    @classmethod
+    def of(cls, tallies: Iterable[tuple[Scores, Ids]]) -> Self:
+        every, counts = map(np.concatenate, zip(*tallies, strict=True))
+        bounds, places = np.unique(every, return_inverse=True)
+        return cls(bounds, np.bincount(places, counts).astype(np.int64))
+
+    def remove(self, bounds: Scores) -> None:
+        np.subtract.at(self.counts, self.bounds.searchsorted(bounds), 1)
+
+    def reaching(self, least: float) -> int:
+        return int(self.counts[(self.bounds >= least) & (self.bounds > -math.inf)].sum())
 
 
 def _with_block(found: Scored, queries: Queries, scores: Block, top: int) -> Scored:

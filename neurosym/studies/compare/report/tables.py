@@ -81,7 +81,7 @@ def _note(rows: Sequence[Sequence[Cell]], *more: str) -> str:
 def _sample_note(figures: Figures) -> str:
     if figures.metric != "mrr" or not (sample := figures.run.record["test_sample"]):
         return ""
-    return f"The counts are of all test facts. Each MRR is estimated from those among the {sample['ranked']:,} ranked."
+    return f"The counts are of all test facts, but only {sample['ranked']:,} were ranked, so each MRR is an estimate."
 
 
 def relation_table(figures: Figures, subset: str) -> Table:
