@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 import neurosym
 
@@ -34,6 +35,7 @@ def prepare(name: str, folder: Path) -> None:
     if kind == "unsplit":
         folder.mkdir(parents=True)
         hubs(size // 5, 37, size).to_csv(folder / "facts.tsv", sep="\t", header=False, index=False)
+        pa.default_memory_pool().release_unused()  # or the job would have to share the machine with gigabytes of text
         return
     shapes = {"hubs": lambda: hubs(size // 9, 37, size), "relations": lambda: hubs(size // 20, size // 100, size)}
     facts = (shapes | {"components": lambda: components(size), "taxonomy": lambda: taxonomy(size)})[kind]()

@@ -39,7 +39,7 @@ PUBLIC = {
     "large": "compare @unsplit-2500000 --time-budget 120 --out large",
     "large-rules": "compare @unsplit-2500000 --rules mixed.lp --time-budget 120 --out large-rules",
     "large-train": "train @unsplit-2500000 --time-budget 5 --out large-train",
-    "larger": "compare @unsplit-25000000 --rank 16 --time-budget 5 --out larger",
+    "larger": "compare @unsplit-25000000 --time-budget 120 --out larger",
     "umls": "train {data}/UMLS --out umls",
     "kinships": "train {data}/Kinships --out kinships",
     "codex-s": "train {data}/CoDEx-S --out codex",

@@ -38,7 +38,7 @@ def check_range(option: str, value: float, low: float, high: float = math.inf) -
 
 def check_test_facts(size: object) -> None:
     is_count = isinstance(size, Integral) and not isinstance(size, bool) and int(size) >= 1
-    if not is_count and size not in (None, "all"):
+    if not (is_count or size is None or (isinstance(size, str) and size == "all")):
         raise UserError(f'--test-facts takes a whole number of at least 1, or "all", not {size!r}.')
 
 

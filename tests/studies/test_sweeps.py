@@ -175,6 +175,7 @@ def test_a_cluster_survives_the_death_of_a_worker(undisturbed, write, cluster):
         (GRID + 'rate = "0,1"', "grid.toml:8: rate takes a number"),
         (GRID + "protocol = “paper”", "grid.toml:8: .* straight quotes"),
         (GRID.replace("runs = 2", "seeds = 2"), r"seeds = \[2\]"),
+        (GRID + '[[grid]]\ndata = ""', 'unknown data set ""'),
         (GRID + "folds = 10", "neither splits nor p"),
         (GRID.replace("cp", "rescale"), 'Did you mean "rescal"'),
         (GRID.replace("runs = 2", "runs = 100000"), "1,200,000 trials"),

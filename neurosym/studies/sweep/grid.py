@@ -210,7 +210,7 @@ def _combinations(values: Values, folder: Path) -> Iterator[tuple[Setting, str, 
     def beside(name: str) -> str:
         """A path is relative to the sweep file."""
         is_there = (folder / name).exists() and not (folder / name / SWEEP_FILE).exists()  # a sweep is no input
-        return str(folder / name) if is_there else name
+        return str(folder / name) if name and is_there else name
 
     for key, example in (("data", "families"), ("models", "complex")):
         if key not in values:

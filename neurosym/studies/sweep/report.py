@@ -27,7 +27,8 @@ _USUAL = "proven facts that the data lacks count as rivals, as in version 0.2.0;
 def sweep_document(sweep: SweepRun) -> Document:
     trials, table = sweep.trials.drop_duplicates("key"), with_names(sweep.table())
     statuses, models = trials["status"].value_counts(), trials[trials["model"] != LOGIC]
-    done = f"{(models['status'] == 'done').sum():,} of {count(len(models), 'trial')} are done"
+    finished = int((models["status"] == "done").sum())
+    done = f"{finished:,} of {count(len(models), 'trial')} {'is' if 1 in (finished, len(models)) else 'are'} done"
     splits, spent = count(len(trials) - len(models), "split"), duration(trials["seconds"].sum())
     sentences = [f"{done}, on {splits}. They took {spent} of one core."]
     sentences += _winners(table)

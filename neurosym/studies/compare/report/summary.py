@@ -207,7 +207,8 @@ def protocol(run: Run) -> dict[str, str]:
     if "head_rank" in run.facts:
         lines["Ranks"] = "both sides against all entities, filtered by train, valid and test; ties at their mean"
     if sample := record["test_sample"]:
-        lines["Sample"] = f"{sample['ranked']:,} test facts are ranked, the same for every predictor, and stand for all"
+        ranked = f"{sample['ranked']:,} of {sample['of']:,} true test facts"
+        lines["Sample"] = f"every predictor ranks the same {ranked}, weighted to stand for all"
     if record["entailed_filter"] and ("head_rank" in run.facts or len(run.scorecard)):
         lines["Proven"] = "for a fact that follows from the rules, no other proven fact counts as a rival"
     if not run.test["label"].all():
