@@ -11,7 +11,7 @@ from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.clingo.solver import capped
 from neurosym.reasoning.clingo.witnesses import explicit
 from neurosym.reasoning.problems import problem_of, rules_behind
-from neurosym.reasoning.search.tasks import indispensable
+from neurosym.reasoning.search.needs import indispensable
 from neurosym.rules.dependencies import feeding, key
 from neurosym.rules.syntax import HOLE, Atom, Part, Rule
 from neurosym.rules.terms import variables

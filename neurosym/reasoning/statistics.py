@@ -148,13 +148,18 @@ def _circular(
     helpers = _helpers(theory, evidence)
     suspects = reaching_themselves(rules, helpers)
     found = np.isin(numbers, list(suspects))
+
+    def by_rule(number: int, atom: Atom) -> Atom:
+        """With two terms if it can, since the search then needs no help from clingo."""
+        return Atom(f"#by_rule{number}", atom.terms[:: 2 if rules[number].defines[0].relation else 1])
+
     if found.any():
         goals = []
         for number, labels in zip(numbers[found].tolist(), derived[found].frame().to_numpy(), strict=True):
             subject, relation, object_ = map(to_term, labels)
             atom = fact(subject, relation, object_, rules[number].defines[0].true)
-            goals.append((numbered(number, atom), atom))
-        marked = [rule.with_head(numbered(number, rule.defines[0])) for number, rule in suspects.items()]
+            goals.append((by_rule(number, atom), atom))
+        marked = [rule.with_head(by_rule(number, rule.defines[0])) for number, rule in suspects.items()]
         found[np.flatnonzero(found)] = circular(Theory((*helpers, *marked), types=theory.types), evidence, goals, caps)
     return found
 

@@ -5,6 +5,7 @@ import math
 import random
 import re
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,11 +13,11 @@ import pytest
 import neurosym
 from neurosym import Reasoning, Splitting, UserError
 from neurosym.data.facts import Facts
-from neurosym.reasoning import derivations, proofs
+from neurosym.reasoning import circularity, derivations, proofs
 from neurosym.reasoning.clingo.program import Program
 from neurosym.reasoning.deduction import derive
 from neurosym.reasoning.given import GivenRules, rule_files
-from neurosym.reasoning.search import walks
+from neurosym.reasoning.search import needs, walks
 from neurosym.rules.syntax import fact
 
 ENTITIES, RELATIONS = "abcde", "pqr"
@@ -95,7 +96,7 @@ def checked_steps(proof, firings, given):
 
 @pytest.fixture
 def in_process(monkeypatch):
-    for module in (proofs, derivations):
+    for module in (proofs, derivations, circularity):
         monkeypatch.setattr(module, "capped", lambda function, caps: function())
 
 
@@ -227,3 +228,21 @@ def test_a_split_by_depth_derives_in_rounds_once(write, facts, monkeypatch):
     chain = facts(", ".join(f"e{i} r e{i + 1}" for i in range(30)))
     made = neurosym.split_data(chain, write("p.lp", "transitive(r)."), split=Splitting("derived", train_depth=2))
     assert len(made.files["consequences.txt"]) and len(calls) == 1
+
+
+HELPED = "t(X,Y) :- r(X,Y).\nt(X,Z) :- t(X,Y), t(Y,Z).\nr(X,Y) :- t(X,Y)."
+
+
+@pytest.mark.parametrize("few", [1, needs.FEW_FIRINGS])
+def test_a_helper_supports_the_facts_that_have_a_way_around(few, write, facts, in_process, monkeypatch):
+    monkeypatch.setattr(needs, "FEW_FIRINGS", few)
+    graph = nx.gnm_random_graph(14, 26, seed=0, directed=True)
+    around = sum(nx.has_path(nx.restricted_view(graph, [], [edge]), *edge) for edge in graph.edges)
+    data = facts(", ".join(f"e{subject} r e{object_}" for subject, object_ in graph.edges))
+    assert 0 < neurosym.check_rules(write("p.lp", HELPED), data).table["support"].iloc[-1] == around < 26
+
+
+def test_support_through_a_helper_does_not_try_each_triangle(write, facts):
+    order = facts(", ".join(f"e{a} r e{b}" for a, b in itertools.combinations(range(150), 2)))
+    table = neurosym.check_rules(write("p.lp", HELPED), order, reasoning=Reasoning(megabytes=150)).table
+    assert table["support"].iloc[-1] == len(order) - 149

@@ -1,6 +1,6 @@
 """Join the body of a clause one variable at a time. The last one's values stay a set, which Python unites quickly."""
 
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 
@@ -99,12 +99,16 @@ def _descend(
             found = set(found).difference([values[other] for other in level.different])
         return found
 
-    def below(number: int) -> Iterator[Collection[int]]:
-        position = levels[number].position
-        for values[position] in candidates(number):
-            if number + 2 < len(levels):
-                yield from below(number + 1)
-            elif found := candidates(number + 1):
-                yield found
+    return _below(0, levels, values, candidates) if len(levels) > 1 else filter(None, [candidates(0)])
 
-    return below(0) if len(levels) > 1 else filter(None, [candidates(0)])
+
+def _below(
+    number: int, levels: Sequence[_Level], values: list[int], candidates: Callable[[int], Collection[int]]
+) -> Iterator[Collection[int]]:
+    """As a closure, this would be a cycle, which the child process never frees."""
+    position = levels[number].position
+    for values[position] in candidates(number):
+        if number + 2 < len(levels):
+            yield from _below(number + 1, levels, values, candidates)
+        elif found := candidates(number + 1):
+            yield found

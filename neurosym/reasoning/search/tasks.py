@@ -1,14 +1,12 @@
 """What the child process is asked, and its answers as plain data."""
 
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from neurosym.reasoning.clingo.witnesses import Firing
 from neurosym.reasoning.search.clauses import Clause, Clauses, Fact, Problem, Step, Table
 from neurosym.reasoning.search.goals import Prover
-from neurosym.reasoning.search.joins import firings
 from neurosym.reasoning.search.rounds import applied_once, rounds, shallowest
 from neurosym.reasoning.search.walks import OutOfEffort
 from neurosym.rules.syntax import Atom, Rule
@@ -78,11 +76,8 @@ def first_derivations(problem: Problem, relations: Sequence[str]) -> "array[int]
     """Rows of subject, relation, object, depth and rule, for each rule that derives a true fact in its first round."""
     clauses = Clauses(problem)
     found = ((clause, new) for each in rounds(clauses) for clause, new in each)
-    return _as_rows(clauses, ((clause, new) for clause, new in found if _is_true(clauses, clause)), relations)
-
-
-def _is_true(clauses: Clauses, clause: Clause) -> bool:
-    return clauses.predicates[clause.head.table].true
+    true = ((clause, new) for clause, new in found if clauses.predicates[clause.head.table].true)
+    return _as_rows(clauses, true, relations)
 
 
 def single_derivations(problem: Problem, relations: Sequence[str]) -> "array[int]":
@@ -100,43 +95,3 @@ def _as_rows(clauses: Clauses, found: Iterable[tuple[Clause, Table]], relations:
                 for object_, depth in objects.items():
                     rows.extend((subject, relation, object_, depth, clause.rule))
     return rows
-
-
-def indispensable(problem: Problem, pairs: Sequence[tuple[Atom, Atom]]) -> list[bool]:
-    """For each goal and given fact, whether every proof of the goal rests on that fact."""
-    clauses = Clauses(problem)
-    numbered = [(clauses.fact(goal), clauses.fact(fact)) for goal, fact in pairs]
-    for _ in rounds(clauses):
-        pass
-    waiting = list(_firings_behind(clauses, [goal for goal, _ in numbered]))
-    users = defaultdict(list)
-    for facts in waiting:
-        for premise in facts[1:]:
-            users[premise].append(facts)
-    # The given facts that all proofs of each fact share. The sets only shrink as more proofs are found.
-    needs = {fact: {fact} for fact in users if _is_given(clauses, fact)}
-    while waiting:
-        conclusion, *premises = waiting.pop()
-        if all(premise in needs for premise in premises):
-            used = {fact for premise in premises for fact in needs[premise]}
-            if conclusion not in needs or not needs[conclusion] <= used:
-                needs[conclusion] = needs.get(conclusion, used) & used
-                waiting += users[conclusion]
-    return [fact in needs.get(goal, ()) for goal, fact in numbered]
-
-
-def _is_given(clauses: Clauses, fact: Fact) -> bool:
-    return clauses.tables[fact[0]][fact[1]][fact[2]] == 0
-
-
-def _firings_behind(clauses: Clauses, goals: list[Fact]) -> Iterator[list[Fact]]:
-    """Each as its conclusion and its premises."""
-    seen, waiting = set(goals), list(set(goals))
-    while waiting:
-        number, first, second = conclusion = waiting.pop()
-        for clause in clauses.concluding[number]:
-            for values in firings(clause, first, second, clauses.tables):
-                premises = [literal.fact(values) for literal in clause.body]
-                waiting += set(premises) - seen
-                seen.update(premises)
-                yield [conclusion, *premises]
