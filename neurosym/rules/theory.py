@@ -1,7 +1,9 @@
 """A theory: the rules that apply to one data set, checked against its labels."""
 
+import gc
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from neurosym.data.facts import Vocabulary
@@ -57,6 +59,20 @@ class Theory:
         return replace(self, rules=tuple(rule for rule in self.rules if rule.is_monotone), closed={})
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A mined file makes millions of objects. Searching them for cycles would take a third of the time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
 def build_theory(
     files: Sequence[RuleFile],
     vocabulary: Vocabulary | None,
