@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, pairwise
 
 import pandas as pd
 
@@ -62,24 +61,27 @@ class Transfer:
 
     def run(self) -> None:
         with starting_ahead(self.plan, self.seed) as start:
-            tasks = (self._tasks(fold, start) for fold in self.plan.folds)
-            # The next fold is started first, so that no worker waits at the end of this one.
-            self._gather(current for current, _ in pairwise(chain(tasks, [None])) if current)
+            folds = self.plan.folds
+            following = self._tasks(folds[0], start)
+            for number, fold in enumerate(folds, start=1):
+                tasks = following
+                if number < len(folds):  # it is started early, so that no worker waits at the end of this fold
+                    following = self._tasks(folds[number], start)
+                self._gather(number, fold, tasks)
 
-    def _gather(self, tasks: Iterator[Tasks]) -> None:
-        for number, fold in enumerate(self.plan.folds, start=1):
-            samples: dict[str, SampleRecord] = {}
-            for p, subset, evaluation in self._evaluations(fold, next(tasks)):
-                metrics = evaluation.metrics.query("subset == 'all'")
-                true = pd.Series(weights_of(evaluation.facts) > 0).groupby(evaluation.facts["relation"]).sum()
-                sizes = metrics["relation"].map(true).fillna(true.sum()).astype(int)
-                self.metrics.append(metrics.assign(subset=subset, true=sizes, fold=number, p=p))
-                if p == self.p:
-                    self.facts.append(evaluation.facts.assign(subset=subset, fold=number))
-                    if sample := evaluation.sample:
-                        samples.setdefault(subset, sample)["mrr"].update(sample["mrr"])
-            for subset, sample in samples.items():
-                self.samples.setdefault(subset, []).append(sample)
+    def _gather(self, number: int, fold: Fold, tasks: Tasks) -> None:
+        samples: dict[str, SampleRecord] = {}
+        for p, subset, evaluation in self._evaluations(fold, tasks):
+            metrics = evaluation.metrics.query("subset == 'all'")
+            true = pd.Series(weights_of(evaluation.facts) > 0).groupby(evaluation.facts["relation"]).sum()
+            sizes = metrics["relation"].map(true).fillna(true.sum()).astype(int)
+            self.metrics.append(metrics.assign(subset=subset, true=sizes, fold=number, p=p))
+            if p == self.p:
+                self.facts.append(evaluation.facts.assign(subset=subset, fold=number))
+                if sample := evaluation.sample:
+                    samples.setdefault(subset, sample)["mrr"].update(sample["mrr"])
+        for subset, sample in samples.items():
+            self.samples.setdefault(subset, []).append(sample)
 
     def _evaluations(self, fold: Fold, tasks: Tasks) -> Iterator[tuple[float, str, Evaluation]]:
         source, on_source = fold.source, tasks.on_source
