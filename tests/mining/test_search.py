@@ -243,6 +243,7 @@ def test_popularity_has_its_share_of_a_score(write):
     answers = facts.vocabulary.entities.get_indexer(["x", "y", "a"])
     assert model.score_candidates(query)[0, answers] == pytest.approx([0.25, 0.25 / 3 + 0.75 * 0.8, 0])
     assert model.reasons(query, answers)["why"][0] == "1.000  its popularity as an answer, which counts for 25.0%"
+    assert model.why(query, answers)[1].endswith("| 0.333  its popularity as an answer, which counts for 25.0%")
 
 
 def test_a_rule_of_two_facts_is_found_among_many_relations():

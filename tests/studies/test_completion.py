@@ -125,6 +125,13 @@ def test_what_the_rules_deny_or_forbid_is_left_out_and_counted(drugs, write):
     assert proven["reason"].endswith(f'from treats("{proven["subject"]}","x2")')
 
 
+def test_a_reason_counts_the_rest_of_a_long_proof(facts, write):
+    model = neurosym.train(facts(", ".join(f"e{i} r e{i + 1}" for i in range(60))), "popularity")
+    found = neurosym.complete(model, top=61**2, rules=write("r.lp", "transitive(r).")).facts
+    [reason] = found.query("subject == 'e0' and object == 'e60'")["reason"]
+    assert reason.endswith('r("e49","e50") and 10 more')
+
+
 def test_the_search_goes_on_until_enough_is_allowed(drugs, write):
     model = neurosym.train(drugs, training=SMALL)
     rules = write("r.lp", ':- binds(X,Y).\n:- treats(X,Y), X != "g3".')

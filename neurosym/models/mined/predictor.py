@@ -79,22 +79,16 @@ class RuleModel(ByLabel):
         return scores
 
     def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
-        popular, whys = self.grounded.popularity(query.relation, query.side == "head")[candidates], []
-        for lines, confidence in zip(self._why(query, candidates, False), popular, strict=True):
-            if confidence and self.popularity and (self.popularity > TIE_BREAK or not lines):
-                weight = f"counts for {self.popularity:.1%}" if self.popularity > TIE_BREAK else "breaks ties"
-                lines.append(f"{confidence:.3f}  its popularity as an answer, which {weight}")
-            whys.append("\n".join(lines))
-        return pd.DataFrame({"why": whys}, dtype=str)
+        return pd.DataFrame({"why": ["\n".join(lines) for lines in self._why(query, candidates, False)]}, dtype=str)
 
     def why(self, query: Queries, candidates: Ids) -> list[str]:
         return [" | ".join(lines) for lines in self._why(query, candidates, brief=True)]
 
     def _why(self, query: Queries, candidates: Ids, brief: bool) -> Iterator[list[str]]:
-        """For each, the best rules that derive it, with the facts that they rest on."""
+        """For each, the best rules that derive it, with the facts that they rest on, and any popularity that counts."""
         asked, rows = self.grounded.serving(query.relation, query.side == "head")
         counts, best = self.grounded.deriving(asked, rows, int(query.anchors[0]), MOST_REASONS)
-        trail = Trail.over(self.grounded.edges)
+        trail, popular = Trail.over(self.grounded.edges), self.grounded.popularity(query.relation, query.side == "head")
         for candidate in candidates.tolist():
             lines = []
             for reading in rows[best[candidate, : counts[candidate]]]:
@@ -103,6 +97,9 @@ class RuleModel(ByLabel):
                 lines.append(f"{rule}{between}from {', '.join(premises)}" if premises else rule)
             if counts[candidate] > MOST_REASONS:
                 lines.append(f"… and {count(counts[candidate] - MOST_REASONS, 'weaker rule')}.")
+            if popular[candidate] and self.popularity and (self.popularity > TIE_BREAK or not lines):
+                weight = f"counts for {self.popularity:.1%}" if self.popularity > TIE_BREAK else "breaks ties"
+                lines.append(f"{popular[candidate]:.3f}  its popularity as an answer, which {weight}")
             yield lines
 
     def _reason(self, query: Queries, reading: int, candidate: int, trail: Trail, brief: bool) -> tuple[str, list[str]]:

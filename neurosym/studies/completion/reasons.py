@@ -13,6 +13,7 @@ from neurosym.rules.terms import to_term
 from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
+MOST_PREMISES = 50  # a reason is one cell of a table
 _IN_EVERY_WORLD = "It holds in every world that fits the rules."
 _OVER_CAPS = "It follows from the rules. All the proofs together would pass logic's caps; `neurosym explain` gives one."
 
@@ -43,5 +44,7 @@ def proofs(theory: Theory, evidence: Facts, proven: Triples, caps: Reasoning) ->
 
 def _summary(proof: Proof) -> str:
     steps = f" in {proof.depth} steps" if proof.depth > 1 else ""
-    premises = f"{steps} from {', '.join(proof.observed())}" if proof.observed() else ""
+    observed = proof.observed()
+    rest = f" and {len(observed) - MOST_PREMISES:,} more" if len(observed) > MOST_PREMISES else ""
+    premises = f"{steps} from {', '.join(observed[:MOST_PREMISES])}{rest}" if observed else ""
     return f"{proof.source}  {proof.rule}{premises}"
