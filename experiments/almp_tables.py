@@ -21,6 +21,7 @@ import neurosym
 from neurosym.evaluation.evaluate import Evaluator, evaluate
 from neurosym.evaluation.learner import Pretrained, Task
 from neurosym.models.embeddings.formulas import MODELS
+from neurosym.models.embeddings.plans import Material
 from neurosym.models.embeddings.recipes import Settings
 from neurosym.models.embeddings.training import fit
 from neurosym.storage.records import write_record
@@ -42,7 +43,7 @@ def run_trial(config: dict, options: argparse.Namespace, trial: Trial) -> dict:
     folder = options.data / data
     split = neurosym.load_data(folder if folder.is_dir() else data).split()
     settings = (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
-    fits = (fit(MODELS[model], (split.train, split.valid), Settings(**each), seed) for each in settings)
+    fits = (fit(MODELS[model], Material(split.train, split.valid), Settings(**each), seed) for each in settings)
     best = max(fits, key=lambda fitted: fitted.choices["valid_mrr"])
     evaluation = evaluate(model, Pretrained(best), Task(split.train, split.valid), Evaluator(split))
     milliseconds = 1000 * evaluation.seconds / len(split.test)

@@ -3,7 +3,7 @@
 public    the published figures, on the public data
 commands  each command, through the CLI and through Python, on three generated shapes at two sizes
 models    each model on UMLS, and briefly on a generated graph at two sizes
-peers     beside PyKEEN and bare clingo
+peers     beside PyTorch-BigGraph, PyKEEN and bare clingo
 """
 
 import argparse
@@ -27,6 +27,8 @@ PEERS = {
     "grid": "grid_vs_pykeen.py {data}/families",
     "ranking": "ranking_vs_pykeen.py {data}/WN18RR --peer-seconds 150",
     "models": "models_vs_pykeen.py {data}/WN18RR",
+    "biggraph-wn": "training_vs_biggraph.py {data}/WN18RR",
+    "biggraph-fb": "training_vs_biggraph.py {data}/FB15k-237 --epochs 4",
     "clingo": "deduce_vs_clingo.py",
 }
 

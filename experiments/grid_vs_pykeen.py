@@ -17,6 +17,7 @@ from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.evaluation.precision import average_precision
 from neurosym.models.embeddings.formulas import MODELS
+from neurosym.models.embeddings.plans import Material
 from neurosym.models.embeddings.recipes import ALGORITHM_1, Settings
 from neurosym.models.embeddings.training import Attempts, fit
 
@@ -68,14 +69,14 @@ def main() -> None:
         model, times = MODELS[name], []
         for _ in range(3):
             start = time.perf_counter()
-            fitted = fit(model, (split.train, split.valid), Settings(), 0)
+            fitted = fit(model, Material(split.train, split.valid), Settings(), 0)
             times.append(time.perf_counter() - start)
         ours = statistics.median(times)
         ours_ap = average_precision(split.test.labels, fitted.predictor.score(split.test.triples))
         print(f"{name} {fitted.predictor.rank}, fast protocol: {ours:.2f} s, test AP {ours_ap:.3f}", flush=True)
 
         start, how = time.perf_counter(), Settings(protocol="paper", batches=BATCHES)
-        fit(model, (split.train, split.valid), how, 0, attempts=(attempts := Attempts()))
+        fit(model, Material(split.train, split.valid), how, 0, attempts=(attempts := Attempts()))
         trials = list(attempts.descents[0].trials.values())
         best = max(trials, key=lambda trial: trial.quality)
         all_epochs = sum(trial.epochs for trial in trials)

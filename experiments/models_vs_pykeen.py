@@ -16,19 +16,19 @@ import numpy as np
 import torch
 from pykeen import models as peers
 from pykeen.evaluation import RankBasedEvaluator
-from pykeen.training import Material, SLCWATrainingLoop, TrainingCallback
+from pykeen.training import SLCWATrainingLoop, TrainingCallback
 from pykeen.triples import CoreTriplesFactory
 
 import neurosym
 from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.evaluation.ranking import Answers, filtered_ranks
+from neurosym.models.embeddings.descent import Descent
 from neurosym.models.embeddings.embedding import Embedding
 from neurosym.models.embeddings.formulas import MODELS
 from neurosym.models.embeddings.model import Model
-from neurosym.models.embeddings.optimisers import Optimiser
+from neurosym.models.embeddings.plans import Material, plans
 from neurosym.models.embeddings.recipes import Settings
-from neurosym.models.embeddings.training import prepared
 
 PAIRS = {
     "complex": (MODELS["complex"], peers.ComplEx),
@@ -62,10 +62,12 @@ def peer_seconds_per_fact(model: peers.Model, test: torch.Tensor, known: torch.T
     return best
 
 
-def our_epoch(model: Model, split: Split, rank: int, seconds: float) -> float:
-    regime, start = prepared(model, Material(split.train, split.valid), Settings(rank=rank, penalty=0.01), 0)
-    recipe, marks = regime.recipe, []
-    optimiser = Optimiser(start, recipe.optimiser, recipe.rate)
+def our_epoch(model: Model, split: Split, rank: int, negatives: int | None, seconds: float) -> float:
+    material = Material(split.train, split.valid)
+    plan = plans(model, material, Settings(rank=rank, negatives=negatives, relation_prediction=0))[0]
+    plan = replace(plan, blank=replace(plan.blank, model=model))  # of a model with several forms, this one
+    (regime, start), recipe, marks = plan.prepared(material, 0), plan.recipe, []
+    optimiser = Descent.starting(start, recipe).optimiser
     for share in regime.epoch(optimiser, recipe.weightings, np.random.default_rng(0)):
         marks.append((time.perf_counter(), share))
         if marks[-1][0] - marks[0][0] > seconds:
@@ -99,6 +101,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--model", action="append", choices=PAIRS)
     parser.add_argument("--rank", type=int, default=64)
+    parser.add_argument("--negatives", type=int, help="ours; by default as many as each model takes")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--peer-seconds", type=float, default=1.5, help="for each batch size")
     options = parser.parse_args()
@@ -116,7 +119,10 @@ def main() -> None:
         ours = time.perf_counter() - start
         other = peer(triples_factory=factory, embedding_dim=options.rank, random_seed=0)
         theirs = len(test) * peer_seconds_per_fact(other, test, torch.from_numpy(every.ids), options.peer_seconds)
-        training = our_epoch(model, split, options.rank, 1.5), peer_epoch(peer, split.train, options.rank)
+        training = (
+            our_epoch(model, split, options.rank, options.negatives, 1.5),
+            peer_epoch(peer, split.train, options.rank),
+        )
         for job, (mine, its) in (("an epoch", training), ("ranking", (ours, theirs))):
             print(f"{name}, {job}: ours {mine:.2f} s, PyKEEN about {its:.1f} s: {its / mine:.1f}×", flush=True)
 

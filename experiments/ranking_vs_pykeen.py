@@ -16,18 +16,18 @@ import torch
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import ComplEx
 from pykeen.regularizers import PowerSumRegularizer
-from pykeen.training import LCWATrainingLoop, Material, SLCWATrainingLoop
+from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
 from pykeen.triples import CoreTriplesFactory
 
 import neurosym
 from neurosym.data.facts import Facts
 from neurosym.data.splits import Split
 from neurosym.evaluation.ranking import Answers, filtered_ranks
+from neurosym.models.embeddings.descent import Descent
 from neurosym.models.embeddings.embedding import Embedding
 from neurosym.models.embeddings.formulas import MODELS
-from neurosym.models.embeddings.optimisers import Optimiser
+from neurosym.models.embeddings.plans import Material, plans
 from neurosym.models.embeddings.recipes import Settings
-from neurosym.models.embeddings.training import prepared
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -64,8 +64,10 @@ def as_embedding(model: ComplEx, start: Embedding) -> Embedding:
 
 
 def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
-    how = Settings(rank=options.rank, time_budget=1)  # a small budget picks one λ, as PyKEEN has
-    regime, start = prepared(MODELS["complex"], Material(split.train, split.valid), how, 0)
+    material = Material(split.train, split.valid)
+    regime, start = plans(MODELS["complex"], material, Settings(rank=options.rank, relation_prediction=0))[0].prepared(
+        material, 0
+    )
     recipe = regime.recipe
     model, factory = peer_model(split, options.rank, options.penalty, reciprocal=True)
     optimiser = torch.optim.Adagrad(model.parameters(), lr=options.rate)
@@ -84,7 +86,7 @@ def compare_training(split: Split, options: argparse.Namespace) -> Embedding:
         print(f"PyKEEN epoch {len(curve)}: {spent:.0f} s, validation MRR {curve[-1][1]:.3f}", flush=True)
     peer_seconds, goal = max(curve, key=lambda point: point[1])
 
-    our_optimiser = Optimiser(start, recipe.optimiser, recipe.rate)
+    our_optimiser = Descent.starting(start, recipe).optimiser
     ours, mrr, epochs = 0.0, -math.inf, 0
     while mrr < goal and epochs < recipe.epochs:
         steps = regime.epoch(our_optimiser, recipe.weightings, np.random.default_rng(epochs))

@@ -101,10 +101,13 @@ class Training:
     """The embedding model inside `hybrid`."""
     rule_file: str | None = None
     """Rules with confidences, which `mined-rules` and `hybrid` then use in the place of mining their own."""
+    relation_prediction: float | None = None
+    """The weight of a second objective for an embedding that ranks: to tell the relation of a pair."""
 
     def __post_init__(self) -> None:
         check_choice("optimiser", self.optimiser or "adam", Optimiser)
-        for name, least in (("rate", 1e-12), ("penalty", 0), ("epochs", 1), ("batch", 1), ("negatives", 0)):
+        lowest = {"rate": 1e-12, "penalty": 0, "epochs": 1, "batch": 1, "negatives": 0, "relation_prediction": 0}
+        for name, least in lowest.items():
             if getattr(self, name) is not None:
                 check_range(name, getattr(self, name), least)
         check_range("--training-seed", self.seed or 0, 0, _LARGEST_SEED)

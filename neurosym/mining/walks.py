@@ -8,12 +8,12 @@ A rule is a row of numbers. Relation r + relations is r read backwards, so that 
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 import numba
 import numpy as np
 
+from neurosym.compiling import compiling
 from neurosym.data.facts import Ids, Triples
 from neurosym.settings import MAX_LENGTH
 
@@ -23,19 +23,10 @@ NONE, SELF, LISTED = -1, -2, -3  # as CONSTANT. A LISTED rule has one step, whic
 OPEN, EVERY = -1, -2  # as the end of a walk: the first that is found, or all of them
 LONGEST_WALK = 100_000  # edges tried from one entity
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-
-def compiled(function: Function) -> Function:
-    # These allocate nothing, and counting references to their arrays would cost more than their work.
-    # _nrt is private, so pyproject.toml admits only the releases of Numba that are known to have it.
-    jit = partial(numba.njit, function, nogil=True, _nrt=False)
-    try:
-        return cast(Function, jit(cache=True))
-    except RuntimeError:  # Numba can write its cache nowhere, so each process compiles anew
-        return cast(Function, jit())
+compiled = compiling()
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

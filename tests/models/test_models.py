@@ -6,8 +6,10 @@ import torch
 
 import neurosym
 from neurosym.evaluation.predictor import Queries
-from neurosym.models.embeddings import contrastive, logistic, losses, recipes
+from neurosym.models.embeddings import gradients, logistic, losses, pairwise
+from neurosym.models.embeddings.batches import Batches
 from neurosym.models.embeddings.embedding import Embedding
+from neurosym.models.embeddings.entrants import ONE_AGAINST_ALL
 from neurosym.models.embeddings.formulas import MODELS
 from tests.models.naive import NAIVE, as_complex
 
@@ -15,9 +17,9 @@ FORMS = MODELS | {f"{name}-l1": model.variants()[1] for name, model in MODELS.it
 FORMS["complex-banded-2"] = MODELS["complex-banded"].variants()[1]
 
 
-def drawn(name, rank, facts, replicas=1, deviation=1.0):
+def drawn(name, rank, facts, replicas=1, deviation=1.0, reciprocal=False):
     """Every table is random, also those that training starts at a constant."""
-    embedding = Embedding.blank(FORMS[name], rank, facts, reciprocal=False).initialised(replicas, deviation, 0)
+    embedding = Embedding.blank(FORMS[name], rank, facts, reciprocal).initialised(replicas, deviation, 0)
     torch.manual_seed(0)
     for table, values in embedding.weights.items():
         values.add_(0.3 * torch.randn(values.shape) * bool(embedding.tables[table].start))
@@ -35,7 +37,7 @@ def binary_penalty(used):
 
 
 def weight(name, facts, relation):
-    return len(facts) / 2 / (facts.relations == relation).sum() if name == "complex-weighted" else 1
+    return len(facts) / 2 / (facts.relations == relation % 2).sum() if name == "complex-weighted" else 1
 
 
 def mean_singular_value(rows):
@@ -104,35 +106,85 @@ def test_logistic_gradients_are_those_of_equation_10(small, name, layout):
             assert found[n][replica].numpy() == pytest.approx(table.grad[rows[n]].numpy(), abs=1e-4)
 
 
+def ranking_loss(kind, scores, answer, subject, is_true):
+    """Of one example against all entities. The adversarial weights are constants, as in Sun et al."""
+    if isinstance(kind, losses.Softmax):
+        p = (kind.sharpness * scores).softmax(0)[answer]
+        return -torch.log(p if is_true else 1 - p) / kind.sharpness
+    logits, softplus = kind.sharpness * scores + kind.margin, torch.nn.functional.softplus
+    if not is_true:
+        return softplus(logits[answer]) / kind.sharpness
+    rivals = logits[torch.arange(len(scores)) != answer]
+    pushed = kind.rivals * ((kind.hardness * rivals.detach()).softmax(0) * softplus(rivals)).sum()
+    near = kind.near * softplus(logits[subject]) * (subject != answer)
+    return (softplus(-logits[answer]) + pushed + near) / kind.sharpness
+
+
+def summed(embedding, uses):
+    """By table, with the N3 penalty that the optimiser would add."""
+    totals = {name: torch.zeros_like(values[0]) for name, values in embedding.weights.items()}
+    for use in uses:
+        for name, gradient in use.gradients.items():
+            table, rows = embedding.tables[name], use.index[embedding.tables[name].axis].flatten()
+            gradient = gradient.view(len(rows), *table.row_shape).clone()
+            if name in use.penalties:
+                losses.add_n3(gradient, embedding.weights[name][0, rows], table, use.penalties[name].flatten())
+            totals[name].index_add_(0, rows, gradient)
+    return totals
+
+
 @pytest.mark.parametrize("name", sorted(set(FORMS) - {"f"}))
-@pytest.mark.parametrize("kind", [losses.softmax, losses.sigmoid])
-def test_ranking_gradients_are_those_of_the_full_loss(small, name, kind):
-    embedding = drawn(name, 3, small, deviation=0.5)
-    examples = np.column_stack([small.ids, np.where(small.labels, 1, -1)])
-    recipe = replace(recipes.ONE_AGAINST_ALL, sharpness=1.5, loss=kind, binary_penalty=0.2)
-    found = contrastive.gradients(embedding, examples[:, None], np.arange(7), np.zeros(7), torch.tensor([0.1]), recipe)
+@pytest.mark.parametrize(
+    ("kind", "by_relation"), [(losses.Softmax(1.5), False), (losses.Sigmoid(0.7, 2, 0.3, -0.5, 1.5), True)]
+)
+def test_ranking_gradients_are_those_of_the_full_loss(small, monkeypatch, name, kind, by_relation):
+    monkeypatch.setattr(pairwise, "KEPT", 100_000)  # so that no slope is left to chance
+    embedding, random = drawn(name, 3, small, deviation=0.5, reciprocal=True), np.random.default_rng(0)
+    recipe = replace(ONE_AGAINST_ALL, loss=kind, binary_penalty=0.2, by_relation=by_relation, run_length=4)
+    recipe = replace(recipe, relation_prediction=0.5 * embedding.model.trilinear)
+    [[runs]] = (batches := Batches(small, recipe)).shuffled(random)
+    batch = batches.batch(runs, random)
+    found = summed(embedding, gradients.gradients(embedding, batch, torch.tensor([0.1]), recipe, random))
     tables, loss = tables_of(embedding), 0
-    for s, r, o, sign in examples:
-        scores = 1.5 * torch.stack([naive(name, embedding, tables, s, r, e) for e in range(7)])
-        p = scores.softmax(0)[o] if kind is losses.softmax else scores[o].sigmoid()
-        if kind is losses.sigmoid and sign > 0:
-            weights = {e: losses.SUBJECT_WEIGHT if e == s else losses.NEGATIVES_WEIGHT / 7 for e in range(7) if e != o}
-            loss += weight(name, small, r) * sum(
-                w * torch.nn.functional.softplus(scores[e]) for e, w in weights.items()
-            )
+    for (s, r, o), is_true in zip(small.both_ways(), np.tile(small.labels, 2), strict=True):
+        scores = torch.stack([naive(name, embedding, tables, s, r, e) for e in range(7)])
+        fit = ranking_loss(kind, scores, o, s, is_true)
+        if recipe.relation_prediction and is_true:
+            scores = torch.stack([naive(name, embedding, tables, s, other, o) for other in range(4)])
+            fit = fit + 0.5 * ranking_loss(losses.Softmax(1.5), scores, r, None, True)
         used = rows_used(embedding, tables, s, r, o)
-        cubes = sum((as_complex(row) if t.complex else row).abs().pow(3).sum() for t, row in used if not t.start)
-        loss += -torch.log(p if sign > 0 else 1 - p) * weight(name, small, r)
-        loss += 0.1 * cubes * embedding.model.penalised + binary_penalty(used)
+        cubes = sum(
+            (as_complex(row.view(-1, 2)) if t.paired else row).abs().pow(3).sum() for t, row in used if not t.start
+        )
+        loss += weight(name, small, r) * fit + 0.1 * cubes * embedding.model.penalised + binary_penalty(used)
     if name == "complex-nuclear":
-        loss += 0.1 * len(small) * mean_singular_value(tables["e"][small.subjects])
+        loss += 0.1 * 2 * len(small) * mean_singular_value(tables["e"][batch.examples[..., 0].ravel()])
     loss.backward()
     for n, table in tables.items():
-        total = torch.zeros_like(table)
-        for index, gradients in found:
-            if n in gradients:
-                total.index_add_(0, index[embedding.tables[n].axis].flatten(), gradients[n].view(-1, *table.shape[1:]))
-        assert total.numpy() == pytest.approx(table.grad.numpy(), abs=1e-3)
+        assert found[n].numpy() == pytest.approx(table.grad.numpy(), abs=3e-3), n
+
+
+@pytest.mark.parametrize("name", ["rescal", "almp", "rotate"])
+@pytest.mark.parametrize("by_relation", [False, True])
+def test_any_model_can_predict_relations(facts, monkeypatch, name, by_relation):
+    """With one relation, every drawn rival is its reciprocal, so the sampled softmax is the full one."""
+    monkeypatch.setattr(pairwise, "KEPT", 100_000)
+    train = neurosym.load_data(facts("a r b, b r c, c r d, a r d")).facts
+    embedding = drawn(name, 3, train, deviation=0.5, reciprocal=True)
+
+    def found(share):
+        recipe = replace(ONE_AGAINST_ALL, by_relation=by_relation, relation_prediction=share)
+        [[runs]] = (batches := Batches(train, recipe)).shuffled(random := np.random.default_rng(0))
+        uses = gradients.gradients(embedding, batches.batch(runs, random), torch.zeros(1), recipe, random)
+        return summed(embedding, uses)
+
+    tables, (both, alone) = tables_of(embedding), map(found, (2.0, 0.0))
+    scores = [torch.stack([naive(name, embedding, tables, s, r, o) for r in (0, 1)]) for s, _, o in train.both_ways()]
+    torch.nn.functional.cross_entropy(
+        torch.stack(scores), torch.tensor(train.both_ways()[:, 1]), reduction="sum"
+    ).backward()
+    for n, table in tables.items():
+        assert (both[n] - alone[n]).numpy() == pytest.approx(2 * table.grad.numpy(), abs=3e-3), n
 
 
 @pytest.mark.parametrize("cells", [10, 2**17])

@@ -14,11 +14,13 @@ from neurosym import Reasoning, Splitting, Training, UserError
 from neurosym.data.facts import Facts, Triples
 from neurosym.evaluation.validation import Validation
 from neurosym.models import registry
-from neurosym.models.embeddings import chains as chain_loss
-from neurosym.models.embeddings import recipes
-from neurosym.models.embeddings.contrastive import Contrastive, gradients
+from neurosym.models.embeddings import pairwise
+from neurosym.models.embeddings.chains import ChainLoss
+from neurosym.models.embeddings.contrastive import Contrastive
 from neurosym.models.embeddings.embedding import Embedding
+from neurosym.models.embeddings.entrants import ONE_AGAINST_ALL
 from neurosym.models.embeddings.formulas import MODELS
+from neurosym.models.embeddings.gradients import gradients
 from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.taught.chains import chains
 from neurosym.models.taught.syllabus import is_set_aside, is_withheld, syllabus
@@ -148,7 +150,7 @@ class Lookup(neurosym.Model):
 
 
 @pytest.fixture
-def pushes(theory, planned):
+def pushes(theory, planned, monkeypatch):
     """For the queries for an object: the slope of each of the two losses at each pair, over an epoch."""
     train = as_facts(tree(40))
     rules, size = "transitive(is_a).", len(train.vocabulary.entities)
@@ -158,30 +160,25 @@ def pushes(theory, planned):
     embedding = replace(
         embedding, weights=embedding.weights | {"code": torch.eye(size)[None], "way": torch.eye(2)[None]}
     )
-    recipe, random = replace(recipes.ONE_AGAINST_ALL, lessons=100), np.random.default_rng(0)
-    regime, every, one = Contrastive(train, Validation(train, train), recipe, lessons), np.arange(size), torch.ones(1)
-    batch = regime._drawn(random)[:, None]
+    monkeypatch.setattr(pairwise, "KEPT", 10_000)  # so that no slope is left to chance
+    recipe, random = replace(ONE_AGAINST_ALL, lessons=100), np.random.default_rng(0)
+    regime, one = Contrastive(train, Validation(train, train), recipe, lessons), torch.ones(1)
+    batches, taught = regime._drawn(random)
+    every = np.arange(2 * len(batches.facts))
 
-    def at_pairs(found):
-        (index, slopes), total = found[0], torch.zeros(size, size)
-        return total.index_add_(0, index["entity"].flatten(), slopes["row"].reshape(-1, 2, size)[:, 0]).numpy()
+    def at_pairs(uses):
+        rows, slopes = uses[0].index["entity"].flatten(), uses[0].gradients["row"].reshape(-1, 2, size)[:, 0]
+        return torch.zeros(size, size).index_add_(0, rows, slopes).numpy()
 
-    guidance = regime._guidance(embedding, batch, every, one)
-    of_facts = gradients(embedding, batch, every, np.zeros(size), 0 * one, recipe, guidance)
-    alone = [
-        gradients(
-            embedding,
-            batch[[n]],
-            every,
-            np.zeros(size),
-            0 * one,
-            recipe,
-            regime._guidance(embedding, batch[[n]], every, one),
-        )
-        for n in range(0, len(batch), 5)
-    ]
-    of_chains = chain_loss.ChainLoss(train, lessons, recipe).gradients(embedding, batch, every, one, random)
-    return train, plan, at_pairs(of_facts), np.max([at_pairs(each) for each in alone], axis=0), at_pairs(of_chains)
+    def of_examples(numbers):
+        batch = batches.batch(np.array([numbers]), random)
+        guidance = regime.guidance(embedding, batch, taught, one)
+        return at_pairs(gradients(embedding, batch, 0 * one, recipe, random, guidance))
+
+    most_down = np.max([of_examples([number]) for number in every[::5]], axis=0)
+    chain_loss = ChainLoss(train, lessons, recipe)
+    of_chains = chain_loss.gradients(embedding, batches.batch(every[None], random), one, random)
+    return train, plan, of_examples(every), most_down, at_pairs(of_chains)
 
 
 def test_a_taught_fact_is_never_a_negative_and_a_withheld_one_is_never_a_positive(pushes):

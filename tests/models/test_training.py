@@ -5,9 +5,11 @@ import torch
 
 import neurosym
 from neurosym import Splitting, Training, UserError
-from neurosym.models.embeddings import recipes, training
+from neurosym.models.embeddings import entrants, recipes, training
+from neurosym.models.embeddings.devices import one_thread
 from neurosym.models.embeddings.formulas import MODELS
 from neurosym.models.embeddings.formulas.classic import ComplEx
+from neurosym.models.embeddings.plans import plans
 
 
 @pytest.mark.parametrize(
@@ -24,7 +26,7 @@ def test_the_search_narrows_around_the_best_penalty():
     split, attempts, going = neurosym.load_data("properties/symmetric").split(None, 0), training.Attempts(), {}
 
     def note() -> None:
-        [descent] = attempts.descents
+        [descent] = attempts.descents.values()
         leader = max(descent.trials.values(), key=lambda trial: trial.quality).weighting
         places = [recipes.LAMBDAS.index(each.penalty) for each in (leader, *descent.failures)]
         going[descent.epochs] = [abs(place - places[0]) for place in places[1:]]
@@ -60,8 +62,8 @@ def test_sparse_labelled_data_takes_minibatches():
 @pytest.mark.parametrize("model", sorted(set(MODELS) - {"f"}))
 def test_every_model_learns_to_rank(graph, monkeypatch, model, regime):
     if regime == "shared negatives":
-        monkeypatch.setattr(recipes, "MOST_FOR_ONE_AGAINST_ALL", 0)
-        monkeypatch.setattr(recipes, "STEPS_PER_CHECK", 5)
+        monkeypatch.setattr(entrants, "MOST_FOR_ONE_AGAINST_ALL", 0)
+        monkeypatch.setattr(entrants, "STEPS_PER_CHECK", 5)
     trained = neurosym.train(graph(), model, training=Training(rank=16))
     assert trained.record["choices"]["regime"] == regime
     assert trained.record["test"]["mrr"] > 0.25  # chance is 0.08
@@ -105,3 +107,64 @@ def test_a_model_trained_on_cuda_opens_on_the_cpu(graph, data, model):
     trained = neurosym.train(data, model, training=Training(rank=8, device="cuda"), out="m")
     test = trained.split.test
     assert neurosym.load_model("m", "cpu").score(test) == pytest.approx(trained.score(test), abs=1e-3)
+
+
+def material(data):
+    split = neurosym.load_data(data).split()
+    return training.Material(split.train, split.valid)
+
+
+def test_only_the_winner_of_the_race_goes_on(graph):
+    attempts, seen = training.Attempts(), {}
+
+    def note() -> None:
+        seen.update({(n, each.epochs): each.best.quality for n, each in attempts.descents.items()})
+
+    how, facts = recipes.Settings(rank=8), material(graph())
+    every = [plan.recipe for plan in plans(MODELS["atte"], facts, how) if not plan.recipe.is_floor]
+    fitted = training.fit(MODELS["atte"], facts, how, 0, attempts=attempts, save=note)
+    at_the_line = [seen[number, recipe.race] for number, recipe in enumerate(every)]
+    winner = at_the_line.index(max(at_the_line))
+    assert len(set(at_the_line)) == 3
+    assert {number for number, epochs in seen if epochs > every[0].race} == {winner}
+    assert fitted.choices["recipe"] == every[winner].name
+
+
+def test_a_model_keeps_up_with_popularity_where_nothing_else_can_be_learned():
+    random = np.random.default_rng(0)
+    users, items = random.integers(500, size=5000), random.zipf(1.3, size=5000) % 400
+    frame = pd.DataFrame({"subject": users, "relation": "likes", "object": items + 1000}).drop_duplicates()
+    trained = neurosym.train(frame.astype(str))
+    assert trained.record["choices"]["recipe"] == "common start"
+    assert trained.record["test"]["mrr"] > 0.95 * neurosym.train(frame.astype(str), "popularity").record["test"]["mrr"]
+
+
+def test_a_short_time_budget_lowers_the_rank_and_the_validation_and_leaves_out_the_race():
+    ends = np.random.default_rng(0).integers(20_000, size=(2, 60_000))
+    facts = material(pd.DataFrame({"subject": ends[0], "relation": "r", "object": ends[1]}).drop_duplicates())
+    free, short, given = (
+        [plan.recipe for plan in plans(ComplEx(), facts, how) if not plan.recipe.is_floor]
+        for how in (recipes.Settings(), recipes.Settings(time_budget=3), recipes.Settings(rank=200, time_budget=3))
+    )
+    assert (len(free), len(short), given[0].rank) == (2, 1, 200)
+    assert short[0].rank < free[0].rank / 4 and short[0].validated < free[0].validated / 4
+
+
+@pytest.mark.parametrize("model", ["complex", "almp"])
+def test_one_thread_and_two_train_the_same_weights(graph, monkeypatch, model):
+    monkeypatch.setattr(entrants, "MOST_FOR_ONE_AGAINST_ALL", 0)
+    how, facts, found = recipes.Settings(rank=8, epochs=3, batch=128, negatives=32), material(graph()), []
+    for threads in (1, 2):
+        with one_thread():
+            torch.set_num_threads(threads)
+            found.append(training.fit(MODELS[model], facts, how, 0).predictor.weights["e"])
+    assert torch.equal(*found)
+
+
+def test_relation_prediction_can_be_asked_of_any_embedding(graph):
+    trained = [
+        neurosym.train(graph(), "rescal", training=Training(rank=8, epochs=20, relation_prediction=weight))
+        for weight in (0, 1)
+    ]
+    assert trained[1].record["training"]["relation_prediction"] == 1 and trained[1].record["test"]["mrr"] > 0.25
+    assert not torch.equal(*(each.predictor.weights["w"] for each in trained))

@@ -5,7 +5,7 @@ from sklearn.metrics import average_precision_score
 
 import neurosym
 from neurosym import FamilyShape, Training, TransferRun, UserError
-from neurosym.models.embeddings.training import one_thread
+from neurosym.models.embeddings.devices import one_thread
 from neurosym.models.paths.training import Paths
 from neurosym.studies.transfer import ahead
 

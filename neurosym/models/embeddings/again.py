@@ -16,8 +16,9 @@ from neurosym.models.embeddings.embedding import Embedding
 from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.embeddings.logistic import Logistic
 from neurosym.models.embeddings.model import Axis
+from neurosym.models.embeddings.plans import Material, Plan, plans
 from neurosym.models.embeddings.recipes import Recipe, Settings
-from neurosym.models.embeddings.training import Material, prepared
+from neurosym.models.embeddings.training import chosen
 from neurosym.progress import Advance
 from neurosym.storage.records import Choices
 
@@ -31,39 +32,42 @@ def updated(how: Settings, task: Task, lessons: Lessons | None, advance: Advance
     """From the weights of `task.start`."""
     assert task.start
     began, earlier = time.monotonic(), task.start
-    regime, first = _prepared(how, Material(task.train, task.valid, lessons), earlier, task.seed)
+    material = Material(task.train, task.valid, lessons)
+    regime, first = _plan(how, material, earlier).prepared(material, task.seed)
     known = task.train.among(earlier.facts.within(task.train.vocabulary))
     epochs = how.epochs or math.ceil(max(1 - known.mean(), LEAST_SHARE) * regime.recipe.epochs)
     descent = _descended(regime, first, task, epochs, began + (how.time_budget or math.inf), advance)
     [trial] = descent.trials.values()
-    penalty = trial.weighting.penalty if first.model.penalised else None
-    choices = earlier.choices | {"lambda": penalty, "regime": regime.recipe.name, "epochs": trial.epochs}
+    choices = earlier.choices | chosen(trial, regime.recipe, taught=lessons is not None)
     validation = Validation(task.train, task.valid, regime.recipe.validated)
     value, seconds = validation.quality(trial.embedding)[0], time.monotonic() - began
     return validation.concluded(trial.embedding, choices, value, seconds, cut_short=trial.epochs < epochs)
 
 
 def on_every_fact(
-    how: Settings, task: Task, chosen: Start, facts: Facts, lessons: Lessons | None, advance: Advance
+    how: Settings, task: Task, tuned: Start, facts: Facts, lessons: Lessons | None, advance: Advance
 ) -> Embedding:
-    """With the recipe and the stop of the split run `chosen`, which more facts must not change."""
-    of_split, _ = _prepared(how, Material(task.train, task.valid, lessons), chosen, task.seed)
-    regime, first = _prepared(how, Material(facts, task.valid, lessons), chosen, task.seed)
+    """With the recipe and the stop of the split run `tuned`, which more facts must not change."""
+    split, whole = Material(task.train, task.valid, lessons), Material(facts, task.valid, lessons)
+    plan = _plan(how, split, tuned)
+    of_split, _ = plan.prepared(split, task.seed)
+    regime, first = replace(plan, blank=_plan(how, whole, tuned).blank).prepared(whole, task.seed)
     regime = replace(regime, recipe=of_split.recipe)  # type: ignore[type-var]
     if isinstance(of_split, Logistic) and isinstance(regime, Logistic) and not of_split.blocks:
         regime = replace(regime, blocks=())
-    descent = _descended(regime, first, replace(task, train=facts), chosen.choices["epochs"], math.inf, advance)
+    descent = _descended(regime, first, replace(task, train=facts), tuned.choices["epochs"], math.inf, advance)
     [trial] = descent.trials.values()
     return trial.embedding
 
 
-def _prepared(how: Settings, material: Material, earlier: Start, seed: int) -> tuple[Regime, Embedding]:
-    """With one replica, that of the earlier choices."""
+def _plan(how: Settings, material: Material, earlier: Start) -> Plan:
+    """With one replica, and with the earlier choices."""
     embedding: Embedding = earlier.predictor
-    penalty = _penalty(how, earlier.choices)
-    regime, first = prepared(embedding.model, material, replace(how, rank=embedding.rank, penalty=penalty), seed)
-    recipe = replace(regime.recipe, rule_weights=(earlier.choices.get("rule_weight", 1.0),))
-    return replace(regime, recipe=recipe), first.replicas([0])  # type: ignore[type-var]
+    how = replace(how, rank=embedding.rank, time_budget=None)
+    every = [plan for plan in plans(embedding.model, material, how) if plan.blank.model == embedding.model]
+    plan = next((plan for plan in every if plan.recipe.name == earlier.choices.get("recipe")), every[0])
+    penalty, weight = _penalty(how, earlier.choices), earlier.choices.get("rule_weight", 1.0)
+    return replace(plan, recipe=replace(plan.recipe, penalties=(penalty,), rule_weights=(weight,)))
 
 
 def _penalty(how: Settings, choices: Choices) -> float:
@@ -72,7 +76,7 @@ def _penalty(how: Settings, choices: Choices) -> float:
 
 def _descended(regime: Regime, first: Embedding, task: Task, epochs: int, deadline: float, advance: Advance) -> Descent:
     """Validation decides nothing here, so it ranks one fact, which shows whether the scores are finite."""
-    recipe: Recipe = replace(regime.recipe, epochs=epochs, patience=epochs + 1, keeps_best=False, race=0)
+    recipe: Recipe = replace(regime.recipe, epochs=epochs, patience=epochs + 1, keeps_best=False)
     if task.start:
         rate = recipe.rate * ADAM_PACE if recipe.optimiser == "adam" else recipe.rate
         recipe = replace(recipe, rate=rate, epochs_per_check=max(epochs // CHECKS, 1))

@@ -12,8 +12,11 @@ import torch
 from torch import Tensor
 
 from neurosym.data.facts import Facts, Ids, Mask, Triples
-from neurosym.models.embeddings.embedding import Embedding, Index, Weights
+from neurosym.models.embeddings.batches import Batch
+from neurosym.models.embeddings.embedding import Embedding
+from neurosym.models.embeddings.gradients import Leaves, backward
 from neurosym.models.embeddings.lessons import Lessons
+from neurosym.models.embeddings.optimisers import Use
 from neurosym.models.embeddings.recipes import Recipe
 
 WEIGHT = 300.0  # of all candidates together, against 1 for a fact
@@ -41,33 +44,27 @@ class ChainLoss:
         starts = relations.searchsorted(firsts)
         return starts, relations.searchsorted(firsts, "right") - starts
 
-    def gradients(
-        self, embedding: Embedding, batch: Ids, negatives: Ids, weights: Tensor, random: np.random.Generator
-    ) -> list[tuple[Index, Weights]]:
+    def gradients(self, embedding: Embedding, batch: Batch, weights: Tensor, random: np.random.Generator) -> list[Use]:
         """Of as many premises as the batch has facts that a chain could conclude. `weights` is by replica."""
-        (starts, sizes), chains, length = self._spans, self.lessons.chains, self.recipe.run_length
-        runs = np.count_nonzero(np.isin(batch[:, 0, 1], chains.heads[sizes > 0]))
+        (starts, sizes), chains = self._spans, self.lessons.chains
+        length = batch.examples.shape[1] if self.recipe.by_relation else 1
+        runs = np.count_nonzero(np.isin(batch.examples[..., 1], chains.heads[sizes > 0])) // length
         if not runs:
             return []
         drawn = random.choice(len(sizes), (runs, 1), p=sizes / sizes.sum())
         x, _, y = np.moveaxis(self._premises[starts[drawn] + random.integers(sizes[drawn], size=(runs, length))], -1, 0)
-        candidates = random.permutation(np.unique(negatives))[:MOST_CANDIDATES]
+        candidates = random.permutation(batch.candidates[0])[:MOST_CANDIDATES]
         # The runs of the queries (x, h, ?) come first, and then those of (y, b, ?).
         queries = np.concatenate([x, y]), np.concatenate([chains.heads[drawn], chains.seconds[drawn]])
         subjects, relations = (embedding.tensor(ids[..., None]) for ids in queries)
         indices = embedding.cells(subjects, relations, embedding.tensor(candidates)[None, None]).by_role()
-        looked_up = [embedding.look_up(index) for index in indices]
-        leaves = [rows.requires_grad_() for role in looked_up for rows in role.values()]
-        scores = embedding.formula(*looked_up) * self.recipe.sharpness
+        leaves = [Leaves.of(embedding, index) for index in indices]
+        scores = embedding.formula(*(each.rows for each in leaves)) * self.recipe.loss.sharpness
         concluded, premised = scores.detach().chunk(2, dim=1)
         counts = self._counts(x, chains.heads[drawn], candidates) * chains.confidence[drawn, None]
         slope = (premised - concluded).clamp_(min=0) * embedding.tensor(counts).float()
         slope *= weights.view(-1, 1, 1, 1) * WEIGHT / len(candidates)
-        found = iter(torch.autograd.grad(scores, leaves, torch.cat([-slope, slope], dim=1), materialize_grads=True))
-        return [
-            (index, {name: next(found).contiguous() for name in role})
-            for index, role in zip(indices, looked_up, strict=True)
-        ]
+        return backward([scores], [torch.cat([-slope, slope], dim=1)], leaves)
 
     def _counts(self, subjects: Ids, heads: Ids, candidates: Ids) -> Mask:
         """No conclusion that is withheld is pushed up. Nor is a loop, which many rules exclude."""

@@ -68,14 +68,14 @@ class Embedding(ByLabel):
         balance = torch.from_numpy(sizes.mean() / sizes).float() if model.weighs_relations else None
         return cls(model, rank, train.vocabulary, reciprocal, pair_keys, {}, balance)
 
-    def initialised(self, replicas: int, deviation: float, seed: int) -> Self:
-        """Gaussian weights. Every replica starts alike, so its result does not depend on the others."""
+    def initialised(self, replicas: int, deviation: float, seed: int, centre: float = 0.0) -> Self:
+        """Gaussian weights, those of entities around `centre`. Every replica starts alike."""
         generator = torch.Generator().manual_seed(seed)
         weights = {}
         for name, shape in self.shapes.items():
-            mean, spread = self.tables[name].start or (0, deviation)
+            mean, spread = self.tables[name].start or (centre if self.tables[name].axis == "entity" else 0, deviation)
             weights[name] = torch.stack([torch.randn(shape, generator=generator).mul_(spread).add_(mean)] * replicas)
-            if self.tables[name].axis == "pair" and self._has_entities:  # they speak for an unseen pair
+            if self.tables[name].axis == "pair" and self.model.has_entities:  # they speak for an unseen pair
                 weights[name][:, -_SPARE_PAIR_ROWS:] = 0
         self.constrain(weights)
         return replace(self, weights=weights)
@@ -98,10 +98,6 @@ class Embedding(ByLabel):
     @cached_property
     def tables(self) -> Tables:
         return self.model.tables(self.rank)
-
-    @property
-    def _has_entities(self) -> bool:
-        return any(table.axis == "entity" for table in self.tables.values())
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -128,6 +124,10 @@ class Embedding(ByLabel):
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(np.ascontiguousarray(array), device=self.device)
+
+    def replica(self, which: int) -> Self:
+        """Without a copy."""
+        return replace(self, weights={name: values[which : which + 1] for name, values in self.weights.items()})
 
     def replicas(self, which: list[int]) -> Self:
         return replace(self, weights={name: values[which] for name, values in self.weights.items()})
@@ -178,7 +178,7 @@ class Embedding(ByLabel):
             relation, for_subject = relation + len(self.vocabulary.relations), False
         size = len(self.vocabulary.entities)
         every, relations = torch.arange(size, device=self.device)[None], self.tensor(np.array([[relation]]))
-        if not self._has_entities:  # then each pair's row is scored once
+        if not self.model.has_entities:  # then each pair's row is scored once
             by_row = self.formula({}, self.look_up({"relation": relations}), self.look_up({"pair": None}))[0, 0]
             ends = (self.tensor(anchors)[:, None], every)[:: -1 if for_subject else 1]
             return by_row[self.cells(ends[0], relations, ends[1]).pairs].cpu().numpy()
@@ -198,10 +198,14 @@ class Embedding(ByLabel):
                 torch.from_numpy(scores)[top : top + height, left : left + width] = tile[0]
         return scores
 
+    def spells_out_terms(self, device: torch.device) -> bool:
+        """Whether scoring many candidates takes a vector for each query and candidate."""
+        return self.model.elementwise and not (self.model.compiled and self.reciprocal and device.type == "cpu")
+
     def _tile(self, queries: int) -> tuple[int, int]:
         """How many queries and candidates to score at once, so that the terms stay in the processor's cache."""
         numbers = _NUMBERS_PER_TILE if self.device.type == "cpu" else _NUMBERS_ON_A_DEVICE
-        if self.model.elementwise:
+        if self.spells_out_terms(self.device):
             width = min(len(self.vocabulary.entities), max(numbers // (64 * self.rank), 1))
             return max(numbers // (width * self.rank), 1), width
         per_candidate = max(queries, 8 * self.rank) if self.model.transforms_object else queries

@@ -5,13 +5,17 @@ For the maps of the plane, a vector is a row of points, each a complex number, a
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import softshrink
+
+from neurosym.models.embeddings.kernels import BOX, DOT, L1, L2, MODULI, SQUARED
+from neurosym.models.embeddings.mixing import Mix, PlaneMap, shares_rows
+from neurosym.models.embeddings.pairwise import against, suits
 
 _SMALLEST_SQUARE = 1e-12  # the expanded square cancels badly in float32, and the root has no slope at 0
-_THINNEST = 1e-6
 _LARGEST_EXPONENT = 40.0  # so that a product stays within float32
 
 
@@ -22,25 +26,47 @@ def real(vectors: Tensor) -> Tensor:
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
     """The inner product; for complex vectors, Re⟨a, conj(b)⟩. As an einsum it runs as a matrix product."""
-    return torch.einsum("...k,...k->...", real(a), real(b))
-
-
-def squared_distance(a: Tensor, b: Tensor, plus_a: Tensor | float = 0, plus_b: Tensor | float = 0) -> Tensor:
-    """‖a − b‖², expanded into a matrix product. A term of either side is added at no cost."""
     a, b = real(a), real(b)
-    return ((a.square().sum(-1) + plus_a) + (b.square().sum(-1) + plus_b)).add_(dot(-2 * a, b))
+    if suits(DOT, a, b):
+        return against(DOT, a, b)
+    if a.shape == b.shape:  # as an einsum, each pair would be a matrix product of its own
+        return (a * b).sum(-1)
+    return torch.einsum("...k,...k->...", a, b)
+
+
+def trilinear(s: Tensor, r: Tensor, o: Tensor) -> Tensor:
+    """dot(s · r, o), with the two that make the smaller product multiplied first."""
+    if _cells(s, o) < _cells(s, r):
+        return dot(s.conj() * o, r)
+    return dot(s * r, o)
+
+
+def _cells(a: Tensor, b: Tensor) -> int:
+    return math.prod(np.broadcast_shapes(a.shape, b.shape))
+
+
+def squared_distance(a: Tensor, b: Tensor) -> Tensor:
+    """‖a − b‖², expanded into a matrix product."""
+    a, b = real(a), real(b)
+    if suits(SQUARED, a, b):
+        return against(SQUARED, a, b)
+    return (a.square().sum(-1) + b.square().sum(-1)).add_(dot(-2 * a, b))
 
 
 def l2_distance(a: Tensor, b: Tensor) -> Tensor:
-    return squared_distance(a, b).clamp(min=_SMALLEST_SQUARE).sqrt()
+    a, b = real(a), real(b)
+    return against(L2, a, b) if suits(L2, a, b) else squared_distance(a, b).clamp(min=_SMALLEST_SQUARE).sqrt()
 
 
 def l1_distance(a: Tensor, b: Tensor) -> Tensor:
     """For complex vectors, the sum of the moduli."""
-    if a.is_complex():  # as planes of real numbers, which is several times faster than abs
-        x, y = a.real.contiguous() - b.real.contiguous(), a.imag.contiguous() - b.imag.contiguous()
-        return (x * x).addcmul_(y, y).add_(_SMALLEST_SQUARE).sqrt().sum(-1)
-    return (a - b).abs().sum(-1)
+    if not a.is_complex():
+        return against(L1, a, b) if suits(L1, a, b) else (a - b).abs().sum(-1)
+    a, b = (torch.cat([each.real, each.imag], dim=-1) for each in (a, b))  # several times faster than complex abs
+    if suits(MODULI, a, b):
+        return against(MODULI, a, b)
+    x, y = (a - b).chunk(2, dim=-1)
+    return (x * x).addcmul_(y, y).add_(_SMALLEST_SQUARE).sqrt().sum(-1)
 
 
 def transform(vectors: Tensor, matrices: Tensor) -> Tensor:
@@ -60,7 +86,10 @@ def reflect(points: Tensor, angles: Tensor) -> Tensor:
 def project(points: Tensor, angles: Tensor, kept: Tensor) -> Tensor:
     """Rotate, scale the axes by `kept` = (a, b), and rotate back. It is idempotent where a and b are 0 or 1."""
     a, b = kept.unbind(-1)
-    return torch.addcmul(points * ((a + b) / 2), points.conj(), rotate((a - b) / 2, -2 * angles))
+    alpha, beta = (a + b) / 2 + 0j, rotate((a - b) / 2, -2 * angles)
+    if shares_rows(alpha, [points]):
+        return cast(Tensor, PlaneMap.apply(points, alpha, beta))  # type: ignore[no-untyped-call]
+    return torch.addcmul(points * alpha, points.conj(), beta)
 
 
 def attention(query: Tensor, candidates: Sequence[Tensor], elementwise: bool) -> list[Tensor]:
@@ -68,6 +97,17 @@ def attention(query: Tensor, candidates: Sequence[Tensor], elementwise: bool) ->
     query = real(query) / math.sqrt(candidates[0].shape[-1])
     logits = [query * each if elementwise else (query * each).sum(-1, keepdim=True) for each in candidates]
     return list(torch.stack(logits).softmax(0))
+
+
+def mix(query: Tensor, candidates: Sequence[Tensor], elementwise: bool) -> Tensor:
+    """The mean of the candidates under their attention."""
+    if elementwise and len(candidates) == 3 and shares_rows(query, candidates):
+        return cast(Tensor, Mix.apply(query / math.sqrt(query.shape[-1]), *candidates))  # type: ignore[no-untyped-call]
+    weights = attention(query, candidates, elementwise)
+    mixed = weights[0] * candidates[0]
+    for weight, candidate in zip(weights[1:], candidates[1:], strict=True):
+        mixed = mixed.addcmul(weight, candidate)
+    return mixed
 
 
 def box(centres: Tensor, shapes: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
@@ -80,13 +120,15 @@ def box(centres: Tensor, shapes: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
 def box_distance(points: Tensor, bumps: Tensor, low: Tensor, high: Tensor) -> Tensor:
     """Of tanh(point + bump) from a box's centre. It grows by 1 / width inside the box and by width outside.
 
-    Each pair of entities costs six passes over a vector, since tanh(a + b) = 1 − 2 / (1 + exp(2a) · exp(2b)).
+    No pair of entities needs an exponential of its own, since tanh(a + b) = 1 − 2 / (1 + exp(2a) · exp(2b)).
     """
-    width = high - low + 1
     first, second = ((2 * each).clamp(-_LARGEST_EXPONENT, _LARGEST_EXPONENT).exp() for each in (points, bumps))
-    denominators = torch.addcmul(torch.ones_like(width), first, second)
-    edge = ((width - 1) / (2 * width)).clamp(min=_THINNEST)  # the distance at the box's side
-    offsets = torch.addcdiv((1 - (low + high) / 2) / (width * edge), -2 / (width * edge), denominators)  # sides at ±1
-    distances = (offsets * edge).addcmul_(softshrink(offsets, 1.0), edge * (width.square() - 1))
-    length: Tensor = torch.linalg.vector_norm(distances, dim=-1)
+    width = high - low + 1
+    centre, step = (low + high) / 2, (width - 1) * (width - 1 / width) / 2  # the two slopes meet at the box's side
+    sides = centre, 1 / width, width, step
+    for query, candidate in ((first, second), (second, first)):
+        if suits(BOX, query, candidate) and _cells(query, width) == query.numel():
+            return against(BOX, torch.cat([each.expand_as(query) for each in (query, *sides)], -1), candidate)
+    offsets = (1 - centre - 2 / (1 + first * second)).abs()
+    length: Tensor = torch.linalg.vector_norm(torch.maximum(offsets / width, offsets * width - step), dim=-1)
     return length

@@ -1,6 +1,5 @@
 """Any embedding model as a learner, which resumes unfinished training from a checkpoint."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,12 +11,14 @@ from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Start, Tas
 from neurosym.evaluation.validation import is_labelled
 from neurosym.models.embeddings.again import on_every_fact, updated
 from neurosym.models.embeddings.descent import Descent, Trial
+from neurosym.models.embeddings.devices import device_for
 from neurosym.models.embeddings.embedding import Embedding, Weights
 from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.embeddings.model import Model
 from neurosym.models.embeddings.optimisers import Optimiser
+from neurosym.models.embeddings.plans import Material, plans
 from neurosym.models.embeddings.recipes import Settings, Weighting
-from neurosym.models.embeddings.training import Attempts, Material, blanks, device_for, fit
+from neurosym.models.embeddings.training import Attempts, fit
 from neurosym.storage.arrays import WEIGHTS_FILE, Arrays, read_arrays
 
 
@@ -35,12 +36,11 @@ class EmbeddingLearner(Settings, Learner):
         if task.start:
             with task.progress(self.name) as advance:
                 return updated(self, task, lessons, advance)
-        checkpoint, attempts, notes = task.checkpoint, Attempts(), []
+        checkpoint, attempts, notes = task.checkpoint, Attempts(self.time_budget), []
         material = Material(task.train, task.valid, lessons)
         if checkpoint and checkpoint.is_resumable():
-            variants = blanks(self.model, material, self)
-            attempts = _unpacked(*checkpoint.load(), variants, device_for(self.device))
-            notes.append(Note(f"was resumed after epoch {attempts.descents[-1].epochs}."))
+            attempts = _unpacked(*checkpoint.load(), self, material)
+            notes.append(Note(f"was resumed after epoch {max(each.epochs for each in attempts.descents.values())}."))
 
         def save() -> None:
             if checkpoint:
@@ -67,7 +67,7 @@ class EmbeddingLearner(Settings, Learner):
 def _packed(attempts: Attempts) -> tuple[Arrays, object]:
     tensors: Weights = {}
     states = []
-    for number, descent in enumerate(attempts.descents):
+    for number, descent in attempts.descents.items():
         optimiser, trials = descent.optimiser, list(descent.trials.values())
         groups = {"weights": optimiser.embedding.weights, "average": descent.average}
         groups |= {f"trial{i}": trial.embedding.weights for i, trial in enumerate(trials)}
@@ -75,12 +75,14 @@ def _packed(attempts: Attempts) -> tuple[Arrays, object]:
         tensors |= {f"{number}/{group}/{name}": w for group, named in groups.items() for name, w in named.items()}
         results = [(trial.weighting, trial.quality, trial.epochs) for trial in trials]
         failures = list(descent.failures.items())
-        states.append([optimiser.method, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
-    return {name: values.cpu().numpy() for name, values in tensors.items()}, [attempts.seconds, states]
+        states.append([number, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
+    race = [attempts.planned_budget, attempts.heats, attempts.seconds, states]
+    return {name: values.cpu().numpy() for name, values in tensors.items()}, race
 
 
-def _unpacked(arrays: Arrays, state: Any, blanks: Sequence[Embedding], device: torch.device) -> Attempts:
-    """`blanks` holds an embedding of each variant."""
+def _unpacked(arrays: Arrays, state: Any, learner: EmbeddingLearner, material: Material) -> Attempts:
+    (planned_budget, heats, seconds, states), device = state, device_for(learner.device)
+    entrants = plans(learner.model, material, replace(learner, time_budget=planned_budget))
 
     def group(number: int, name: str) -> Weights:
         prefix = f"{number}/{name}/"
@@ -88,18 +90,18 @@ def _unpacked(arrays: Arrays, state: Any, blanks: Sequence[Embedding], device: t
         return {key.removeprefix(prefix): torch.tensor(arrays[key], device=device) for key in keys}
 
     def embedding(number: int, name: str) -> Embedding:
-        weights, blank = group(number, name), blanks[number]
+        weights, blank = group(number, name), entrants[number].blank
         return replace(blank, weights={table: weights[table] for table in blank.tables}).to(device)
 
-    (seconds, states), descents = state, []
-    for number, (method, rate, steps, epochs, failures, results) in enumerate(states):
-        optimiser = Optimiser(embedding(number, "weights"), method, rate)
-        optimiser.steps = steps
+    descents = {}
+    for number, rate, steps, epochs, failures, results in states:
+        optimiser = Optimiser(embedding(number, "weights"), entrants[number].recipe)
+        optimiser.rate, optimiser.steps = rate, steps
         optimiser.state = {name: list(group(number, f"moments.{name}").values()) for name in optimiser.state}
         trials = {
             Weighting(*weighting): Trial(embedding(number, f"trial{i}"), Weighting(*weighting), tuple(quality), at)
             for i, (weighting, quality, at) in enumerate(results)
         }
         going = {Weighting(*weighting): failed for weighting, failed in failures}
-        descents.append(Descent(optimiser, going, epochs, group(number, "average"), trials))
-    return Attempts(descents, seconds)
+        descents[number] = Descent(optimiser, going, epochs, group(number, "average"), trials)
+    return Attempts(planned_budget, descents, heats, seconds)

@@ -55,12 +55,17 @@ class Shield:
         queries, rows = np.unique(relations * size + subjects, return_inverse=True)
         return queries, sparse.csr_array((np.ones(len(rows), dtype=bool), (rows, objects)), (len(queries) + 1, size))
 
-    def covers(self, examples: Ids, candidates: Ids) -> tuple[Mask, tuple[Ids, Ids]]:
-        """Which examples have their own subject for an answer, and the example and the candidate of other answers."""
-        (queries, answers), subjects = self._answers, examples[:, 0]
-        keys = examples[:, 1] * answers.shape[1] + subjects
+    def covers(self, examples: Ids, candidates: Ids) -> tuple[Ids, Ids, Ids]:
+        """The run and place of an example, and the place of a candidate that answers it but is not its object."""
+        (queries, answers), length = self._answers, examples.shape[1]
+        keys = examples[..., 1] * answers.shape[1] + examples[..., 0]
         rows = queries.searchsorted(keys)
         rows[np.append(queries, -1)[rows] != keys] = len(queries)
-        distinct, places = np.unique(rows, return_inverse=True)
-        found = answers[distinct][:, candidates][places].tocoo()
-        return np.asarray(answers[rows, subjects]), (found.row.astype(np.int64), found.col.astype(np.int64))
+        pairs = []
+        for of_run, among in zip(rows, candidates, strict=True):
+            distinct, places = np.unique(of_run, return_inverse=True)
+            pairs.append(answers[distinct][:, among][places])
+        found = sparse.vstack(pairs).tocoo()
+        run, place = np.divmod(found.row.astype(np.int64), length)
+        is_other = candidates[run, found.col] != examples[run, place, 2]
+        return run[is_other], place[is_other], found.col[is_other].astype(np.int64)

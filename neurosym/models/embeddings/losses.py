@@ -1,54 +1,105 @@
 """The slopes of the losses for ranking, and of the penalties on looked-up rows. Training needs none of their values.
 
-All work in place. `near` holds the scores of each fact's object and of its subject, which is the hardest rival and
-would seldom be drawn. `far` holds those of the negatives. A candidate that is not to count has the score -inf.
+Scores are (replicas, runs, run length, candidates).
 """
 
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from neurosym.models.embeddings import kernels
 from neurosym.models.embeddings.model import Table
 
-NEGATIVES_WEIGHT = 50.0  # of all negatives together, against 1 for the answer
-SUBJECT_WEIGHT = 0.3
-_NEGLIGIBLE = -40.0  # far below this, slopes are subnormal numbers, which slow the processor severalfold
 _SMOOTHING = 1e-4  # a root has no slope at 0
+_EXCLUDED = -1e30  # as a logit. With -inf, an example without rivals would have no softmax
 
 
-def softmax(near: Tensor, far: Tensor, log_weights: Tensor, signs: Tensor) -> list[Tensor]:
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """Each example's answer among the candidates of its run."""
+
+    scores: Tensor
+    log_weights: Tensor
+    """(runs, 1, candidates): the log of how many each candidate stands for."""
+    own: Tensor
+    """The places of the answer and of the near rival. They are sure to be there, so each stands for itself alone."""
+    signs: Tensor
+    """1 for a true fact and -1 for a false one."""
+    other_answers: tuple[Tensor, Tensor, Tensor] | None = None
+    """The run, the example and the place of each candidate that is no rival."""
+
+    @property
+    def answers(self) -> Tensor:
+        return self.own[..., :1]
+
+    def logits(self, factor: float) -> Tensor:
+        logits = torch.add(self.log_weights, self.scores, alpha=factor)
+        logits.scatter_(-1, self.own, factor * self.scores.gather(-1, self.own))
+        if self.other_answers:
+            logits[:, *self.other_answers] = _EXCLUDED
+        return logits
+
+    def shares(self, factor: float) -> Tensor:
+        """The softmax of the logits."""
+        if self.other_answers or not self.scores.is_cpu:
+            return self.logits(factor).softmax(-1)
+        found, log_weights = torch.empty(self.scores.shape), self.log_weights[:, 0].contiguous().numpy()
+        for scores, own, shares in zip(self.scores.contiguous(), self.own.contiguous(), found, strict=True):
+            kernels.softmax(scores.numpy(), float(factor), log_weights, own.numpy(), shares.numpy())
+        return found
+
+
+@dataclass(frozen=True)
+class Softmax:
     """A true fact costs -log p and a false one -log(1 - p), where p is its softmax against the other candidates."""
-    far.add_(log_weights)
-    highest = torch.maximum(near.amax(-1, keepdim=True), far.amax(-1, keepdim=True))
-    near.sub_(highest).exp_()
-    far.sub_(highest).clamp_(min=_NEGLIGIBLE).exp_()
-    total = near.sum(-1, keepdim=True) + far.sum(-1, keepdim=True)
-    p = near[..., :1] / total
-    scale = torch.where(signs < 0, -p / (1 - p).clamp(min=0.01), signs) / total
-    near[..., :1] -= total
-    return [near.mul_(scale), far.mul_(scale)]
+
+    sharpness: float = 1.0
+    """Multiplies the scores, and divides the loss."""
+
+    def slopes(self, contest: Contest, weights: Tensor) -> Tensor:
+        shares = contest.shares(self.sharpness)
+        p = shares.gather(-1, contest.answers)
+        shares.scatter_(-1, contest.answers, p - 1)
+        scale = weights * torch.where(contest.signs < 0, -p / (1 - p).clamp(min=0.01), 1)
+        return shares if (scale == 1).all() else shares.mul_(scale)
 
 
-def sigmoid(near: Tensor, far: Tensor, log_weights: Tensor, signs: Tensor) -> list[Tensor]:
+@dataclass(frozen=True)
+class Sigmoid:
     """Each candidate is judged by itself, so no rival is pushed harder than its weight allows.
 
     A softmax pushes hardest on the nearest rivals, which in a sparse graph are the likeliest missing answers.
     """
-    true = (signs > 0).float()
-    near.sigmoid_()[..., :1].sub_(true).mul_(signs.abs())
-    near[..., 1:].mul_(SUBJECT_WEIGHT * true)
-    return [near, far.clamp_(min=_NEGLIGIBLE).sigmoid_().mul_(NEGATIVES_WEIGHT * log_weights.softmax(0)).mul_(true)]
+
+    hardness: float = 0.0
+    """Above 0, a rival that scores higher weighs more: the self-adversarial weights of Sun et al., 2019."""
+    rivals: float = 50.0
+    """The weight of all rivals together, against 1 for the answer."""
+    near: float = 0.3
+    """A further weight on the near rival."""
+    margin: float = 0.0
+    """Added to the scores once they are multiplied by `sharpness`."""
+    sharpness: float = 1.0
+
+    def slopes(self, contest: Contest, weights: Tensor) -> Tensor:
+        near, is_true = contest.own[..., 1:], (contest.signs > 0).float()
+        p = torch.add(weights.new_tensor(self.margin), contest.scores, alpha=self.sharpness).sigmoid_()
+        logits = contest.logits(self.hardness * self.sharpness).scatter_(-1, contest.answers, _EXCLUDED)
+        of_near = self.near * (logits.gather(-1, near) > _EXCLUDED).float()
+        shares = logits.softmax(-1).mul_(self.rivals).scatter_add_(-1, near, of_near).mul_(is_true * weights)
+        return shares.mul_(p).scatter_(-1, contest.answers, (p.gather(-1, contest.answers) - is_true) * weights)
 
 
-def denial(near: Tensor, far: Tensor, log_weights: Tensor) -> list[Tensor]:
+def denial(scores: Tensor, log_weights: Tensor, answers: Tensor) -> Tensor:
     """A denied fact costs log(1 + exp(its score - the mean score of all candidates)).
 
     A softmax would leave it alone once the answer is far above it, though it may still be the runner-up.
     """
-    shares = log_weights.softmax(0)
-    slope = (near[..., :1] - (far @ shares)[..., None]).clamp_(min=_NEGLIGIBLE).sigmoid_()
-    return [torch.nn.functional.pad(slope, (0, 1)), -slope * shares]
+    shares = log_weights.softmax(-1)
+    slope = (scores.gather(-1, answers) - (scores * shares).sum(-1, keepdim=True)).sigmoid_()
+    return (-slope * shares).scatter_add_(-1, answers, slope)
 
 
 def add_l2(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None:
@@ -58,7 +109,8 @@ def add_l2(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None
 
 def add_n3(gradient: Tensor, rows: Tensor, table: Table, weight: Tensor) -> None:
     """weight × Σ|x|³ (Lacroix et al., 2018)."""
-    if table.complex:
+    if table.paired:
+        gradient, rows = (each.view(*weight.shape, -1, 2) for each in (gradient, rows))
         moduli = torch.addcmul(rows[..., 0].square(), rows[..., 1], rows[..., 1]).sqrt_()
         slope = torch.view_as_complex(rows) * moduli.mul_(3 * _spread(weight, moduli))
         torch.view_as_complex(gradient).add_(slope)

@@ -23,6 +23,7 @@ class Table:
 
     A table with a `start` of its own, such as angles, is not pulled to 0. A `binary` one is pulled to 0 or 1.
     `pace` multiplies the learning rate, for a table that would otherwise settle before the entities do.
+    The N3 penalty takes the numbers of a `paired` table two by two, as it does those of a complex one.
     """
 
     axis: ClassVar[Axis]
@@ -35,9 +36,10 @@ class Table:
         start: Start | None = None,
         binary: bool = False,
         pace: float = 1.0,
+        paired: bool = False,
     ) -> None:
         self.dims, self.complex, self.unit_norm = dims, complex, unit_norm
-        self.start, self.binary, self.pace = start, binary, pace
+        self.start, self.binary, self.pace, self.paired = start, binary, pace, paired or complex
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -92,6 +94,10 @@ class Model(ABC):
     penalises_matrix: ClassVar[bool] = False
     weighs_relations: ClassVar[bool] = False
     has_matrices: ClassVar[bool] = False
+    sharpness: ClassVar[float] = 2.0
+    """What a sigmoid multiplies the scores by, in a model that has no penalty."""
+    compiled: ClassVar[bool] = False
+    """Subject and object meet only in distances for which the CPU has compiled loops."""
     transforms_object: ClassVar[bool] = False
     """The relation changes the object's vector, so facts of one relation are batched together."""
 
@@ -100,11 +106,23 @@ class Model(ABC):
         """Whether every score needs a vector of its own, as in an L1 distance, where others are one matrix product."""
         return any(table.axis == "pair" for table in self.tables(1).values())
 
+    @property
+    def trilinear(self) -> bool:
+        """Whether the score is `trilinear`, so that one matrix product scores a pair under every relation."""
+        return False
+
+    @property
+    def has_entities(self) -> bool:
+        return any(table.axis == "entity" for table in self.tables(1).values())
+
     @abstractmethod
     def tables(self, rank: int) -> Tables: ...
 
     @abstractmethod
     def score(self, s: Rows, r: Rows, o: Rows) -> Tensor: ...
+
+    def shape_start(self, weights: Mapping[str, Tensor]) -> None:  # noqa: B027
+        """Change the first weights, each (replicas, rows, *dims), into a start from which ranking learns faster."""
 
     def variants(self) -> Sequence["Model"]:
         """The forms of this model among which validation chooses."""
@@ -117,6 +135,7 @@ class Distance(Model):
 
     norm: int = 2
     penalised = False
+    compiled = True
 
     @property
     def elementwise(self) -> bool:

@@ -1,132 +1,43 @@
-"""Train one model: choose the regime from the data, try each variant and λ, and keep the best on validation."""
+"""Train one model: a short race among its plans, whose winner on validation goes on to the end."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import NamedTuple
 
+import numpy as np
 import torch
 
-from neurosym.data.facts import Facts
-from neurosym.data.splits import TooFew
 from neurosym.errors import UserError
 from neurosym.evaluation.fingerprints import plain_attributes
 from neurosym.evaluation.learner import Fitted
-from neurosym.evaluation.validation import DIVERGED, Validation, is_labelled
-from neurosym.models.embeddings import recipes
-from neurosym.models.embeddings.contrastive import Contrastive
+from neurosym.evaluation.validation import DIVERGED
 from neurosym.models.embeddings.descent import Descent, Regime, Trial
 from neurosym.models.embeddings.embedding import Embedding
-from neurosym.models.embeddings.lessons import Lessons
-from neurosym.models.embeddings.logistic import CELLS_PER_BLOCK, Logistic, blocks
-from neurosym.models.embeddings.memory import check_memory
 from neurosym.models.embeddings.model import Model
+from neurosym.models.embeddings.optimisers import Optimiser
+from neurosym.models.embeddings.plans import Material, Plan, plans
 from neurosym.models.embeddings.recipes import Recipe, Settings
+from neurosym.models.popularity import Popular
 from neurosym.progress import Advance
-from neurosym.settings import Device
+from neurosym.storage.records import Choices
 
-_COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
-
-
-class Material(NamedTuple):
-    train: Facts
-    valid: Facts
-    lessons: Lessons | None = None
+CLEAR_LEAD = 1.2  # times popularity's metric. A leader below that is joined by the floor
+FLOOR_SHARE = 0.5  # of the time that is left
 
 
 @dataclass(eq=False)
 class Attempts:
-    """The descent of each variant that has been started, and the time spent on them."""
+    """The state of a race, from which it can be resumed."""
 
-    descents: list[Descent] = field(default_factory=list)
+    planned_budget: float | None = None
+    """The time budget that the plans were made for, which a resumed race keeps."""
+    descents: dict[int, Descent] = field(default_factory=dict)
+    """By the number of the plan: the leader's, the floor's, and the one whose heat it is."""
+    heats: int = 0
+    """How many are over."""
     seconds: float = 0.0
-
-
-def device_for(choice: Device) -> torch.device:
-    if choice == "cuda" and not torch.cuda.is_available():
-        raise UserError("--device cuda: this torch finds no CUDA device. Use --device cpu, or install a CUDA build.")
-    return torch.device("cuda" if choice != "cpu" and torch.cuda.is_available() else "cpu")
-
-
-def thread_count() -> int:
-    return torch.get_num_threads()
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
-def _plan(model: Model, material: Material, how: Settings) -> tuple[Recipe, Embedding]:
-    train, valid, lessons = material
-    labelled = is_labelled(train, valid)
-    if not labelled and how.protocol == "paper":
-        raise TooFew("--protocol paper needs false facts in train and valid. Leave it out for this data.")
-    if not labelled:
-        recipe = recipes.ranking_recipe(model, train, how.time_budget, len(lessons.facts) if lessons else 0)
-    elif how.protocol == "paper":
-        recipe = replace(recipes.ALGORITHM_1, batch=max(len(train) // (how.batches or 100), 1), rank=model.default_rank)
-    else:
-        recipe = replace(recipes.BLOCKS, rank=model.default_rank)
-    if lessons and labelled:
-        recipe = recipes.taught_by_labels(recipe)
-    recipe = recipes.overridden(recipe, how)
-    recipe = recipe if model.penalised else replace(recipe, penalties=(0.0,))
-    seen = Facts.join([train, lessons.facts]) if lessons else train
-    return recipe, Embedding.blank(model, how.rank or recipe.rank, seen, reciprocal=not labelled)
-
-
-def blanks(model: Model, material: Material, how: Settings) -> list[Embedding]:
-    """An embedding without weights for each variant."""
-    return [_plan(variant, material, how)[1] for variant in variants(model, material.train, material.valid)]
-
-
-def prepared(model: Model, material: Material, how: Settings, seed: int) -> tuple[Regime, Embedding]:
-    """The regime that suits the data, and the weights that it starts from."""
-    train, valid, lessons = material
-    recipe, blank = _plan(model, material, how)
-    device, weights = device_for(how.device), len(recipe.weightings) * sum(map(math.prod, blank.shapes.values()))
-    check_memory(_numbers_in_a_step(blank, recipe, len(train)), f"a step of training at rank {blank.rank}", device)
-    check_memory(_COPIES_IN_TRAINING * weights, f"training at rank {blank.rank}", device)
-    check_memory(2 * weights, f"drawing the first weights at rank {blank.rank}", torch.device("cpu"))
-    start = blank.initialised(len(recipe.weightings), recipe.deviation, seed).to(device)
-    validation = lessons.validation(recipe.validated) if lessons else Validation(train, valid, recipe.validated)
-    if blank.reciprocal:
-        return Contrastive(train, validation, recipe, lessons), start
-    if how.protocol == "paper":
-        return Logistic(train, validation, recipe, lessons), start
-    if dense := blocks(start, train, lessons):
-        return Logistic(train, validation, recipe, lessons, dense), start
-    batch = min(recipes.MINIBATCHES.batch, max(recipes.NUMBERS_PER_MINIBATCH // start.numbers_per_triple, 1))
-    minibatches = recipes.overridden(replace(recipes.MINIBATCHES, batch=batch), how)
-    minibatches = replace(minibatches, penalties=recipe.penalties, rule_weights=recipe.rule_weights)
-    return Logistic(train, validation, minibatches, lessons), start
-
-
-def _numbers_in_a_step(blank: Embedding, recipe: Recipe, facts: int) -> int:
-    """Roughly: the scores, or their terms, and the rows that are looked up, each with its gradient and a few copies."""
-    is_wide = blank.model.elementwise and blank.pair_keys is None
-    if not blank.reciprocal:
-        return 6 * len(recipe.weightings) * min(facts, CELLS_PER_BLOCK) * (blank.rank if is_wide else 1)
-    batch, candidates = min(recipe.batch, 2 * facts), recipe.negatives or len(blank.vocabulary.entities)
-    looked_up = (batch + candidates * (batch // recipe.run_length if blank.model.transforms_object else 1)) * blank.rank
-    return 6 * len(recipe.weightings) * (batch * candidates * (blank.rank if is_wide else 1) + looked_up)
-
-
-def variants(model: Model, train: Facts, valid: Facts) -> list[Model]:
-    """A variant that cannot rank by matrix products is tried only on small graphs."""
-    every = list(model.variants())
-    if is_labelled(train, valid) or len(train.vocabulary.entities) <= recipes.MOST_FOR_ELEMENTWISE:
-        return every
-    return [variant for variant in every if not variant.elementwise] or every
+    cut_short: bool = False
 
 
 def fit(
@@ -139,44 +50,120 @@ def fit(
     save: Callable[[], None] = lambda: None,
 ) -> Fitted[Embedding]:
     """`save` is called at every check, and `attempts` resumes from what it was given."""
-    attempts, cut_short = attempts or Attempts(), False
-    start, budget = time.monotonic() - attempts.seconds, how.time_budget or math.inf
-    forms = variants(model, material.train, material.valid)
-
-    def checked() -> None:
-        attempts.seconds = time.monotonic() - start
-        save()
-
-    def advance_whole(done: int, share: float, status: str) -> None:
-        advance(min(max((done + share) / len(forms), (time.monotonic() - start) / budget), 1), status)
-
+    attempts = attempts or Attempts(how.time_budget)
+    entrants = plans(model, material, replace(how, time_budget=attempts.planned_budget))
     try:
-        for done, variant in enumerate(forms):
-            regime, embedding = prepared(variant, material, how, seed)
-            if done == len(attempts.descents):
-                attempts.descents.append(Descent.starting(embedding, regime.recipe))
-            del embedding  # so that the replicas that stop are freed
-            descent, deadline = attempts.descents[done], start + budget * (done + 1) / len(forms)
-            descent.run(regime, seed, deadline, partial(advance_whole, done), checked)
-            cut_short |= not descent.is_finished(regime.recipe)
+        return _Race(entrants, material, seed, attempts, how.time_budget or math.inf, advance, save).run()
     except torch.OutOfMemoryError as error:
         raise UserError("the device ran out of memory. Lower --rank, or use --device cpu.") from error
-    best = max((trial for descent in attempts.descents for trial in descent.trials.values()), key=lambda t: t.quality)
-    fitted = _fitted(best, regime, time.monotonic() - start, cut_short)
-    return (
-        replace(fitted, choices=fitted.choices | {"rule_weight": best.weighting.rules}) if material.lessons else fitted
-    )
 
 
-def _fitted(best: Trial, regime: Regime, seconds: float, cut_short: bool) -> Fitted[Embedding]:
-    if best.quality == DIVERGED:
-        raise UserError("training diverged: the scores are not finite numbers. Try another --rank or --seed.")
-    model = best.embedding.model
-    choices = {
-        "rank": best.embedding.rank,
-        "lambda": best.weighting.penalty if model.penalised else None,
+@dataclass(eq=False)
+class _Race:
+    plans: list[Plan]
+    material: Material
+    seed: int
+    attempts: Attempts
+    budget: float
+    advance: Advance
+    save: Callable[[], None]
+
+    def __post_init__(self) -> None:
+        self.began = time.monotonic() - self.attempts.seconds
+        first = self.plans[0].recipe
+        self.validation = self.material.validation(first.validated)
+        self.regimes: dict[int, Regime] = {}
+        self.seconds_per_check: float | None = None
+        self.heat_share = (first.race or first.epochs) / first.epochs  # of a whole training
+        self.length = 1 + self.heat_share * (sum(not plan.recipe.is_floor for plan in self.plans) - 1)
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self.began
+
+    @property
+    def _leader(self) -> int:
+        descents = self.attempts.descents
+        return max((n for n in descents if not self.plans[n].recipe.is_floor), key=lambda n: descents[n].best.quality)
+
+    def run(self) -> Fitted[Embedding]:
+        attempts = self.attempts
+        for number in range(attempts.heats, len(self.plans)):
+            if not self.plans[number].recipe.is_floor:
+                self._heat(number)
+            elif number in attempts.descents or self._needs_floor():
+                seconds = self._elapsed + FLOOR_SHARE * (self.budget - self._elapsed)
+                self._train(number, self.plans[number].recipe.epochs, seconds, None)
+            attempts.heats += 1
+        self._train(self._leader, None, self.budget, self.length - 1)
+        winner = max(attempts.descents, key=lambda number: attempts.descents[number].best.quality)
+        best = attempts.descents[winner].best
+        if best.quality == DIVERGED:
+            raise UserError("training diverged: the scores are not finite numbers. Try another --rank or --seed.")
+        choices = chosen(best, self._regime(winner).recipe, taught=self.material.lessons is not None)
+        return self.validation.concluded(best.embedding, choices, best.quality[0], self._elapsed, attempts.cut_short)
+
+    def _heat(self, number: int) -> None:
+        share = (number + 1) * self.heat_share / self.length
+        self._train(number, self.plans[number].recipe.race or None, share * self.budget, number * self.heat_share)
+        for loser in set(self.attempts.descents) - {self._leader}:
+            del self.attempts.descents[loser]
+            self.regimes.pop(loser, None)
+
+    def _needs_floor(self) -> bool:
+        popularity = self.validation.quality(Popular(self.material.train))[0]
+        is_behind = self.attempts.descents[self._leader].best.quality[0] < CLEAR_LEAD * popularity
+        return is_behind and self._elapsed < self.budget
+
+    def _regime(self, number: int) -> Regime:
+        if number not in self.regimes:
+            embedding = self.attempts.descents[number].optimiser.embedding
+            self.regimes[number] = self.plans[number].regime(self.material, self.validation, embedding)
+        return self.regimes[number]
+
+    def _descent(self, number: int) -> Descent:
+        if number not in self.attempts.descents:
+            start = self.plans[number].start(self.material.train, self.seed)
+            self.regimes[number] = self.plans[number].regime(self.material, self.validation, start)
+            if self.seconds_per_check is None and self.budget < math.inf:
+                self._rehearse(self.regimes[number], start)
+            self.attempts.descents[number] = Descent.starting(start, self.regimes[number].recipe)
+        return self.attempts.descents[number]
+
+    def _rehearse(self, regime: Regime, start: Embedding) -> None:
+        """A step that changes nothing, so that compiling is not charged to the budget, and a timed validation."""
+        before, recipe = time.monotonic(), regime.recipe
+        resting = Optimiser(start, replace(recipe, rate=0))
+        next(regime.epoch(resting, recipe.weightings, np.random.default_rng(0)))
+        stepped = time.monotonic()
+        self.validation.quality(start.replica(0))
+        self.began += stepped - before
+        self.seconds_per_check = (time.monotonic() - stepped) * len(recipe.weightings)
+
+    def _train(self, number: int, until: int | None, seconds: float, done: float | None) -> None:
+        """Up to an epoch, and within the first so many seconds of the race. `done` counts the trainings before it."""
+        descent, regime = self._descent(number), self._regime(number)
+
+        def advance(share: float, status: str) -> None:
+            by_work = 0 if done is None else (done + share) / self.length
+            self.advance(min(max(by_work, self._elapsed / self.budget), 1), status)
+
+        def checked() -> None:
+            self.attempts.seconds = self._elapsed
+            self.save()
+
+        deadline = self.began + seconds - (self.seconds_per_check or 0)
+        self.attempts.cut_short |= not descent.run(regime, self.seed, deadline, advance, checked, until)
+
+
+def chosen(trial: Trial, recipe: Recipe, taught: bool) -> Choices:
+    model = trial.embedding.model
+    return {
+        "rank": trial.embedding.rank,
+        "lambda": trial.weighting.penalty if model.penalised else None,
         **plain_attributes(model),
-        "regime": regime.recipe.name,
-        "epochs": best.epochs,
+        "regime": recipe.regime,
+        **({"recipe": recipe.name} if recipe.name else {}),
+        "epochs": trial.epochs,
+        **({"rule_weight": trial.weighting.rules} if taught else {}),
     }
-    return regime.validation.concluded(best.embedding, choices, best.quality[0], seconds, cut_short)

@@ -17,8 +17,8 @@ from neurosym.data.splits import TooFew
 from neurosym.errors import UserError
 from neurosym.evaluation.learner import Fitted, Learner, Saved, Task
 from neurosym.evaluation.validation import DIVERGED, Validation, is_labelled, never_asked
+from neurosym.models.embeddings.devices import device_for
 from neurosym.models.embeddings.memory import check_memory
-from neurosym.models.embeddings.training import device_for
 from neurosym.models.paths.network import Network
 from neurosym.models.paths.predictor import PathModel
 from neurosym.models.paths.unfolding import MOST_MESSAGES, Links, unfold

@@ -59,6 +59,7 @@ class Block(TypedDict, total=False):
     epochs: Counts
     batch: Counts
     negatives: Counts
+    relation_prediction: Numbers
     max_length: Counts
     base: Texts
     rule_file: Texts

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from neurosym.errors import UserError
-from neurosym.models.embeddings.training import one_thread
+from neurosym.models.embeddings.devices import one_thread
 from neurosym.progress import progress
 from neurosym.studies.sweep.results import read_outcome, write_outcome
 from neurosym.studies.sweep.trials import Trial, run_trial

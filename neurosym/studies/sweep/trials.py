@@ -21,7 +21,7 @@ from neurosym.evaluation.predictor import SIDES
 from neurosym.evaluation.sampling import sampling_interval
 from neurosym.mining.found import Found
 from neurosym.models.bound import detected_rules, logic_bound
-from neurosym.models.embeddings.training import one_thread
+from neurosym.models.embeddings.devices import one_thread
 from neurosym.models.logic import Logic
 from neurosym.progress import Advance
 from neurosym.reasoning.given import GivenRules

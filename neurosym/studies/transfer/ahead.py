@@ -8,8 +8,8 @@ from typing import Any
 
 from neurosym.data.facts import Facts
 from neurosym.evaluation.learner import Fitted, Learner, Task
+from neurosym.models.embeddings.devices import device_for, thread_count
 from neurosym.models.embeddings.learner import EmbeddingLearner
-from neurosym.models.embeddings.training import device_for, thread_count
 from neurosym.models.paths.training import Paths
 from neurosym.studies.sweep.workers import local_pool
 from neurosym.studies.transfer.plan import Plan

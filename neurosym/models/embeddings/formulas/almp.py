@@ -1,12 +1,13 @@
 """Models that mix maps of the plane by attention: ALMP with its variants, and AttE."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from neurosym.models.embeddings.geometry import attention, project, real, reflect, rotate, squared_distance
+from neurosym.models.embeddings.geometry import attention, mix, project, real, reflect, rotate, squared_distance
 from neurosym.models.embeddings.model import ANGLE, HALF, ZERO, Model, PerEntity, PerRelation, Rows, Tables
 
 
@@ -33,15 +34,14 @@ class Attentive(Model):
     def score(self, s: Rows, r: Rows, o: Rows) -> Tensor:
         source = self.mix(r, self.subjects(s, r))
         source = source + r.translation if self.translates else source
-        return -squared_distance(source, self.target(r, o), -s.bias[..., 0], -o.bias[..., 1])
+        return s.bias[..., 0] + o.bias[..., 1] - squared_distance(source, self.target(r, o))
+
+    def shape_start(self, weights: Mapping[str, Tensor]) -> None:
+        """The rotation is near the identity."""
+        weights["rotation"].mul_(0.03)
 
     def mix(self, r: Rows, mapped: list[Tensor]) -> Tensor:
-        candidates = [real(each) for each in mapped]
-        weights = attention(r.query, candidates, self.attends_elementwise)
-        mixed = weights[0] * candidates[0]
-        for weight, candidate in zip(weights[1:], candidates[1:], strict=True):
-            mixed = mixed.addcmul(weight, candidate)
-        return mixed
+        return mix(r.query, [real(each) for each in mapped], self.attends_elementwise)
 
     def shares(self, s: Rows, r: Rows) -> Tensor:
         """The subject's attention to each map, averaged over the dimensions: (..., maps)."""
@@ -67,6 +67,11 @@ class ALMP(Attentive):
 
     def tables(self, rank: int) -> Tables:
         return {**super().tables(rank), "kept": PerRelation(rank, 2, start=HALF, binary=True, pace=0.1)}
+
+    def shape_start(self, weights: Mapping[str, Tensor]) -> None:
+        """The projection keeps everything."""
+        super().shape_start(weights)
+        weights["kept"].fill_(1)
 
     def copies(self, entity: Rows) -> list[Tensor]:
         """What each map is applied to."""

@@ -2,18 +2,20 @@
 
 from torch import Tensor
 
-from neurosym.models.embeddings.geometry import dot, transform
+from neurosym.models.embeddings.geometry import dot, transform, trilinear
 from neurosym.models.embeddings.model import Distance, Model, PerEntity, PerPair, PerRelation, Rows, Tables
 
 
 class CP(Model):
     """Separate vectors for an entity as subject and as object (Hitchcock, 1927)."""
 
+    trilinear = True
+
     def tables(self, rank: int) -> Tables:
         return {"u": PerEntity(rank), "v": PerEntity(rank), "w": PerRelation(rank)}
 
     def score(self, s: Rows, r: Rows, o: Rows) -> Tensor:
-        return dot(s.u * r.w, o.v)
+        return trilinear(s.u, r.w, o.v)
 
 
 class Rescal(Model):
@@ -31,6 +33,8 @@ class Rescal(Model):
 
 class TransE(Distance):
     """A relation translates its subject to near its object (Bordes et al., 2013)."""
+
+    sharpness = 6.0
 
     def tables(self, rank: int) -> Tables:
         return {"e": PerEntity(rank, unit_norm=True), "w": PerRelation(rank)}
@@ -52,11 +56,15 @@ class F(Model):
 class DistMult(Model):
     """Trilinear product of subject, relation and object (Yang et al., 2015)."""
 
+    @property
+    def trilinear(self) -> bool:
+        return type(self).score is DistMult.score
+
     def tables(self, rank: int) -> Tables:
         return {"e": PerEntity(rank), "w": PerRelation(rank)}
 
     def score(self, s: Rows, r: Rows, o: Rows) -> Tensor:
-        return dot(s.e * r.w, o.e)
+        return trilinear(s.e, r.w, o.e)
 
 
 class ComplEx(DistMult):
