@@ -74,7 +74,8 @@ class Embedding(ByLabel):
         weights = {}
         for name, shape in self.shapes.items():
             mean, spread = self.tables[name].start or (centre if self.tables[name].axis == "entity" else 0, deviation)
-            weights[name] = torch.stack([torch.randn(shape, generator=generator).mul_(spread).add_(mean)] * replicas)
+            noise = torch.randn(shape, generator=generator, dtype=torch.float32)
+            weights[name] = torch.stack([noise.mul_(spread).add_(mean)] * replicas)
             if self.tables[name].axis == "pair" and self.model.has_entities:  # they speak for an unseen pair
                 weights[name][:, -_SPARE_PAIR_ROWS:] = 0
         self.constrain(weights)
@@ -178,11 +179,11 @@ class Embedding(ByLabel):
             relation, for_subject = relation + len(self.vocabulary.relations), False
         size = len(self.vocabulary.entities)
         every, relations = torch.arange(size, device=self.device)[None], self.tensor(np.array([[relation]]))
+        r = self.look_up(Cells(relations, relations, relations).by_role()[1])
         if not self.model.has_entities:  # then each pair's row is scored once
-            by_row = self.formula({}, self.look_up({"relation": relations}), self.look_up({"pair": None}))[0, 0]
+            by_row = self.formula({}, r, self.look_up({"pair": None}))[0, 0]
             ends = (self.tensor(anchors)[:, None], every)[:: -1 if for_subject else 1]
             return by_row[self.cells(ends[0], relations, ends[1]).pairs].cpu().numpy()
-        r = self.look_up(Cells(relations, relations, relations).by_role()[1])
         scores, whole = np.empty((len(anchors), size), dtype=np.float32), self.look_up({"entity": None})
         height, width = self._tile(len(anchors))
         for top in range(0, len(anchors), height):

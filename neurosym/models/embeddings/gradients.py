@@ -1,5 +1,6 @@
 """The gradients of one batch: of each object against the other candidates, of relation prediction, and of penalties."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,8 +43,22 @@ class Leaves(NamedTuple):
 
 def backward(scores: list[Tensor], slopes: list[Tensor], leaves: list[Leaves]) -> list[Use]:
     tensors = [rows for each in leaves for rows in each.rows.values()]
-    found = iter(torch.autograd.grad(scores, tensors, slopes, materialize_grads=True))
-    return [Use(each.where, {name: next(found).contiguous() for name in each.rows}) for each in leaves]
+    found = _unshared(torch.autograd.grad(scores, tensors, slopes, materialize_grads=True))
+    return [Use(each.where, {name: next(found) for name in each.rows}) for each in leaves]
+
+
+def _unshared(tensors: Iterable[Tensor]) -> Iterator[Tensor]:
+    """Autograd gives the terms of a sum one gradient between them, but each is then changed in place."""
+    taken = set()
+    for tensor in map(Tensor.contiguous, tensors):
+        memory = tensor.untyped_storage().data_ptr()
+        yield tensor.clone() if memory in taken else tensor
+        taken.add(memory)
+
+
+def _scores(embedding: Embedding, s: Leaves, r: Leaves, o: Leaves, shape: tuple[int, ...]) -> Tensor:
+    """In the shape and the type that the compiled loops rely on, whatever the formula leaves out or casts."""
+    return embedding.formula(s.rows, r.rows, o.rows).float().expand(shape)
 
 
 def gradients(
@@ -63,13 +78,13 @@ def gradients(
     counted = used if embedding.relation_weights is None else used * embedding.relation_weights.repeat(2)[relations]
     leaves = [Leaves.of(embedding, index) for index in embedding.cells(subjects, relations, candidates).by_role()]
     with sampling(random):
-        scores = [embedding.formula(*(each.rows for each in leaves))]
+        scores = [_scores(embedding, leaves[0], leaves[1], leaves[2], (*used.shape[:3], candidates.shape[-1]))]
         contest = _contest(embedding, batch, scores[0].detach(), guidance)
         slopes = [_slopes(contest, counted, recipe, guidance)]
         if recipe.relation_prediction:
             rivals, own, log_weights = _rival_relations(embedding, batch, recipe, random)
             leaves += [Leaves.of(embedding, each) for each in embedding.cells(subjects, rivals, objects).by_role()[1:]]
-            scores.append(embedding.formula(leaves[0].rows, leaves[3].rows, leaves[4].rows))
+            scores.append(_scores(embedding, leaves[0], leaves[3], leaves[4], (*used.shape[:3], rivals.shape[-1])))
             among = Contest(scores[1].detach(), log_weights, own.expand_as(used), contest.signs)
             weights = counted * (contest.signs > 0) * recipe.relation_prediction
             slopes.append(Softmax(recipe.loss.sharpness).slopes(among, weights))

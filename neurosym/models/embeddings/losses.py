@@ -45,7 +45,7 @@ class Contest:
         """The softmax of the logits."""
         if self.other_answers or not self.scores.is_cpu:
             return self.logits(factor).softmax(-1)
-        found, log_weights = torch.empty(self.scores.shape), self.log_weights[:, 0].contiguous().numpy()
+        found, log_weights = self.scores.new_empty(self.scores.shape), self.log_weights[:, 0].contiguous().numpy()
         for scores, own, shares in zip(self.scores.contiguous(), self.own.contiguous(), found, strict=True):
             kernels.softmax(scores.numpy(), float(factor), log_weights, own.numpy(), shares.numpy())
         return found

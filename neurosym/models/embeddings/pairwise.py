@@ -39,7 +39,9 @@ def sampling(random: np.random.Generator) -> Iterator[None]:
 
 def suits(kind: int, a: Tensor, b: Tensor) -> bool:
     """Whether these are a column of queries and a row of candidates, and `against` is the faster way."""
-    if a.dim() < 3 or a.dim() != b.dim() or not a.is_cpu or a.dtype != torch.float32:
+    if a.dim() < 3 or a.dim() != b.dim() or not a.is_cpu or {a.dtype, b.dtype} != {torch.float32}:
+        return False
+    if a.shape[-1] != b.shape[-1]:  # the loops check no bounds
         return False
     if a.shape[-2] != 1 or b.shape[-3] != 1 or a.shape[:-3] != b.shape[:-3] or not (a.numel() and b.numel()):
         return False
@@ -100,9 +102,12 @@ def _products(queries: Tensor, candidates: Tensor, factor: float) -> Tensor:
 
 
 def _integer_products(rows: Tensor, columns: Tensor) -> Tensor:
+    if rows.shape[1] == 1:  # torch._int_mm misreads the strides of a single column
+        return rows.int() * columns.T
     if _HAS_VNNI:
         return torch._int_mm(rows, columns.T)
-    zero, steps, zeros = _QUERY_LEVELS + 1, torch.ones(len(columns)), torch.zeros(len(columns), dtype=torch.int64)
+    zero, zeros = _QUERY_LEVELS + 1, torch.zeros(len(columns), dtype=torch.int64)
+    steps = torch.ones(len(columns), dtype=torch.float32)
     unsigned, packed = (rows + zero).view(torch.uint8), torch.ops.onednn.qlinear_prepack(columns, list(rows.shape))
     found: Tensor = torch.ops.onednn.qlinear_pointwise(
         unsigned, 1.0, zero, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], ""
