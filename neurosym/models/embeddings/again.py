@@ -16,7 +16,7 @@ from neurosym.models.embeddings.embedding import Embedding
 from neurosym.models.embeddings.lessons import Lessons
 from neurosym.models.embeddings.logistic import Logistic
 from neurosym.models.embeddings.model import Axis
-from neurosym.models.embeddings.plans import Material, Plan, plans
+from neurosym.models.embeddings.plans import Material, Plan, plans_of_variants
 from neurosym.models.embeddings.recipes import Recipe, Settings
 from neurosym.models.embeddings.training import chosen
 from neurosym.progress import Advance
@@ -64,8 +64,11 @@ def _plan(how: Settings, material: Material, earlier: Start) -> Plan:
     """With one replica, and with the earlier choices."""
     embedding: Embedding = earlier.predictor
     how = replace(how, rank=embedding.rank, time_budget=None)
-    every = [plan for plan in plans(embedding.model, material, how) if plan.blank.model == embedding.model]
-    plan = next((plan for plan in every if plan.recipe.name == earlier.choices.get("recipe")), every[0])
+    if how.relation_prediction is None:  # the time budget may have left it out
+        how = replace(how, relation_prediction=earlier.choices.get("relation_prediction", 0))
+    every = plans_of_variants([embedding.model], material, how)
+    name = earlier.choices.get("recipe", "softmax")  # a model that names none was stored before there was a race
+    plan = next((plan for plan in every if plan.recipe.name == name), every[0])
     penalty, weight = _penalty(how, earlier.choices), earlier.choices.get("rule_weight", 1.0)
     return replace(plan, recipe=replace(plan.recipe, penalties=(penalty,), rule_weights=(weight,)))
 

@@ -64,9 +64,11 @@ class Batches:
     @cached_property
     def _degrees_by_relation(self) -> "pd.Series[int]":
         """By relation × entities + entity."""
-        return pd.Series((self._pools[:, None] * self._entities + self.facts.ids[:, ::2]).ravel()).value_counts(
-            sort=False
-        )
+        keys = self._pools[:, None] * self._entities + self.facts.ids[:, ::2]
+        degrees = pd.Series(keys.ravel()).value_counts(sort=False)
+        # In pandas 2, a look-up fails while another thread's first one is still building the hash table.
+        degrees.get(-1)
+        return degrees
 
     @cached_property
     def _pool_sizes(self) -> Ids:

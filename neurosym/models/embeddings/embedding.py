@@ -1,5 +1,6 @@
 """A model with values for its tables."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -110,9 +111,9 @@ class Embedding(ByLabel):
 
     @property
     def numbers_per_triple(self) -> int:
-        """About how many are looked up to score one."""
+        """About how many a replica looks up to score one."""
         shared = {name: table.dims[0] for name, table in self.tables.items() if table.axis == "global"}
-        return sum(values[:, 0].numel() // shared.get(name, 1) for name, values in self.weights.items())
+        return sum(math.prod(table.row_shape) // shared.get(name, 1) for name, table in self.tables.items())
 
     @property
     def device(self) -> torch.device:
@@ -166,7 +167,8 @@ class Embedding(ByLabel):
 
     def triple_scores(self, ids: Ids) -> Tensor:
         """(replicas, n), within a fixed memory budget."""
-        chunks = torch.split(self.tensor(ids), max(_NUMBERS_PER_CHUNK // self.numbers_per_triple, 1))
+        numbers = len(next(iter(self.weights.values()))) * self.numbers_per_triple
+        chunks = torch.split(self.tensor(ids), max(_NUMBERS_PER_CHUNK // numbers, 1))
         return torch.cat([self.scores(self.cells(*chunk.T)) for chunk in chunks], dim=1).cpu()
 
     def score_ids(self, ids: Ids) -> Scores:

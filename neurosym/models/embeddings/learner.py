@@ -76,12 +76,12 @@ def _packed(attempts: Attempts) -> tuple[Arrays, object]:
         results = [(trial.weighting, trial.quality, trial.epochs) for trial in trials]
         failures = list(descent.failures.items())
         states.append([number, optimiser.rate, optimiser.steps, descent.epochs, failures, results])
-    race = [attempts.planned_budget, attempts.heats, attempts.seconds, states]
+    race = [attempts.planned_budget, attempts.heats, attempts.seconds, attempts.cut_short, states]
     return {name: values.cpu().numpy() for name, values in tensors.items()}, race
 
 
 def _unpacked(arrays: Arrays, state: Any, learner: EmbeddingLearner, material: Material) -> Attempts:
-    (planned_budget, heats, seconds, states), device = state, device_for(learner.device)
+    (planned_budget, heats, seconds, cut_short, states), device = state, device_for(learner.device)
     entrants = plans(learner.model, material, replace(learner, time_budget=planned_budget))
 
     def group(number: int, name: str) -> Weights:
@@ -104,4 +104,4 @@ def _unpacked(arrays: Arrays, state: Any, learner: EmbeddingLearner, material: M
         }
         going = {Weighting(*weighting): failed for weighting, failed in failures}
         descents[number] = Descent(optimiser, going, epochs, group(number, "average"), trials)
-    return Attempts(planned_budget, descents, heats, seconds)
+    return Attempts(planned_budget, descents, heats, seconds, cut_short)

@@ -1,6 +1,7 @@
 """What can be trained: a variant of a model under a recipe, with the regime that suits the data."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -62,7 +63,8 @@ class Plan:
             return Logistic(train, validation, recipe, lessons)
         if dense := blocks(start, train, lessons):
             return Logistic(train, validation, recipe, lessons, dense)
-        batch = min(recipes.MINIBATCHES.batch, max(recipes.NUMBERS_PER_MINIBATCH // start.numbers_per_triple, 1))
+        numbers = len(recipe.weightings) * start.numbers_per_triple  # a resumed start lacks the replicas that stopped
+        batch = min(recipes.MINIBATCHES.batch, max(recipes.NUMBERS_PER_MINIBATCH // numbers, 1))
         minibatches = recipes.overridden(replace(recipes.MINIBATCHES, batch=batch), self.how)
         minibatches = replace(minibatches, penalties=recipe.penalties, rule_weights=recipe.rule_weights)
         return Logistic(train, validation, minibatches, lessons)
@@ -85,7 +87,11 @@ class Plan:
 
 def plans(model: Model, material: Material, how: Settings) -> list[Plan]:
     """Those among which validation chooses. The first is the likeliest to win, and any floor comes last."""
-    (train, valid, lessons), variants = material, list(model.variants())
+    return plans_of_variants(model.variants(), material, how)
+
+
+def plans_of_variants(variants: Sequence[Model], material: Material, how: Settings) -> list[Plan]:
+    train, valid, lessons = material
     if is_labelled(train, valid):
         entrants = [(variant, _labelled_recipe(variant, material, how)) for variant in variants]
     elif how.protocol == "paper":

@@ -7,7 +7,7 @@ longer when another program takes one of them.
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
@@ -29,7 +29,8 @@ def side_by_side(pieces: int) -> Iterator[Map]:
         torch.set_num_threads(threads // workers)
         if hasattr(os, "sched_setaffinity"):  # Linux tends to wake a thread on the core of the one that woke it
             cores = sorted(os.sched_getaffinity(0))
-            os.sched_setaffinity(0, cores[next(numbers) :: workers] or cores)
+            with suppress(OSError):  # a sandbox may forbid it
+                os.sched_setaffinity(0, cores[next(numbers) :: workers] or cores)
 
     try:
         with ThreadPoolExecutor(workers, initializer=start) as pool:

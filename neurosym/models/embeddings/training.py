@@ -164,6 +164,7 @@ def chosen(trial: Trial, recipe: Recipe, taught: bool) -> Choices:
         **plain_attributes(model),
         "regime": recipe.regime,
         **({"recipe": recipe.name} if recipe.name else {}),
+        **({"relation_prediction": recipe.relation_prediction} if recipe.relation_prediction else {}),
         "epochs": trial.epochs,
         **({"rule_weight": trial.weighting.rules} if taught else {}),
     }
