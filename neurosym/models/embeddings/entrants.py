@@ -83,13 +83,13 @@ def _for_products(base: Recipe, model: Model, train: Facts) -> list[Recipe]:
     strong = replace(base, name="softmax", penalties=(penalty,))
     if model.has_matrices:
         strong = replace(strong, rank=128 if base.negatives else 64, rate=0.1)
-    weak = replace(strong, name="softmax, weak penalty", penalties=(round(penalty / 3, 4),))
+    weak = replace(strong, name="softmax, weak penalty", penalties=(round(penalty / 4, 4),))
     if model.trilinear:  # a pair says the more about its relation, the denser the graph
-        weight = round(min(len(train) / len(train.vocabulary.entities) / 10, 2), 2)
+        weight = round(min(max(_density(train) - 3, 0) / 8, 2), 2)
         return [replace(strong, relation_prediction=weight), weak]
     if type(model).shape_start is Model.shape_start:
         return [strong, weak]
-    shaped = replace(strong, name="softmax, shaped start", rate=base.rate, shaped=True, paces=(("global", 0.0003),))
+    shaped = replace(strong, name="softmax, shaped start", rate=base.rate, shaped=True, paces=(("global", 3e-5),))
     return [replace(shaped, rank=160, batch=4608, negatives=512), strong] if base.negatives else [shaped, strong, weak]
 
 
@@ -129,7 +129,11 @@ def _with_a_margin(recipe: Recipe, sharpness: float) -> tuple[Recipe, Recipe]:
 
 
 def _penalty(train: Facts) -> float:
-    return float(f"{0.2 * math.sqrt(len(train.vocabulary.entities) / len(train)):.2g}")
+    return float(f"{0.13 / _density(train) ** (1 / 3):.2g}")
+
+
+def _density(train: Facts) -> float:
+    return len(train) / len(train.vocabulary.entities)
 
 
 def _has_biases(model: Model) -> bool:
