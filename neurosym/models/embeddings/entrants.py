@@ -111,7 +111,9 @@ def _for_distances(base: Recipe, model: Model, train: Facts) -> list[Recipe]:
     plain, local = _with_biases(sigmoid) if _has_biases(model) else _with_a_margin(sigmoid, model.sharpness)
     plain = replace(plain, name="self-adversarial", shaped=True)
     local = replace(local, name="self-adversarial, local", neighbours=0.8, binary_penalty=0.3)
-    return [plain, local] if is_large and not _is_bounded(model) else [plain, local, softmax]
+    if not model.self_adversarial:
+        return [softmax, plain, local]
+    return [plain, local, replace(softmax, races=not is_large or _is_bounded(model))]
 
 
 def _with_biases(recipe: Recipe) -> tuple[Recipe, Recipe]:
@@ -176,6 +178,8 @@ def _sized(recipe: Recipe, train: Facts, how: Settings, lessons: int = 0) -> Rec
     if isinstance(recipe.loss, Sigmoid):  # with no penalty to undo it, a long first step stays as noise
         recipe = replace(recipe, rate=recipe.rate * math.sqrt(RANK_OF_RATES / (how.rank or rank)))
     recipe = overridden(recipe, how)
+    if recipe.shards > 1 and how.batch is None:  # two runs for each thread, which then wait less for each other
+        recipe = replace(recipe, batch=max(recipe.batch, min(3 * recipe.negatives // 2, 4 * recipe.run_length)))
     per_check = min(per_check, math.ceil(recipe.epochs / CHECKS))
     if recipe.by_relation:  # a relation's last run is padded
         mean = math.ceil(examples / (2 * len(train.vocabulary.relations)))

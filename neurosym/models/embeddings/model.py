@@ -94,6 +94,8 @@ class Model(ABC):
     penalises_matrix: ClassVar[bool] = False
     weighs_relations: ClassVar[bool] = False
     has_matrices: ClassVar[bool] = False
+    self_adversarial: ClassVar[bool] = False
+    """It is known to learn best by a sigmoid. On a large graph, a softmax would lead the race and then fall behind."""
     sharpness: ClassVar[float] = 2.0
     """What a sigmoid multiplies the scores by, in a model that has no penalty."""
     compiled: ClassVar[bool] = False
@@ -135,6 +137,7 @@ class Distance(Model):
 
     norm: int = 2
     penalised = False
+    self_adversarial = True
     compiled = True
 
     @property

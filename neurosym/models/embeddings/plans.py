@@ -87,7 +87,7 @@ class Plan:
 
 def plans(model: Model, material: Material, how: Settings) -> list[Plan]:
     """Those among which validation chooses. The first is the likeliest to win, and any floor comes last."""
-    return plans_of_variants(model.variants(), material, how)
+    return [plan for plan in plans_of_variants(model.variants(), material, how) if plan.recipe.races]
 
 
 def plans_of_variants(variants: Sequence[Model], material: Material, how: Settings) -> list[Plan]:

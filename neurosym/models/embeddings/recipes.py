@@ -58,6 +58,8 @@ class Recipe:
     """What tells it from the others of a race."""
     race: int = 0
     """After this many epochs only the best recipe goes on; 0 lets each run to its own stop."""
+    races: bool = True
+    """If not, it only serves to update a model that it trained."""
     is_floor: bool = False
     """It runs only where the winner of the race is not clearly above popularity, and stops no other."""
     narrowing: tuple[tuple[int, int], ...] = ()

@@ -17,6 +17,7 @@ class Attentive(Model):
     maps: ClassVar[tuple[str, ...]]
     attends_elementwise: ClassVar[bool] = False
     translates: ClassVar[bool] = True
+    self_adversarial = True
 
     def tables(self, rank: int) -> Tables:
         tables = {"e": PerEntity(rank, complex=True), "bias": PerEntity(2, start=ZERO)}

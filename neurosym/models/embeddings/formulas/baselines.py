@@ -77,6 +77,7 @@ class BoxE(Model):
     penalised = False
     elementwise = True
     compiled = True
+    self_adversarial = True
     sharpness = 7.0
 
     def tables(self, rank: int) -> Tables:

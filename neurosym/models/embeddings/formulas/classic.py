@@ -9,7 +9,9 @@ from neurosym.models.embeddings.model import Distance, Model, PerEntity, PerPair
 class CP(Model):
     """Separate vectors for an entity as subject and as object (Hitchcock, 1927)."""
 
-    trilinear = True
+    @property
+    def trilinear(self) -> bool:
+        return type(self).score is CP.score
 
     def tables(self, rank: int) -> Tables:
         return {"u": PerEntity(rank), "v": PerEntity(rank), "w": PerRelation(rank)}
