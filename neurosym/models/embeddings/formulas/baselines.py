@@ -108,6 +108,6 @@ class TuckER(Model):
     def shape_start(self, weights: Mapping[str, Tensor]) -> None:
         """Near the core that makes it ComplEx (section 5.2 of its paper). A random one takes hundreds of epochs."""
         rank = weights["w"].shape[-1]
-        core, real = weights["core"].view(-1, rank, rank, rank).mul_(0.05), torch.arange(0, rank - 1, 2)
+        core, real = weights["core"].view(-1, rank, rank, rank).mul_(0.002), torch.arange(0, rank - 1, 2)
         for w, s, o, sign in ((0, 0, 0, 1), (0, 1, 1, 1), (1, 0, 1, 1), (1, 1, 0, -1)):
             core[:, real + w, real + s, real + o] += sign
