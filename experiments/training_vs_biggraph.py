@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--ranks", type=int, nargs="*", default=[64, 256])
     parser.add_argument("--negatives", type=int, default=2048)
-    parser.add_argument("--rates", type=float, nargs="+", default=[0.03, 0.1, 0.3], help="the peer's")
+    parser.add_argument("--rates", type=float, nargs="+", default=[0.1, 0.3, 1.0], help="the peer's")
     parser.add_argument("--epochs", type=int, default=8, help="the peer's, at each rate")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()

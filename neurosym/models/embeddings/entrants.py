@@ -113,7 +113,7 @@ def _for_distances(base: Recipe, model: Model, train: Facts) -> list[Recipe]:
     local = replace(local, name="self-adversarial, local", neighbours=0.8, binary_penalty=0.3)
     if not model.self_adversarial:
         return [softmax, plain, local]
-    return [plain, local, replace(softmax, races=not is_large or _is_bounded(model))]
+    return [plain, local, replace(softmax, races=not is_large)]
 
 
 def _with_biases(recipe: Recipe) -> tuple[Recipe, Recipe]:

@@ -36,6 +36,7 @@ class Rescal(Model):
 class TransE(Distance):
     """A relation translates its subject to near its object (Bordes et al., 2013)."""
 
+    self_adversarial = False
     sharpness = 6.0
 
     def tables(self, rank: int) -> Tables:
