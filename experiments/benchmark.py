@@ -28,7 +28,7 @@ PEERS = {
     "ranking": "ranking_vs_pykeen.py {data}/WN18RR --peer-seconds 150",
     "models": "models_vs_pykeen.py {data}/WN18RR",
     "biggraph-wn": "training_vs_biggraph.py {data}/WN18RR",
-    "biggraph-fb": "training_vs_biggraph.py {data}/FB15k-237 --epochs 4",
+    "biggraph-fb": "training_vs_biggraph.py {data}/FB15k-237 --epochs 2 --rates 0.3",
     "clingo": "deduce_vs_clingo.py",
 }
 

@@ -79,7 +79,8 @@ def compare(split: Split, rank: int, options: argparse.Namespace) -> None:
     rate = max(peers, key=lambda rate: max(peers[rate]))
     goal, peer_epoch = max(peers[rate]), min(points[-1].seconds / options.epochs for points in peers.values())
     print(f"rank {rank}, PyTorch-BigGraph: an epoch {peer_epoch:.2f} s; at rate {rate}, MRR {goal.mrr:.3f}", end=" ")
-    print(f"after {goal.epochs} epochs and {goal.seconds:.1f} s", flush=True)
+    goal = goal._replace(seconds=goal.epochs * peer_epoch)  # it is slower at some rates, which is not held against it
+    print(f"after {goal.epochs} epochs, or {goal.seconds:.1f} s", flush=True)
     native = pairwise.HAS_INTEGER_PRODUCTS
     for integers in dict.fromkeys([native, False]):
         pairwise.HAS_INTEGER_PRODUCTS = integers
@@ -106,8 +107,8 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--ranks", type=int, nargs="*", default=[64, 256])
     parser.add_argument("--negatives", type=int, default=2048)
-    parser.add_argument("--rates", type=float, nargs="+", default=[0.1, 0.3, 1.0], help="the peer's")
-    parser.add_argument("--epochs", type=int, default=8, help="the peer's, at each rate")
+    parser.add_argument("--rates", type=float, nargs="+", default=[0.1, 0.3], help="the peer's")
+    parser.add_argument("--epochs", type=int, default=4, help="the peer's, at each rate")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)

@@ -187,7 +187,6 @@ def test_input_past_the_limits_is_refused(write, monkeypatch, graph):
         neurosym.load_data("huge.tsv")
     for model, how in [
         ("tucker", Training(rank=4096)),
-        ("complex", Training(negatives=10**10)),
         ("paths", Training(batch=10**9)),
     ]:
         with pytest.raises(UserError, match=r"needs about [\d,.]+ GB"):

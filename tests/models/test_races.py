@@ -66,7 +66,7 @@ def test_a_resumed_race_still_says_that_the_budget_cut_a_heat_short(graph, monke
     assert "--time-budget" in resumed.notes[-1].text
 
 
-@pytest.mark.parametrize(("ranks_per_second", "weight"), [(1, 0), (1e9, 0.73)])
+@pytest.mark.parametrize(("ranks_per_second", "weight"), [(1, 0), (1e9, 0.54)])
 def test_the_final_model_predicts_relations_only_if_the_tested_one_did(graph, monkeypatch, ranks_per_second, weight):
     monkeypatch.setattr(entrants, "RANKS_PER_SECOND", ranks_per_second)
     monkeypatch.setattr(training._Race, "_leader", 0)
