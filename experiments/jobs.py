@@ -44,7 +44,7 @@ PUBLIC = {
     "umls": "train {data}/UMLS --out umls",
     "kinships": "train {data}/Kinships --out kinships",
     "codex-s": "train {data}/CoDEx-S --out codex",
-    "wn18rr-quick": "train {data}/WN18RR --time-budget 30 --out quick",
+    "wn18rr-quick": "train {data}/WN18RR --time-budget 29 --out quick",
     "wn18rr": "compare {data}/WN18RR --rules wordnet.lp",
     "scorecard-wn": "compare {data}/WN18RR --rules wn18rr.lp --out scorecard-wn",
     "scorecard-fb": "compare {data}/FB15k-237 --model distmult --rank 4 --time-budget 5",

@@ -20,8 +20,10 @@ RACE_CHECKS = 2
 MOST_NUMBERS = 2**28  # entities × rank, which bounds the memory
 MOST_NUMBERS_IN_A_RACE = 2**25
 RANK_STEP, RANK_OF_RATES = 16, 128
-RANKS_PER_SECOND = 25e6  # examples × rank that two cores train: a time budget lowers the rank to leave FEWEST_EPOCHS
+RANKS_PER_SECOND = 25e6  # examples × rank that two cores train
+EPOCHS_IN_A_BUDGET = 22  # a time budget lowers the rank to leave room for so many
 PAIRS_VALIDATED, PAIRS_PER_SECOND, FEWEST_VALIDATED = 2.5e8, 2e6, 20  # facts × entities; the second is of a budget
+HURRIED_RATE = 0.3  # of a softmax that has no time for a race
 TAUGHT_STEPS = 1.2  # for each step without rules
 
 ONE_AGAINST_ALL = Recipe(
@@ -49,6 +51,8 @@ def ranking_recipes(model: Model, train: Facts, how: Settings, lessons: int = 0)
         return distinct
     # Relation prediction pays only late, and sums by row take half the memory.
     alone = replace(distinct[0], relation_prediction=how.relation_prediction or 0)
+    if alone.rate == SHARED_NEGATIVES.rate and how.rate is None:
+        alone = replace(alone, rate=HURRIED_RATE)
     return [replace(alone, by_row=True) if _is_huge(alone, train) else alone]
 
 
@@ -166,7 +170,7 @@ def _sized(recipe: Recipe, train: Facts, how: Settings, lessons: int = 0) -> Rec
     epochs = min(max(EXAMPLES / (2 * len(train)), FEWEST_EPOCHS), MOST_EPOCHS) * min(TAUGHT_STEPS / growth, 1)
     ranks = (
         recipe.rank * math.sqrt(min(EXAMPLES / (2 * FEWEST_EPOCHS * examples), 1)),
-        max(budget * RANKS_PER_SECOND / (1.5 * FEWEST_EPOCHS * examples), 2 * RANK_STEP),
+        max(budget * RANKS_PER_SECOND / (EPOCHS_IN_A_BUDGET * examples), 2 * RANK_STEP),
         MOST_NUMBERS / entities,
     )
     rank = min(recipe.rank, RANK_STEP * max(round(min(ranks) / RANK_STEP), 1))
