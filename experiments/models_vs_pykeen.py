@@ -1,7 +1,7 @@
 """Time training and filtered ranking beside PyKEEN, for each model that both have, at the same rank and threads.
 
-An epoch is extrapolated from its first steps. Both train with reciprocal relations and AdaGrad; PyKEEN draws 64
-negatives for a fact, and ours never fewer. Ranking does not depend on the weights, so these are random. PyKEEN ranks a
+An epoch is extrapolated from its first steps. Both train with reciprocal relations and AdaGrad; each sets a fact
+against 64 candidates. Ranking does not depend on the weights, so these are random. PyKEEN ranks a
 sample of the test facts; building its filter is left out. In both jobs it gets the fastest of several batch sizes.
 """
 
@@ -62,7 +62,7 @@ def peer_seconds_per_fact(model: peers.Model, test: torch.Tensor, known: torch.T
     return best
 
 
-def our_epoch(model: Model, split: Split, rank: int, negatives: int | None, seconds: float) -> float:
+def our_epoch(model: Model, split: Split, rank: int, negatives: int, seconds: float) -> float:
     material = Material(split.train, split.valid)
     plan = plans(model, material, Settings(rank=rank, negatives=negatives, relation_prediction=0))[0]
     plan = replace(plan, blank=replace(plan.blank, model=model))  # of a model with several forms, this one
@@ -101,7 +101,7 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--model", action="append", choices=PAIRS)
     parser.add_argument("--rank", type=int, default=64)
-    parser.add_argument("--negatives", type=int, help="ours; by default as many as each model takes")
+    parser.add_argument("--negatives", type=int, default=64, help="ours; PyKEEN has 64")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--peer-seconds", type=float, default=1.5, help="for each batch size")
     options = parser.parse_args()
