@@ -144,7 +144,7 @@ def test_a_short_time_budget_lowers_the_rank_and_the_validation_and_leaves_out_t
     facts = material(pd.DataFrame({"subject": ends[0], "relation": "r", "object": ends[1]}).drop_duplicates())
     free, short, given = (
         [plan.recipe for plan in plans(ComplEx(), facts, how) if not plan.recipe.is_floor]
-        for how in (recipes.Settings(), recipes.Settings(time_budget=3), recipes.Settings(rank=200, time_budget=3))
+        for how in (recipes.Settings(), recipes.Settings(time_budget=1), recipes.Settings(rank=200, time_budget=1))
     )
     assert (len(free), len(short), given[0].rank) == (2, 1, 200)
     assert short[0].rank < free[0].rank / 4 and short[0].validated < free[0].validated / 4
