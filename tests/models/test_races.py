@@ -88,3 +88,12 @@ def test_a_model_that_names_no_recipe_goes_on_with_the_softmax(graph):
     how, facts = recipes.Settings(rank=4, epochs=1), material(graph())
     stored = Start(training.fit(MODELS["atte"], facts, how, 0).predictor, {"lambda": 0.01}, facts.train)
     assert again._plan(how, facts, stored).recipe.name == "softmax"
+
+
+def test_the_final_model_is_hurried_if_the_tested_one_was(graph, monkeypatch):
+    monkeypatch.setattr(entrants, "MOST_FOR_ONE_AGAINST_ALL", 0)
+    monkeypatch.setattr(entrants, "RANKS_PER_SECOND", 1)
+    how, facts = recipes.Settings(rank=8, epochs=3, time_budget=600), material(graph())
+    fitted = training.fit(MODELS["complex"], facts, how, 0)
+    plan = again._plan(how, facts, Start(fitted.predictor, fitted.choices, facts.train))
+    assert plan.recipe.rate == entrants.HURRIED_RATE != entrants.SHARED_NEGATIVES.rate

@@ -47,13 +47,13 @@ def ranking_recipes(model: Model, train: Facts, how: Settings, lessons: int = 0)
         found = [_taught(each, weight, train, lessons) for each in found[:2] for weight in RULE_WEIGHTS]
     sized = [_sized(recipe, train, how, lessons) for recipe in found]
     distinct = list({replace(each, name=""): each for each in reversed(sized)}.values())[::-1]
-    if _affords_a_race(distinct[0], train, how):
-        return distinct
-    # Relation prediction pays only late, and sums by row take half the memory.
+    # Without time for a race: relation prediction pays only late, and a softmax needs longer steps.
     alone = replace(distinct[0], relation_prediction=how.relation_prediction or 0)
     if alone.rate == SHARED_NEGATIVES.rate and how.rate is None:
-        alone = replace(alone, rate=HURRIED_RATE)
-    return [replace(alone, by_row=True) if _is_huge(alone, train) else alone]
+        alone = replace(alone, name=f"{alone.name}, hurried", rate=HURRIED_RATE)
+    if _affords_a_race(distinct[0], train, how):
+        return [*distinct, replace(alone, races=False)]
+    return [replace(alone, by_row=True) if _is_huge(alone, train) else alone]  # sums by row take half the memory
 
 
 def floor_recipe(model: Model, train: Facts, how: Settings) -> Recipe:
