@@ -58,10 +58,6 @@ class Batches:
         return self.facts.relations if self.recipe.by_relation else np.broadcast_to(0, len(self.facts))
 
     @cached_property
-    def _degrees(self) -> Ids:
-        return np.bincount(self.facts.ids[:, ::2].ravel(), minlength=self._entities)
-
-    @cached_property
     def _degrees_by_relation(self) -> "pd.Series[int]":
         """By relation × entities + entity."""
         keys = self._pools[:, None] * self._entities + self.facts.ids[:, ::2]
@@ -121,7 +117,7 @@ class Batches:
 
     def _occurrences(self, pools: Ids, entities: Ids) -> Ids:
         if not self.recipe.by_relation:
-            return self._degrees[entities]
+            return self._neighbours.degrees[entities]
         keys = pd.Index((pools * self._entities + entities).ravel())
         return np.array(self._degrees_by_relation.reindex(keys, fill_value=0)).reshape(entities.shape)
 

@@ -11,11 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from neurosym.models.embeddings.kernels import BOX, DOT, L1, L2, MODULI, SQUARED
+from neurosym.models.embeddings.kernels import BOX, DOT, L1, L2, MODULI, SMALLEST_SQUARE, SQUARED
 from neurosym.models.embeddings.mixing import Mix, PlaneMap, shares_rows
 from neurosym.models.embeddings.pairwise import against, suits
 
-_SMALLEST_SQUARE = 1e-12  # the expanded square cancels badly in float32, and the root has no slope at 0
 _LARGEST_EXPONENT = 40.0  # so that a product stays within float32
 
 
@@ -55,7 +54,7 @@ def squared_distance(a: Tensor, b: Tensor) -> Tensor:
 
 def l2_distance(a: Tensor, b: Tensor) -> Tensor:
     a, b = real(a), real(b)
-    return against(L2, a, b) if suits(L2, a, b) else squared_distance(a, b).clamp(min=_SMALLEST_SQUARE).sqrt()
+    return against(L2, a, b) if suits(L2, a, b) else squared_distance(a, b).clamp(min=float(SMALLEST_SQUARE)).sqrt()
 
 
 def l1_distance(a: Tensor, b: Tensor) -> Tensor:
@@ -66,7 +65,7 @@ def l1_distance(a: Tensor, b: Tensor) -> Tensor:
     if suits(MODULI, a, b):
         return against(MODULI, a, b)
     x, y = (a - b).chunk(2, dim=-1)
-    return (x * x).addcmul_(y, y).add_(_SMALLEST_SQUARE).sqrt().sum(-1)
+    return (x * x).addcmul_(y, y).add_(float(SMALLEST_SQUARE)).sqrt().sum(-1)
 
 
 def transform(vectors: Tensor, matrices: Tensor) -> Tensor:

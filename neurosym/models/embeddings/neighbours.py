@@ -17,11 +17,13 @@ class Neighbours:
     facts: Facts
 
     @cached_property
+    def degrees(self) -> Ids:
+        return np.bincount(self.facts.ids[:, ::2].ravel(), minlength=len(self.facts.vocabulary.entities))
+
+    @cached_property
     def _edges(self) -> tuple[Ids, Ids]:
         """The examples in the order of their subjects, and where those of each entity begin."""
-        subjects = self.facts.ids[:, ::2].ravel()
-        degrees = np.bincount(subjects, minlength=len(self.facts.vocabulary.entities))
-        return np.argsort(subjects, kind="stable"), np.append(0, degrees.cumsum())
+        return np.argsort(self.facts.ids[:, ::2].ravel(), kind="stable"), np.append(0, self.degrees.cumsum())
 
     @cached_property
     def _overlaps(self) -> Any:

@@ -20,7 +20,7 @@ from neurosym.models.embeddings.threads import Map
 
 Touched = Mapping[Axis, Tensor]  # the rows in use; an axis that is absent is used whole
 
-_EPSILON = 1e-8
+_EPSILON = float(kernels.EPSILON)
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +173,7 @@ class Optimiser:
             )
 
     def _add_by_torch(self, name: str, rows: Tensor, gradients: Tensor, penalties: Tensor) -> None:
-        distinct, [places] = _distinct([rows])
+        distinct, places = torch.unique(rows, return_inverse=True)
         values = select_rows(self.embedding.weights[name], distinct)
         total = torch.zeros_like(values)
         total.flatten(2).index_add_(1, places, gradients)

@@ -92,7 +92,8 @@ def plans(model: Model, material: Material, how: Settings) -> list[Plan]:
 
 def plans_of_variants(variants: Sequence[Model], material: Material, how: Settings) -> list[Plan]:
     train, valid, lessons = material
-    if is_labelled(train, valid):
+    labelled = is_labelled(train, valid)
+    if labelled:
         entrants = [(variant, _labelled_recipe(variant, material, how)) for variant in variants]
     elif how.protocol == "paper":
         raise TooFew("--protocol paper needs false facts in train and valid. Leave it out for this data.")
@@ -105,7 +106,7 @@ def plans_of_variants(variants: Sequence[Model], material: Material, how: Settin
             entrants.append((variants[0], floor_recipe(variants[0], train, how)))
     seen = Facts.join([train, lessons.facts]) if lessons else train
     return [
-        Plan(recipe, Embedding.blank(variant, recipe.rank, seen, reciprocal=not is_labelled(train, valid)), how)
+        Plan(recipe, Embedding.blank(variant, recipe.rank, seen, reciprocal=not labelled), how)
         for variant, recipe in entrants
     ]
 

@@ -111,6 +111,8 @@ class _Race:
             self.regimes.pop(loser, None)
 
     def _needs_floor(self) -> bool:
+        if self._elapsed >= self.budget:
+            return False
         popularity = self.validation.quality(Popular(self.material.train))[0]
         is_behind = self.attempts.descents[self._leader].best.quality[0] < CLEAR_LEAD * popularity
         return is_behind and self._elapsed < self.budget
