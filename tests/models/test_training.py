@@ -139,6 +139,16 @@ def test_a_model_keeps_up_with_popularity_where_nothing_else_can_be_learned():
     assert trained.record["test"]["mrr"] > 0.95 * neurosym.train(frame.astype(str), "popularity").record["test"]["mrr"]
 
 
+def test_it_does_so_on_labelled_data_too():
+    random = np.random.default_rng(0)
+    users, items = random.integers(400, size=3000), random.integers(60, size=3000)
+    frame = pd.DataFrame({"subject": users, "relation": "likes", "object": items + 1000}).astype(str)
+    frame = frame.assign(label=random.random(3000) < items / 60).drop_duplicates(["subject", "object"])
+    trained = neurosym.train(frame, "distmult")
+    assert trained.record["choices"]["recipe"] == "smoothed labels"
+    assert trained.record["test"]["ap"] > neurosym.train(frame, "popularity").record["test"]["ap"] - 0.02
+
+
 def test_a_short_time_budget_lowers_the_rank_and_the_validation_and_leaves_out_the_race():
     ends = np.random.default_rng(0).integers(20_000, size=(2, 60_000))
     facts = material(pd.DataFrame({"subject": ends[0], "relation": "r", "object": ends[1]}).drop_duplicates())

@@ -19,6 +19,7 @@ from neurosym.models.embeddings.losses import add_binary, add_l2, add_nuclear
 from neurosym.models.embeddings.model import Axis
 from neurosym.models.embeddings.optimisers import Optimiser, Touched, localised
 from neurosym.models.embeddings.recipes import Recipe, Weighting
+from neurosym.models.popularity import Popular
 
 CELLS_PER_BLOCK = 2**17
 MOST_CELLS_PER_FACT = 40  # a cell of a block costs about this much less than a triple of a list
@@ -122,6 +123,15 @@ class Logistic:
     def _facts(self) -> tuple[Facts, Scores | None]:
         return _joined(self.train, self.lessons)
 
+    @cached_property
+    def _popularity(self) -> Tensor:
+        return torch.from_numpy(Popular(self.train).score(self._facts[0]).clip(0, 1)).float()
+
+    def _smoothed(self, batch: Batch, rows: Ids) -> Batch:
+        if not (share := self.recipe.label_smoothing):
+            return batch
+        return replace(batch, labels=batch.labels.lerp(self._popularity[rows].to(batch.labels.device), share))
+
     def _lists(self, random: np.random.Generator) -> list[Ids]:
         size = len(self.train)
         order = random.choice(size, size, replace=self.recipe.with_replacement)
@@ -140,7 +150,7 @@ class Logistic:
             batches = (self.blocks[i] for i in random.permutation(number))
         else:
             number = len(lists := self._lists(random))
-            batches = (listed(embedding, facts, rows, taught) for rows in lists)
+            batches = (self._smoothed(listed(embedding, facts, rows, taught), rows) for rows in lists)
         for done, batch in enumerate(batches, start=1):
             gathered = {name: rows.requires_grad_() for name, rows in optimiser.gather(batch.touched).items()}
             weighed = _weighed(batch, rule_weights)

@@ -24,6 +24,7 @@ from neurosym.models.embeddings.recipes import Recipe, Settings
 from neurosym.models.embeddings.starts import smooth
 
 _COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
+_FEWEST_BATCHES = 8  # in an epoch of the floor
 
 
 class Material(NamedTuple):
@@ -59,7 +60,7 @@ class Plan:
         recipe, (train, _, lessons) = self.recipe, material
         if start.reciprocal:
             return Contrastive(train, validation, recipe, lessons)
-        if self.how.protocol == "paper":
+        if self.how.protocol == "paper" or recipe.is_floor:
             return Logistic(train, validation, recipe, lessons)
         if dense := blocks(start, train, lessons):
             return Logistic(train, validation, recipe, lessons, dense)
@@ -95,6 +96,8 @@ def plans_of_variants(variants: Sequence[Model], material: Material, how: Settin
     labelled = is_labelled(train, valid)
     if labelled:
         entrants = [(variant, _labelled_recipe(variant, material, how)) for variant in variants]
+        if how.protocol != "paper" and variants[0].has_entities:
+            entrants.append((variants[0], _labelled_floor(train, how)))
     elif how.protocol == "paper":
         raise TooFew("--protocol paper needs false facts in train and valid. Leave it out for this data.")
     else:
@@ -118,3 +121,8 @@ def _labelled_recipe(model: Model, material: Material, how: Settings) -> Recipe:
     recipe = recipes.taught_by_labels(recipe) if material.lessons else recipe
     recipe = recipes.overridden(replace(recipe, rank=model.default_rank), how)
     return recipe if model.penalised else replace(recipe, penalties=(0.0,))
+
+
+def _labelled_floor(train: Facts, how: Settings) -> Recipe:
+    recipe = recipes.SMOOTHED_LABELS
+    return recipes.overridden(replace(recipe, batch=min(recipe.batch, len(train) // _FEWEST_BATCHES + 1)), how)

@@ -95,6 +95,8 @@ class Recipe:
     """The share of examples whose near rival is a neighbour of the subject, and not the subject itself."""
     relation_prediction: float = 0.0
     """The weight of a second softmax, over the relation of a pair (Chen et al., 2021)."""
+    label_smoothing: float = 0.0
+    """The share of each label that is replaced by the popularity of the fact's object."""
     binary_penalty: float = 0.01
     """The weight with which a binary table is pulled to 0 or 1."""
     validated: int = MOST_VALIDATED
@@ -113,6 +115,9 @@ BLOCKS = Recipe(
     narrowing=((80, 2), (320, 1)),
 )  # fmt: skip
 MINIBATCHES = Recipe("minibatches", "adam", rate=0.05, deviation=0.3, epochs=200, epochs_per_check=5, patience=4)
+SMOOTHED_LABELS = replace(
+    MINIBATCHES, name="smoothed labels", is_floor=True, label_smoothing=0.95, rank=4, penalties=(0.0,), deviation=0.1
+)
 ALGORITHM_1 = Recipe(
     "Algorithm 1", "adagrad", rate=0.1, deviation=1.0, epochs=1000, epochs_per_check=50, patience=1,
     with_replacement=True, keeps_best=False, largest_gradient=1.0,

@@ -22,7 +22,7 @@ from neurosym.models.popularity import Popular
 from neurosym.progress import Advance
 from neurosym.storage.records import Choices
 
-CLEAR_LEAD = 1.2  # times popularity's metric. A leader below that is joined by the floor
+CLEAR_LEAD = 1.2  # times popularity's MRR. A leader below that is joined by the floor
 FLOOR_SHARE = 0.5  # of the time that is left
 
 
@@ -114,7 +114,8 @@ class _Race:
         if self._elapsed >= self.budget:
             return False
         popularity = self.validation.quality(Popular(self.material.train))[0]
-        is_behind = self.attempts.descents[self._leader].best.quality[0] < CLEAR_LEAD * popularity
+        lead = 1 if self.validation.labelled else CLEAR_LEAD  # on labelled data, every heat is a whole training
+        is_behind = self.attempts.descents[self._leader].best.quality[0] < lead * popularity
         return is_behind and self._elapsed < self.budget
 
     def _regime(self, number: int) -> Regime:
