@@ -90,6 +90,9 @@ def _for_products(base: Recipe, model: Model, train: Facts) -> list[Recipe]:
     weak = replace(strong, name="softmax, weak penalty", penalties=(round(penalty / 4, 4),))
     if model.trilinear:  # a pair says the more about its relation, the denser the graph
         weight = round(min(max(_density(train) - 3, 0) / 8, 2), 2)
+        if base.negatives:  # and the sparser it is, the more often a neighbour is taken for the answer
+            near = Softmax(near=round(min(max(60 / _density(train), 1), 30)))
+            strong = replace(strong, offset=2, neighbours=0.8, loss=near)
         return [replace(strong, relation_prediction=weight), weak]
     if type(model).shape_start is Model.shape_start:
         return [strong, weak]
@@ -129,7 +132,8 @@ def _with_biases(recipe: Recipe) -> tuple[Recipe, Recipe]:
 def _with_a_margin(recipe: Recipe, sharpness: float) -> tuple[Recipe, Recipe]:
     """The margin is fixed. A learned one shrinks before the entities have moved apart."""
     recipe = replace(recipe, rate=0.8 / sharpness, paces=(("margin", 0), ("relation", 2)), shaped=True)
-    plain = replace(recipe, loss=Sigmoid(1, rivals=1, near=0.1, margin=7, sharpness=sharpness))
+    loss, angles = Sigmoid(1, rivals=1, near=0.1, margin=7, sharpness=sharpness), ("rotation", "projection", "kept")
+    plain = replace(recipe, loss=loss, neighbours=0.9, paces=(*recipe.paces, *((name, 0.7) for name in angles)))
     loss = Sigmoid(0.7, rivals=1, near=0.3, margin=5, sharpness=sharpness)
     return plain, replace(recipe, loss=loss, past=1, smoothing=4 / sharpness)
 

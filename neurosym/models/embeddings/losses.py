@@ -57,8 +57,14 @@ class Softmax:
 
     sharpness: float = 1.0
     """Multiplies the scores, and divides the loss."""
+    near: float = 1.0
+    """The near rival counts as this many candidates."""
 
     def slopes(self, contest: Contest, weights: Tensor) -> Tensor:
+        if self.near != 1:
+            rivals = contest.own[..., 1:]
+            lift = (rivals != contest.answers) * (math.log(self.near) / self.sharpness)
+            contest.scores.scatter_add_(-1, rivals, lift.to(contest.scores.dtype))
         shares = contest.shares(self.sharpness)
         p = shares.gather(-1, contest.answers)
         shares.scatter_(-1, contest.answers, p - 1)

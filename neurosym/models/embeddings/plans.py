@@ -21,7 +21,7 @@ from neurosym.models.embeddings.logistic import CELLS_PER_BLOCK, Logistic, block
 from neurosym.models.embeddings.memory import check_memory
 from neurosym.models.embeddings.model import Model
 from neurosym.models.embeddings.recipes import Recipe, Settings
-from neurosym.models.embeddings.starts import smooth
+from neurosym.models.embeddings.starts import offset, smooth
 
 _COPIES_IN_TRAINING = 5  # weights, gradient, two moments and the best so far
 _FEWEST_BATCHES = 8  # in an epoch of the floor
@@ -52,6 +52,8 @@ class Plan:
         start = blank.initialised(len(recipe.weightings), recipe.deviation, seed, recipe.centre)
         if recipe.smoothing:
             smooth(start, train, recipe.smoothing, seed)
+        if recipe.offset:
+            offset(start, recipe.offset)
         if recipe.shaped:
             blank.model.shape_start(start.weights)
         return start.to(device)

@@ -78,6 +78,8 @@ class Recipe:
     """Factors on the rate, each for the tables of a name or of an axis."""
     centre: float = 0.0
     """Where every number of an entity starts."""
+    offset: float = 0.0
+    """Where the first number of an entity starts. In a product, a number that all share acts as a bias."""
     smoothing: float = 0.0
     """The length of the part of an entity's first vector that it shares with its neighbours."""
     shaped: bool = False

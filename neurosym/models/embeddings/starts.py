@@ -32,3 +32,10 @@ def smooth(embedding: Embedding, train: Facts, length: float, seed: int) -> None
             vectors -= vectors.mean(axis=0)
         half[:] = length * torch.nn.functional.normalize(torch.from_numpy(vectors), dim=1).view(half.shape[1:])
     embedding.constrain(embedding.weights)
+
+
+def offset(embedding: Embedding, value: float) -> None:
+    """An entity with few facts keeps this number, and so gets the answers that are usual for a relation."""
+    for name, table in embedding.tables.items():
+        if table.axis == "entity":
+            embedding.weights[name].flatten(2)[..., 0] += value
