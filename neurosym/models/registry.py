@@ -12,7 +12,7 @@ from neurosym.models.embeddings.model import Model
 from neurosym.models.external.plug_in import PlugIn
 from neurosym.models.hybrid.learner import HybridLearner
 from neurosym.models.mined.learner import MinedRules
-from neurosym.models.paths.training import Paths
+from neurosym.models.paths.learner import Paths
 from neurosym.models.popularity import Popularity
 from neurosym.models.taught.learner import SUFFIX, TaughtLearner
 from neurosym.settings import LOGIC

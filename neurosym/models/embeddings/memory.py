@@ -9,11 +9,12 @@ import torch
 from neurosym.errors import UserError
 
 MEMORY_SHARE = 0.8
+_CPU = torch.device("cpu")
 _OWN_GROUPS, _ALL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by controller: of cgroups v2, and of v1
 
 
-def check_memory(numbers: int, what: str, device: torch.device) -> None:
+def check_memory(numbers: int, what: str, device: torch.device = _CPU) -> None:
     if device.type == "cuda":
         present, holder = torch.cuda.get_device_properties(device).total_memory, "the GPU has"
     else:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import torch
-
 from neurosym.data.facts import Facts
 from neurosym.data.splits import TooFew
 from neurosym.evaluation.validation import Validation, is_labelled
@@ -48,7 +46,7 @@ class Plan:
         weights = len(recipe.weightings) * sum(map(math.prod, blank.shapes.values()))
         check_memory(self._numbers_in_a_step(len(train)), f"a step of training at rank {blank.rank}", device)
         check_memory(_COPIES_IN_TRAINING * weights, f"training at rank {blank.rank}", device)
-        check_memory(2 * weights, f"drawing the first weights at rank {blank.rank}", torch.device("cpu"))
+        check_memory(2 * weights, f"drawing the first weights at rank {blank.rank}")
         start = blank.initialised(len(recipe.weightings), recipe.deviation, seed, recipe.centre)
         if recipe.smoothing:
             smooth(start, train, recipe.smoothing, seed)

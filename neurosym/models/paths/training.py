@@ -1,187 +1,158 @@
-"""Train the path model: it learns to restore facts that are hidden from it."""
+"""The training loop of the path model."""
 
-import copy
 import math
 import threading
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from neurosym.data.facts import Facts, Mask, Triples, Vocabulary
-from neurosym.data.groups import entity_groups
-from neurosym.data.splits import TooFew
+from neurosym.data.facts import Facts, Ids
 from neurosym.errors import UserError
-from neurosym.evaluation.learner import Fitted, Learner, Saved, Task
-from neurosym.evaluation.validation import DIVERGED, Validation, is_labelled, never_asked
-from neurosym.models.embeddings.devices import device_for
+from neurosym.evaluation.learner import Fitted, Note, Task
+from neurosym.evaluation.linked import avoids_links
+from neurosym.evaluation.validation import DIVERGED, MOST_VALIDATED, Validation
 from neurosym.models.embeddings.memory import check_memory
-from neurosym.models.paths.network import Network
+from neurosym.models.embeddings.threads import side_by_side
+from neurosym.models.paths import sizes
+from neurosym.models.paths.descent import Descent
+from neurosym.models.paths.hiding import Hiding
+from neurosym.models.paths.learner import Paths
+from neurosym.models.paths.network import Network, Shape
 from neurosym.models.paths.predictor import PathModel
-from neurosym.models.paths.unfolding import MOST_MESSAGES, Links, unfold
-from neurosym.progress import Advance
-from neurosym.settings import Device
-from neurosym.storage.arrays import WEIGHTS_FILE, read_arrays
 
-HIDDEN_SHARE = 0.15  # of labelled facts, one by one
-DROPPING_IF_LABELLED, DROPPING_IF_RANKED = 0.7, 0.15  # of the groups, in one step
-WIDTH, DEPTH, DEPTH_IF_SPARSE = 32, 4, 6
 RATE, DECAY = 0.01, 0.01
-EPOCHS, FEWEST_STEPS, MOST_STEPS, CHECKS = 3, 100, 3000, 6
-LABELLED_STEPS = 600
-MESSAGES_PER_STEP, FEWEST_SOURCES, MOST_SOURCES = 60_000, 16, 64
-VALIDATED = 500
-UPDATE_SHARE = 0.15  # of the usual steps and of the usual rate, where training goes on from an earlier network
-SPARSE = 2.3  # facts per entity
+CHECKS, VALIDATED_PER_SECOND, FEWEST_VALIDATED = 4, 5, 100  # the second is of a time budget
+SHARDS = 2  # of a step that ranks, for threads to work on side by side
+UPDATE_SHARE = 0.15  # of the usual steps and rate: the least where an earlier network is trained on
 AVERAGED_SPANS = 20  # the result is a running average over about this part of the steps
 _SEEDING = threading.Lock()  # torch's layers draw from one generator, which a worker's threads share
 
 
-@dataclass(eq=False)
-class Hiding:
-    """Draws what a step may see. Unless whole relations are dropped, it leans on ones that a new graph lacks."""
+@dataclass(frozen=True, eq=False)
+class Course:
+    """One training, with the sizes that follow from its task."""
 
-    train: Facts
-    valid: Facts
-    random: np.random.Generator
+    task: Task
+    how: Paths
+    shape: Shape
+    avoids_links: bool
 
-    def __post_init__(self) -> None:
-        self.groups = entity_groups(self.train)[self.train.subjects]
-        self.asked = ~never_asked(self.valid)
-        self.true = self.train[self.train.labels]
-        self.examples = self.true.both_ways()
+    @classmethod
+    def of(cls, task: Task, how: Paths) -> Self:
+        train, valid = task.train, task.valid
+        shape = task.start.predictor.network.shape if task.start else sizes.shape_for(train, valid, how)
+        return cls(task, how, shape, avoids_links(train, valid))
 
-    def dropped(self, share: float) -> Mask:
-        """In this share of the groups, the facts of a random set of the relations that valid asks about."""
-        size = self.groups.max() + 1
-        rates = np.minimum(1.3 * self.random.random(size), 1) * (self.random.random(size) < share)
-        drawn = self.random.random((size, len(self.asked))) < rates[:, None] * self.asked
-        return np.asarray(drawn[self.groups, self.train.relations])
+    @cached_property
+    def _hiding(self) -> Hiding:
+        return Hiding(self.task.train, self.task.valid, self.avoids_links)
 
-    def labelled_loss(self, network: Network, sources: int) -> Tensor:
-        singly = HIDDEN_SHARE * np.where(self.asked, 1, 0.1)[self.train.relations]
-        hidden = self.dropped(DROPPING_IF_LABELLED) | (self.random.random(len(self.train)) < singly)
-        hidden[self.random.integers(len(hidden))] = True
-        links, asked = Links(self.true[~hidden[self.train.labels]]), self.train[np.flatnonzero(hidden)]
-        ids, labels = asked.both_ways(), np.tile(asked.labels, 2).astype(float)
-        drawn = self.random.permutation(np.flatnonzero(np.bincount(ids[:, 0])))[:sources]
-        chosen = np.flatnonzero(np.isin(ids[:, 0], drawn))
-        scores = network.of_triples(links, network.profiles(links), ids[chosen])
-        return binary_cross_entropy_with_logits(scores, network.tensor(labels[chosen]))
+    @cached_property
+    def _new(self) -> Ids:
+        """The examples that no earlier network has learned."""
+        true, start = self._hiding.true, self.task.start
+        is_old = true.among(start.facts.within(true.vocabulary)) if start else np.zeros(len(true), dtype=bool)
+        return np.flatnonzero(np.tile(~is_old, 2))
 
-    def ranking_loss(self, network: Network, sources: int) -> Tensor:
-        drawn = self.random.integers(len(self.examples), size=sources)
-        hidden = self.dropped(DROPPING_IF_RANKED)[self.train.labels]
-        hidden[drawn % len(self.true)] = True
-        links, (given, relations, answers) = Links(self.true[~hidden]), self.examples[drawn].T
-        scores = network.against_all(links, network.profiles(links), given, relations)
-        keys = self.examples[:, 1] * links.size + self.examples[:, 0]
-        known = np.flatnonzero(np.isin(keys, keys[drawn]))
-        query, other = np.nonzero((keys[drawn, None] == keys[known]) & (answers[:, None] != self.examples[known, 2]))
-        others = (network.tensor(query), network.tensor(self.examples[known[other], 2]))
-        return cross_entropy(scores.index_put(others, scores.new_tensor(-math.inf)), network.tensor(answers))
+    @cached_property
+    def _order(self) -> Ids:
+        """Of the examples. The new ones are repeated, up to half of all, but only a few times."""
+        every, new = np.arange(len(self._hiding.examples)), self._new
+        repeats = min((len(every) - len(new)) // max(len(new), 1) - 1, sizes.MOST_REPEATS)
+        return np.random.default_rng(self.task.seed).permutation(np.append(every, np.tile(new, max(repeats, 0))))
 
+    @cached_property
+    def _batch(self) -> int:
+        return self.how.batch or sizes.queries_per_step(len(self._order), not self.shape.conditioned)
 
-def _sources_per_step(true: Triples, depth: int) -> int:
-    sample = true.subjects[np.random.default_rng(0).integers(len(true), size=MOST_SOURCES)]
-    messages = sum(len(layer.senders) for layer in unfold(Links(true), sample, depth).layers) / len(sample)
-    return int(np.clip(MESSAGES_PER_STEP / messages, FEWEST_SOURCES, MOST_SOURCES))
+    @cached_property
+    def _share(self) -> float:
+        """Of a whole training."""
+        if not (self.task.start and self.shape.conditioned):
+            return UPDATE_SHARE if self.task.start else 1
+        return min(max(2 * np.isin(self._order, self._new).mean(), UPDATE_SHARE), 1)
 
+    @cached_property
+    def steps(self) -> int:
+        per_epoch = (len(self._order) if self.shape.conditioned else self._hiding.links.size) / self._batch
+        if self.how.epochs:
+            return self.how.epochs * math.ceil(per_epoch)
+        return math.ceil(self._share * self.how.effort * sizes.usual_steps(per_epoch, not self.shape.conditioned))
 
-def _steps(per_epoch: int, labelled: bool, epochs: int | None) -> int:
-    if epochs:
-        return epochs * per_epoch
-    return max(LABELLED_STEPS if labelled else FEWEST_STEPS, min(EPOCHS * per_epoch, MOST_STEPS))
+    def _first(self) -> Descent:
+        shape, task, links = self.shape, self.task, self._hiding.links
+        rows = self._batch * min(shape.depth * shape.kept, links.size) + links.size
+        check_memory(8 * shape.depth * shape.width * (3 * shape.width + rows), f"paths at rank {shape.width}")
+        with _SEEDING, torch.random.fork_rng([]):
+            torch.manual_seed(task.seed)
+            network = Network(len(task.train.vocabulary.relations), shape)
+        if task.start:
+            earlier: PathModel = task.start.predictor
+            relations = task.train.vocabulary.ids_in(earlier.vocabulary)[1]
+            network.take_over(earlier.network, np.where(earlier.learned[relations], relations, -1))
+        return Descent.starting(network, DECAY if self.how.penalty is None else self.how.penalty)
 
+    def _gradients(self, descent: Descent, shard: int) -> tuple[Tensor, ...]:
+        network, random = descent.network, np.random.default_rng([self.task.seed, descent.steps, shard])
+        if self.shape.conditioned:
+            places = descent.steps * self._batch + np.arange(shard, self._batch, SHARDS)
+            loss = self._hiding.ranking_loss(network, self._order[places % len(self._order)], random)
+        else:
+            loss = self._hiding.labelled_loss(network, self._batch, random)
+        return torch.autograd.grad(loss, list(network.parameters()), materialize_grads=True)
 
-@dataclass(frozen=True)
-class Paths(Learner):
-    rank: int | None = None
-    max_length: int | None = None
-    time_budget: float | None = None
-    device: Device = "auto"
-    rate: float | None = None
-    penalty: float | None = None
-    epochs: int | None = None
-    batch: int | None = None
+    def _stepping(self, descent: Descent, steps: int, clock: Callable[[], float]) -> Iterator[float]:
+        """Yields the share that is done: of the steps or, by the `clock`, of the time. The rate falls with it."""
+        shards = min(SHARDS, self._batch) if self.shape.conditioned else 1
+        with side_by_side(shards) as each:
+            done = min(max(descent.steps / steps, clock()), 1 - 1e-9)
+            while done < 1:
+                rate = self._share * (self.how.rate or RATE) * min(1, 0.1 + 30 * done, 1.5 * (1 - done))
+                gradients = list(each(partial(self._gradients, descent), range(shards)))
+                descent.step(gradients, rate, min(AVERAGED_SPANS / (descent.steps / done if done else steps), 1))
+                done = min(max(descent.steps / steps, clock()), 1)
+                yield done
 
-    inductive = True
-    files = (WEIGHTS_FILE,)
+    def trained(self, name: str) -> Fitted[PathModel]:
+        task, descent, notes, budget = self.task, self._first(), [], self.how.time_budget or math.inf
+        if task.checkpoint and task.checkpoint.is_resumable():
+            descent.unpack(*task.checkpoint.load())
+            notes.append(Note(f"was resumed after step {descent.steps:,}."))
+        most = int(np.clip(budget * VALIDATED_PER_SECOND, FEWEST_VALIDATED, MOST_VALIDATED * min(self.how.effort, 1)))
+        validation, checks = Validation(task.train, task.valid, most), max(round(CHECKS * self._share), 1)
+        with task.progress(name) as advance:
+            self._gradients(descent, 0)  # so that compiling is not charged to the budget
+            began = time.monotonic() - descent.seconds
+            for done in self._stepping(descent, self.steps, lambda: (time.monotonic() - began) / budget):
+                advance(done, f"validation {validation.metric} {descent.quality[0]:.3f}" if descent.checks else "")
+                if done * checks >= descent.checks + 1:
+                    descent.checks = math.floor(done * checks)
+                    descent.note(validation.quality(self._model(descent.average, exact=False)))
+                descent.seconds = time.monotonic() - began
+                if task.checkpoint and done < 1:
+                    task.checkpoint.save(descent.packed)
+        if descent.quality == DIVERGED:
+            raise UserError("training diverged: the scores are not finite numbers. Try a lower rate, or another --seed.")
+        choices = {"rank": self.shape.width, "layers": self.shape.depth, "regime": "hidden facts", "steps": descent.steps}
+        choices |= {"avoids_links": True} if self.avoids_links else {}
+        model, cut_short = self._model(descent.best), descent.steps < self.steps
+        fitted = validation.concluded(model, choices, descent.quality[0], descent.seconds, cut_short)
+        return replace(fitted, notes=(*notes, *fitted.notes))
 
-    def fit(self, task: Task) -> Fitted[PathModel]:
-        if not task.train.labels.any():
-            raise TooFew("paths needs true facts in train, to pass its messages along.")
-        with task.progress(self.name) as advance:
-            return _trained(task, self, advance)
+    def repeated(self, steps: int, facts: Facts, name: str) -> PathModel:
+        """On other facts, for so many steps, whatever valid says."""
+        course = replace(self, task=replace(self.task, train=facts))
+        descent = course._first()
+        with self.task.progress(name) as advance:
+            for done in course._stepping(descent, steps, lambda: 0):
+                advance(done, "")
+        return course._model(descent.average)
 
-    def whole(self, task: Task, fitted: Fitted[PathModel], facts: Facts) -> Fitted[PathModel]:
-        how = replace(self, rank=fitted.choices["rank"], max_length=fitted.choices["layers"], time_budget=None)
-        with task.progress(f"{self.name} on every fact") as advance:
-            final = _trained(replace(task, train=facts), how, advance, fitted.choices["steps"])
-        return replace(fitted, predictor=final.predictor)
-
-    def reusable(self, predictor: PathModel, vocabulary: Vocabulary) -> Network | None:
-        """The network has weights for each relation, and none for an entity."""
-        return predictor.network if vocabulary.relations.equals(predictor.vocabulary.relations) else None
-
-    def load(self, saved: Saved) -> PathModel:
-        weights, conditioned = read_arrays(saved.folder / WEIGHTS_FILE), not is_labelled(saved.train, saved.valid)
-        return PathModel.of_arrays(weights, saved.train, conditioned, device_for(self.device))
-
-
-def _first_network(task: Task, width: int, depth: int, conditioned: bool) -> Network:
-    if task.start:
-        earlier: Network = copy.deepcopy(task.start.predictor)
-        return earlier.float().requires_grad_()
-    with _SEEDING, torch.random.fork_rng([]):
-        torch.manual_seed(task.seed)
-        return Network(len(task.train.vocabulary.relations), width, depth, conditioned)
-
-
-def _trained(task: Task, how: Paths, advance: Advance, fixed_steps: int | None = None) -> Fitted[PathModel]:
-    """With `fixed_steps`, the result is the last network, whatever valid says."""
-    train, valid, share = task.train, task.valid, UPDATE_SHARE if task.start else 1
-    if task.start:
-        how = replace(how, rank=task.start.choices["rank"], max_length=task.start.choices["layers"])
-    start, budget = time.monotonic(), how.time_budget or math.inf
-    validation, hiding = Validation(train, valid, VALIDATED), Hiding(train, valid, np.random.default_rng(task.seed))
-    labelled, entities = validation.labelled, len(train.vocabulary.entities)
-    is_sparse = not labelled and len(hiding.true) < SPARSE * len(np.unique(train.ids[:, ::2]))
-    width, depth = how.rank or WIDTH, how.max_length or (DEPTH_IF_SPARSE if is_sparse else DEPTH)
-    sources = how.batch or _sources_per_step(hiding.true, depth)
-    steps = _steps(math.ceil((entities if labelled else len(hiding.examples)) / sources), labelled, how.epochs)
-    steps = fixed_steps or math.ceil(steps * (1 if how.epochs else share))
-    all_checks = 1 if fixed_steps or task.start else CHECKS
-    messages = sources * min(MOST_MESSAGES, len(hiding.examples))
-    device = device_for(how.device)
-    check_memory(8 * depth * width * (3 * width + messages + entities), f"paths at rank {width}", device)
-    network = _first_network(task, width, depth, not labelled).to(device)
-    average, pace = copy.deepcopy(network).requires_grad_(False), min(AVERAGED_SPANS / steps, 1)
-    decay = DECAY if how.penalty is None else how.penalty
-    weights, means = list(network.parameters()), list(average.parameters())
-    optimiser = torch.optim.AdamW(weights, weight_decay=decay, fused=True)
-    best, quality = None, DIVERGED
-    done = 0.0
-    step = checks = 0
-    while done < 1:
-        optimiser.param_groups[0]["lr"] = share * (how.rate or RATE) * min(1, 0.1 + 30 * done, 2 * (1 - done))
-        optimiser.zero_grad()
-        torch.autograd.backward((hiding.labelled_loss if labelled else hiding.ranking_loss)(network, sources))
-        torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-        optimiser.step()
-        for mean, latest in zip(means, weights, strict=True):
-            mean.lerp_(latest.detach(), pace if step else 1.0)
-        step += 1
-        done = max(step / steps, (time.monotonic() - start) / budget)
-        advance(min(done, 1), "" if best is None else f"validation {validation.metric} {quality[0]:.3f}")
-        if done * all_checks >= checks + 1:
-            checks, candidate = math.floor(done * all_checks), PathModel.of(average, train)
-            if (found := validation.quality(candidate)) > quality:
-                best, quality = candidate, found
-    if best is None:
-        raise UserError("training diverged: the scores are not finite numbers. Try a lower rate, or another --seed.")
-    choices = {"rank": width, "layers": depth, "regime": "hidden facts", "steps": step}
-    return validation.concluded(best, choices, quality[0], time.monotonic() - start, cut_short=step < steps)
+    def _model(self, network: Network, exact: bool = True) -> PathModel:
+        return PathModel.of(network, self.task.train, self.avoids_links, exact)

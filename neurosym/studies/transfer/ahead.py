@@ -10,7 +10,7 @@ from neurosym.data.facts import Facts
 from neurosym.evaluation.learner import Fitted, Learner, Task
 from neurosym.models.embeddings.devices import device_for, thread_count
 from neurosym.models.embeddings.learner import EmbeddingLearner
-from neurosym.models.paths.training import Paths
+from neurosym.models.paths.learner import Paths
 from neurosym.studies.sweep.workers import local_pool
 from neurosym.studies.transfer.plan import Plan
 
@@ -37,9 +37,9 @@ def _fit(learner: Learner, train: Facts, valid: Facts, seed: int) -> Fitted[Any]
 
 def _suits_one_core(learner: Learner) -> bool:
     """A time budget is meant for the whole machine."""
-    if not isinstance(learner, EmbeddingLearner | Paths):
-        return False
-    return learner.time_budget is None and device_for(learner.device).type == "cpu"
+    if isinstance(learner, EmbeddingLearner):
+        return learner.time_budget is None and device_for(learner.device).type == "cpu"
+    return isinstance(learner, Paths) and learner.time_budget is None
 
 
 @contextmanager
