@@ -57,7 +57,8 @@ def train(
         out=out,
         overwrite=overwrite,
     ).record
-    show_notes([*record["data"]["notes"], *(f"{record['model']} {note}" for note in record["notes"])])
+    notes = [*record["notes"], *record.get("test_notes", [])]
+    show_notes([*record["data"]["notes"], *(f"{record['model']} {note}" for note in notes)])
     chosen = {name.replace("_", " "): value for name, value in record["choices"].items() if value is not None}
     shown = (f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}" for name, value in chosen.items())
     say(f"{record['model']}: {', '.join(shown)}")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,12 @@ from neurosym.data.facts import COLUMNS, Facts, Mask, Scores, Triples
 from neurosym.data.splits import Split
 from neurosym.data.types import Signatures
 from neurosym.evaluation.leaks import Exposure, SeenFacts
-from neurosym.evaluation.learner import Fitted, Learner, Task
+from neurosym.evaluation.learner import Fitted, Learner, Note, Task
+from neurosym.evaluation.linked import Avoiding
 from neurosym.evaluation.metrics import ENTAILED_RANKS, RANKS, USUAL_RANKS, is_deducible, measure, weights_of
 from neurosym.evaluation.precision import average_precision, best_threshold, threshold_for_share
 from neurosym.evaluation.predictor import SIDES, Deducing, Listing, Predictor, checked_scores, is_near_chance
-from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, chances, ranking
+from neurosym.evaluation.ranking import Answers, Ranking, chance_mrr, chances, filtered_ranks, ranking
 from neurosym.evaluation.sampling import SampleRecord, rank_weights, sample_record
 from neurosym.evaluation.typed import TYPED_COLUMNS
 from neurosym.evaluation.validation import is_ranked
@@ -26,6 +27,7 @@ from neurosym.settings import LOGIC, SampleSize
 
 LEAST_LISTED = 0.9
 RIVALS_KEPT = 3  # for each test fact and side
+RANKED_AGAIN = 2000  # test facts
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,12 @@ class Evaluation:
     """Its scores and ranks for the evaluator's consequences, and then its scores for the near misses."""
     seconds: float
     """For the scoring."""
+    findings: tuple[Note, ...] = ()
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """Those of the fit, and what the test found."""
+        return (*self.fitted.notes, *self.findings)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -141,7 +149,9 @@ def evaluate(
         with part(1 - share):
             has_seen = evaluator.seen_consequences(learner.exposures) > 0
             consequences = _on_consequences(name, predictor, evaluator, has_seen)
-    return Evaluation(fitted, facts, rivals, threshold, consequences, time.monotonic() - start)
+        gains = isinstance(predictor, Avoiding) and predictor.avoids_links and evaluator.ranked
+        findings = (_gain_from_avoiding(name, predictor, evaluator, facts),) if gains else ()
+    return Evaluation(fitted, facts, rivals, threshold, consequences, time.monotonic() - start, findings)
 
 
 def _scored(
@@ -174,6 +184,21 @@ def _scored(
             correct = correct.mask(test.labels)
         correct[ranked] = (found.entailed_ranks == 1).all(axis=1)
     return facts.assign(accepted=accepted, correct=correct), _rivals(name, test[ranked], found), threshold
+
+
+def _gain_from_avoiding(name: str, predictor: Any, evaluator: Evaluator, facts: pd.DataFrame) -> Note:
+    """A sample is ranked again, and gives the difference."""
+    ranked, weights = np.flatnonzero(evaluator.weights), evaluator.weights
+    reciprocal = (1 / facts[RANKS].to_numpy()).mean(axis=1)
+    again = np.sort(np.random.default_rng(evaluator.seed).permutation(ranked)[:RANKED_AGAIN])
+    plain = filtered_ranks(name, replace(predictor, avoids_links=False), evaluator.split.test[again], evaluator.known)
+    mrr = np.average(reciprocal[ranked], weights=weights[ranked])
+    gain = np.average(reciprocal[again] - (1 / plain).mean(axis=1), weights=weights[again])
+    return Note(
+        "gains from how this data was split: valid has hardly a fact about two entities that train already links, so "
+        f"the model puts such candidates last. Without that, its MRR would be about {mrr - gain:.3f}, not {mrr:.3f}.",
+        "caveat",
+    )
 
 
 def _on_consequences(name: str, predictor: Predictor, evaluator: Evaluator, has_seen: bool) -> pd.DataFrame:

@@ -73,6 +73,10 @@ class Task:
             self._done[key] = learner.fit(self)
         return self._done[key]
 
+    def keep(self, learner: "Learner", fitted: Fitted[Any]) -> None:
+        """What another learner has fitted in its own way."""
+        self._done[learner.fingerprint()] = fitted
+
 
 @dataclass(frozen=True, eq=False)
 class Saved:

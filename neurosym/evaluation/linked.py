@@ -11,6 +11,7 @@ from neurosym.evaluation.ranking import Answers
 FEWEST_EXPECTED = 30  # facts of valid with a linked pair, if it were drawn like train
 MOST_FOUND = 0.05  # of those expected
 PENALTY = 100.0  # on a logit
+_ENDS: Ids = np.array([1, 0, 1])  # makes all relations the first
 
 
 def pair_numbers(facts: Triples) -> Ids:
@@ -24,10 +25,10 @@ class Linked:
 
     def __init__(self, evidence: Facts) -> None:
         true = evidence[evidence.labels]
-        self._facts, self._pairs = Answers(true), Answers(Triples(true.vocabulary, true.both_ways() * [1, 0, 1]))
+        self._facts, self._pairs = Answers(true), Answers(Triples(true.vocabulary, true.both_ways() * _ENDS))
 
     def holds(self, triples: Triples) -> Mask:
-        return self._pairs.holds(Triples(triples.vocabulary, triples.ids * [1, 0, 1])) & ~self._facts.holds(triples)
+        return self._pairs.holds(Triples(triples.vocabulary, triples.ids * _ENDS)) & ~self._facts.holds(triples)
 
     def cells(self, queries: Queries) -> Ids:
         """Each as its query's place × entities + entity."""

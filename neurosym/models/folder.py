@@ -54,6 +54,7 @@ class ModelRecord(ExperimentRecord):
     """It was trained again on every fact. Its test figures are those of the split run before."""
     updated_from: Ancestry | None
     test: NotRequired[dict[str, float]]
+    test_notes: NotRequired[list[str]]
     test_sample: SampleRecord | None
     """None where every true test fact was ranked."""
     calibration: NotRequired[Calibration]

@@ -66,6 +66,13 @@ def upgraded_paths(arrays: Arrays, facts_per_pair: float) -> Arrays:
     return old | new | {"limits": np.array([depth, 2**30, round(4096 * facts_per_pair)])}
 
 
+def upgraded_blend(arrays: Arrays) -> Arrays:
+    """The hybrid of 0.2.0 had twelve signals. The two that follow them, popularity and `paths`, get no weight."""
+    old = {name: arrays.get(name) for name in ("blend.ranking", "blend.calibration")}
+    is_old = {name: weights for name, weights in old.items() if weights is not None and weights.shape[1] < 14}
+    return arrays | {name: np.insert(weights, [12, 12], 0, axis=1) for name, weights in is_old.items()}
+
+
 def _files_of_format_1(file_name: str, record: dict[str, Any]) -> list[str]:
     if file_name == MODEL_FILE:
         rules = ["rules.lp"] if record.get("model") in ("mined-rules", "hybrid") else []

@@ -127,6 +127,7 @@ def _tested(
     metrics = evaluation.metrics
     overall, [trained] = metrics.query("relation.isna() and subset == 'all'").dropna(subset="value"), kept
     trained.record["test"] = dict(zip(overall["metric"], overall["value"], strict=True))
+    trained.record["test_notes"] = [note.text for note in evaluation.findings]
     trained.record["test_sample"] = evaluation.sample
     if isinstance(trained.predictor, Taught):
         taught = int(trained.predictor.was_taught(experiment.split.test.triples).sum())

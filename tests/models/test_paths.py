@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from neurosym.models.paths.unfolding import Links
 
 import neurosym
 from neurosym import FamilyShape, Splitting, Training, UserError
@@ -11,7 +12,6 @@ from neurosym.evaluation.predictor import Queries
 from neurosym.models.paths import network, unfolding
 from neurosym.models.paths.network import Network
 from neurosym.models.paths.predictor import PathModel
-from neurosym.models.paths.unfolding import Links
 
 NEW_FAMILY = Splitting("family", 0)
 

@@ -1,1 +1,1 @@
-"""An embedding and mined rules together."""
+"""An embedding, mined rules and the path model together."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
@@ -12,16 +13,14 @@ from scipy.special import expit, softmax
 from neurosym.data.facts import Facts, Ids, Scores
 from neurosym.data.groups import members
 from neurosym.evaluation.ranking import query_batches
-from neurosym.evaluation.sampling import affordable
 from neurosym.evaluation.validation import Validation
-from neurosym.models.hybrid.signals import Parts, Signals
+from neurosym.models.hybrid.signals import PARTS, SIGNALS, Parts, Signals
 from neurosym.progress import tracked
 
 PULLS = (math.inf, 30.0, 5.0)  # toward the shared weights; half of valid tests what the other half fitted
 SHARED_PULL = 0.05
-MOST_FITTED = 20_000  # validation facts
-MOST_SHARED = 8_000  # queries, for the shared weights
-BEST_OF_EACH, DRAWN = 40, 24  # the candidates of a query: each part's best, and some that stand for all the others
+MOST_SHARED = 1_000_000  # candidates, for the shared weights
+BEST_OF_EACH, MOST_POPULAR, DRAWN = 28, 4, 24  # a query's rivals: each part's best, and some that stand for the rest
 HOPELESS = 0.01  # an answer less likely than this hardly counts, as it hardly does in MRR
 
 
@@ -61,12 +60,15 @@ class Examples:
         return minimize(pulled, prior, jac=True, method="L-BFGS-B", options={"maxiter": 80, "ftol": 1e-6}).x
 
 
-def blend(examples: Examples, size: int) -> Scores:
-    """(groups, signals)."""
+def _shared(examples: Examples) -> Scores:
     order = np.random.default_rng(0).permutation(len(examples.groups))
     start = np.eye(examples.signals.shape[-1])[0]  # the embedding alone
-    most = MOST_SHARED * BEST_OF_EACH * 3 // examples.offsets.shape[1]
-    shared = examples[order[:most]].fitted(start, SHARED_PULL)
+    return examples[order[: MOST_SHARED // examples.offsets.shape[1]]].fitted(start, SHARED_PULL)
+
+
+def blend(examples: Examples, size: int) -> Scores:
+    """(groups, signals)."""
+    shared = _shared(examples)
 
     def held_out_loss(pull: float) -> float:
         return sum(
@@ -79,47 +81,78 @@ def blend(examples: Examples, size: int) -> Scores:
     return np.stack([examples[rows].fitted(shared, pull) for rows in members(examples.groups, size)])
 
 
-def ranking_weights(parts: Parts, train: Facts, valid: Facts) -> Scores:
-    """(directed relations, signals), fitted to put the answers of valid first."""
-    validation, random = (
-        Validation(train, valid, min(MOST_FITTED, affordable(train.vocabulary))),
-        np.random.default_rng(0),
+def gain_from(part: str, examples: Examples) -> float:
+    """By how much the part lowers the mean loss, where each half of the examples tests what the other fitted."""
+    is_first = np.random.default_rng(0).random(len(examples.groups)) < 0.5
+    halves = [np.flatnonzero(is_first), np.flatnonzero(~is_first)]
+    if not all(map(len, halves)):
+        return math.inf
+    is_other = ~np.isin(np.arange(examples.signals.shape[-1]), PARTS[part])
+    without, together = (
+        sum(each[rows].loss(_shared(each[others]))[0] for rows, others in (halves, halves[::-1]))
+        for each in (replace(examples, signals=examples.signals * is_other), examples)
     )
-    facts, pieces = validation.facts, []
+    return (without - together) / len(is_first)
+
+
+def choices_of_answers(parts: Parts, validation: Validation, avoids_links: bool) -> Examples:
+    """Both queries of each fact, grouped by directed relation."""
+    facts, pieces, random = validation.facts, [], np.random.default_rng(0)
     for rows, column, queries, places in tracked(list(query_batches(facts))):
         signals, answers = Signals(parts, queries), facts.ids[rows, 2 * column]
         is_rival = np.ones(signals.embedding.shape, dtype=bool)
-        for row, known in zip(is_rival, validation.known.to(queries), strict=True):
-            row[known] = False
+        is_rival.flat[validation.known.cells(queries)] = False
+        if avoids_links:
+            is_rival.flat[parts.linked.cells(queries)] = False
         rivals, offsets = _shortlist(signals, is_rival, random)
         found = signals.at(places[:, None], np.column_stack([answers, rivals[places]]))
         found -= found[:, :1]  # only differences matter, and small numbers are more exact
         pieces.append((found, np.pad(offsets[places], ((0, 0), (1, 0))), np.full(len(rows), signals.directed)))
     found, offsets, groups = map(np.concatenate, zip(*pieces, strict=True))
-    return blend(Examples(found, offsets, groups, HOPELESS), 2 * len(train.vocabulary.relations))
+    return Examples(found, offsets, groups, HOPELESS)
 
 
 def _shortlist(signals: Signals, is_rival: np.ndarray, random: np.random.Generator) -> tuple[Ids, NDArray[np.float32]]:
+    """It has all that some signal favours. A weight could otherwise lift a rival that the fit never sees."""
     size, rows, lists, offsets = is_rival.shape[1], np.arange(len(is_rival))[:, None], [], []
-    tie_breaker = 1e-6 * (signals.of_entities[:, 1] + random.random(size, np.float32))
-    by_rules = signals.rules[0] + signals.rules[1] + tie_breaker
-    for scores in (signals.embedding, by_rules):
-        best = np.argpartition(np.where(is_rival, -scores, np.inf), min(BEST_OF_EACH, size - 1))[:, :BEST_OF_EACH]
-        lists.append(best)
-        offsets.append(np.where(is_rival[rows, best], 0, -np.inf))
-        is_rival[rows, best] = False
-    lists.append(random.integers(size, size=(len(rows), DRAWN)))
-    offsets.append(np.where(is_rival[rows, lists[-1]], math.log(size / DRAWN), -np.inf))
+
+    def add(entities: Ids, offset: float = 0) -> None:
+        lists.append(entities)
+        offsets.append(np.where(is_rival[rows, entities], offset, -np.inf))
+        is_rival[rows, entities] = False
+
+    add(signals.queries.anchors[:, None])
+    popularity = signals.of_entities[:, 1] + 0.1 * signals.of_entities[:, 2] + 1e-3 * random.random(size, np.float32)
+    by_rules = signals.rules[0] + signals.rules[1] + 1e-6 * popularity
+    parts = [(scores, BEST_OF_EACH) for scores in (signals.embedding, by_rules, signals.paths)]
+    for scores, most in (*parts, (popularity, MOST_POPULAR)):
+        add(torch.from_numpy(np.where(is_rival, scores, -np.inf)).topk(min(most, size)).indices.numpy())
+    add(random.integers(size, size=(len(rows), DRAWN)), math.log(size / DRAWN))
     return np.hstack(lists), np.hstack(offsets, dtype=np.float32)
 
 
-def probability_weights(parts: Parts, valid: Facts) -> Scores:
-    """(relations, signals and a bias): a logistic regression, which is a choice between true and false."""
+def choices_of_labels(parts: Parts, valid: Facts) -> Examples:
+    """A logistic regression is a choice between true and false. Its last signal is the bias."""
     found = np.pad(parts.of_triples(valid), ((0, 0), (0, 1)), constant_values=1)
     wrong = np.where(valid.labels[:, None], -found, found)
     signals = np.stack([np.zeros_like(wrong), wrong], axis=1)
-    examples = Examples(signals, np.zeros(signals.shape[:2], np.float32), valid.relations, floor=0)
-    return blend(examples, len(valid.vocabulary.relations))
+    return Examples(signals, np.zeros(signals.shape[:2], np.float32), valid.relations, floor=0)
+
+
+def alone(part: str, popularity: float) -> Scores:
+    """Weights that order candidates as this part does. `popularity` is its share in the score of the rules."""
+    if part != "mined":
+        return np.asarray(np.eye(len(SIGNALS))[PARTS[part][0]])
+    weights, share = np.zeros(len(SIGNALS)), max(popularity, 1e-4)
+    weights[[SIGNALS.index("all rules"), SIGNALS.index("popularity")]] = 1 - share, share
+    return weights
+
+
+def calibrated_alone(weights: Scores, examples: Examples) -> Scores:
+    """A multiple of these weights, and a bias."""
+    basis = np.stack([np.append(weights, 0), np.eye(len(weights) + 1)[-1]])
+    reduced = replace(examples, signals=examples.signals @ basis.T.astype(np.float32))
+    return np.asarray(reduced.fitted(np.array([1.0, 0]), SHARED_PULL) @ basis)
 
 
 def probabilities(signals: NDArray[np.float32], weights: Scores) -> Scores:

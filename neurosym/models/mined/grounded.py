@@ -24,6 +24,7 @@ from neurosym.settings import Reasoning
 
 _BODILESS_WEIGHT = 0.01  # AnyBURL counts such a rule only on the subjects that have the relation
 _ANCHORS_PER_THREAD, _FEWEST_PIECES = 64, 8  # a few costly anchors are still shared among the threads
+_SKETCHED_ANCHORS, _NOTHING = 32, np.iinfo(np.int64).max
 _EVERY_RULE = Reasoning(min_confidence=0, min_support=0)
 
 
@@ -53,18 +54,35 @@ def _list_rules(
 
 @walks.compiled
 def _add_up(
-    edges: Edges, rules: Ids, weights: Scores, query: int, anchors: Ids, fading: float, trail: Trail, held: Ids,
-    left: Scores, totals: NDArray[np.float32],
+    edges: Edges, readings: tuple[Ids, Scores, Ids], query: int, anchors: Ids, fading: float, trail: Trail,
+    scratch: tuple[Ids, Scores, Ids], totals: NDArray[np.float32],
 ) -> None:  # fmt: skip
-    """Rules come best first, and `left` is the share that the next one to derive an entity counts for."""
+    """Groups come best first, and only the first of a group's rules to derive an entity counts.
+
+    `left` is the share that the next one counts for.
+    """
+    (rules, weights, groups), (held, left, last_group) = readings, scratch
     for row in range(len(anchors)):
         for entity in range(len(left)):
-            left[entity] = 1.0
+            left[entity], last_group[entity] = 1.0, -1
         for number in range(len(rules)):
             for entity in trail.found[: _answer(edges, rules[number], query, anchors[row], trail, held)]:
-                if left[entity] > 1e-6:
+                if left[entity] > 1e-6 and last_group[entity] != groups[number]:
                     totals[row, entity] += weights[number] * left[entity]
                     left[entity] *= fading
+                    last_group[entity] = groups[number]
+
+
+@walks.compiled
+def _sketch(
+    edges: Edges, rules: Ids, query: int, anchors: Ids, trail: Trail, held: Ids, codes: Ids, least: Ids
+) -> None:
+    """For each rule and hash, the least value of a fact that it derives (MinHash)."""
+    for anchor in anchors:
+        for number in range(len(rules)):
+            for entity in trail.found[: _answer(edges, rules[number], query, anchor, trail, held)]:
+                for which in range(least.shape[1]):
+                    least[number, which] = min(least[number, which], codes[anchor, which] * codes[entity, -1 - which])
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +96,8 @@ class Grounded:
     """Those that clingo applied."""
     listed: Ids
     """(relations of their own, 2): the rule among the others, and the relation that it derives."""
+    hashes: int = 0
+    """Rules count once if so many MinHashes of their facts agree, which is the likelier the more facts they share."""
 
     @classmethod
     def of(cls, rules: ModelRules, evidence: Facts, constants: bool) -> Self:
@@ -129,16 +149,38 @@ class Grounded:
         query, rows = relation + self.edges.relations * for_subject, self._by_relation[relation]
         return query, rows[(self.readings[0][rows, HEAD] == query) | (self.readings[0][rows, CONSTANT] >= 0)]
 
+    @cached_property
+    def _leaders(self) -> dict[int, tuple[Ids, Ids]]:
+        """By query, as far as one was asked: the readings that serve it, and the best of each one's group."""
+        return {}
+
+    def _groups(self, query: int, rows: Ids) -> Ids:
+        if not self.hashes:
+            return rows
+        if query not in self._leaders:
+            edges, size = self.edges, len(self.evidence.vocabulary.entities)
+            every = self.serving(query % edges.relations, query >= edges.relations)[1]
+            anchors = edges.sources[edges.first_source[query] : edges.first_source[query + 1]][:_SKETCHED_ANCHORS]
+            codes = np.random.default_rng(0).integers(2**62, size=(size, 2 * self.hashes)) * 2 + 1
+            least, held = np.full((len(every), self.hashes), _NOTHING), np.zeros(size + 1, np.int64)
+            _sketch(edges, self.readings[0][every], query, anchors, Trail.over(edges), held, codes, least)
+            _, first, group = np.unique(least, axis=0, return_index=True, return_inverse=True)
+            self._leaders[query] = every, np.where(least[:, 0] == _NOTHING, every, every[first[group]])
+        every, leaders = self._leaders[query]
+        return leaders[every.searchsorted(rows)]
+
     def totals(self, query: int, rows: Ids, anchors: Ids, fading: float) -> NDArray[np.float32]:
         """(anchors, entities): minus the log of the chance that all of these rules are wrong."""
-        size, rules, weights = len(self.evidence.vocabulary.entities), self.readings[0][rows], self.readings[1][rows]
+        size, groups = len(self.evidence.vocabulary.entities), self._groups(query, rows)
+        order = np.argsort(groups, kind="stable")
+        readings = (self.readings[0][rows[order]], self.readings[1][rows[order]], groups[order])
         totals, anchors = np.zeros((len(anchors), size), dtype=np.float32), np.ascontiguousarray(anchors)
         at_once = min(len(anchors) // _FEWEST_PIECES + 1, _ANCHORS_PER_THREAD)
 
         def fill(first: int) -> None:
             piece, trail = slice(first, first + at_once), Trail.over(self.edges)
-            held, left = np.zeros(size + 1, np.int64), np.ones(size)
-            _add_up(self.edges, rules, weights, query, anchors[piece], fading, trail, held, left, totals[piece])
+            scratch = (np.zeros(size + 1, np.int64), np.ones(size), np.zeros(size, np.int64))
+            _add_up(self.edges, readings, query, anchors[piece], fading, trail, scratch, totals[piece])
 
         walks.in_threads(fill, range(0, len(anchors), at_once))
         return totals

@@ -1,4 +1,4 @@
-"""Mine rules from train, or take those of a file. Valid chooses how further rules fade, and what popularity adds."""
+"""Mine rules from train, or take those of a file. Valid chooses how they add up, and what popularity adds."""
 
 import time
 from collections.abc import Sequence
@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Self
 
 from neurosym.data.facts import Facts
 from neurosym.errors import UserError, count
+from neurosym.evaluation.distances import steps_to_answers
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
+from neurosym.evaluation.linked import avoids_links
 from neurosym.evaluation.validation import Validation, never_asked
 from neurosym.models.popularity import Popular
 from neurosym.reasoning.given import GivenRules
@@ -21,7 +23,9 @@ if TYPE_CHECKING:  # Numba takes a while to load
     from neurosym.models.mined.predictor import RuleModel
 
 RULES_FILE, TABLE_FILE = "rules.lp", "rules.safetensors"
-FADINGS = (0.5, 0.2, 0.8)
+FADING, LESS_FADING, MORE_FADING = 0.5, 0.8, 0.2
+HASHES = 3  # that have to agree for two rules to count once
+MOST_LENGTH = 6  # by default
 TIE_BREAK = 1e-9
 POPULARITIES = (0.1, 0.5, 0.9, 0.999)
 FEWEST_TO_WEIGH = 20  # facts of valid. With fewer, luck could set popularity above the rules
@@ -47,7 +51,7 @@ class MinedRules(Learner):
 
     def _model(self, task: Task, train: Facts) -> tuple["RuleModel", bool]:
         """And whether the time budget cut the search short."""
-        from neurosym.mining.search import mine
+        from neurosym.mining.search import DEFAULT_LENGTH, mine
         from neurosym.models.mined.predictor import RuleModel
         from neurosym.models.mined.rules import ModelRules
 
@@ -55,9 +59,10 @@ class MinedRules(Learner):
         with task.progress(self.name) as advance:
             if file is None:
                 given = never_asked(task.valid)
-                mined = mine(train, given, self.max_length, self.time_budget, task.seed, advance, with_priors=True)
-                return RuleModel.of(ModelRules(mined.table, train), train, FADINGS[0], TIE_BREAK), mined.cut_short
-            if not (model := RuleModel.of(ModelRules.read(file, train), train, FADINGS[0], TIE_BREAK)).size:
+                longest = self.max_length or max(steps_to_answers(task.train, task.valid, MOST_LENGTH), DEFAULT_LENGTH)
+                mined = mine(train, given, longest, self.time_budget, task.seed, advance, with_priors=True)
+                return RuleModel.of(ModelRules(mined.table, train), train, FADING, TIE_BREAK), mined.cut_short
+            if not (model := RuleModel.of(ModelRules.read(file, train), train, FADING, TIE_BREAK)).size:
                 raise UserError(f"{file.shown_path}: holds no rule with a confidence that fits the labels of the data.")
         return model, False
 
@@ -65,8 +70,13 @@ class MinedRules(Learner):
         start, validation, file = time.monotonic(), Validation(task.train, task.valid), self.rule_file
         model, cut_short = self._model(task, task.train)
         with task.progress(f"validate {self.name}", measured=False):
-            best, quality = _tuned(model, validation)
+            best, quality = _tuned(replace(model, avoids_links=avoids_links(task.train, task.valid)), validation)
         choices: Choices = {"rules": best.size, "fading": best.fading, "popularity": best.popularity}
+        choices |= {
+            name: True
+            for name, is_so in (("merged", best.grounded.hashes), ("avoids_links", best.avoids_links))
+            if is_so
+        }
         choices["regime"] = "mined" if file is None else file.shown_path
         fitted = validation.concluded(best, choices, quality, time.monotonic() - start, cut_short)
         if skipped := best.skipped:
@@ -86,26 +96,33 @@ class MinedRules(Learner):
         file = RuleFile(str(path), path, "file", saved.file(RULES_FILE).read_text(encoding="utf-8"))
         has_table = saved.file(TABLE_FILE).exists()  # 0.2.0 stored only the text
         rules = ModelRules.load(saved.folder, file) if has_table else ModelRules.read(file, saved.train)
-        if (model := RuleModel.of(rules, saved.train, FADINGS[0])).size != saved.choices["rules"]:
+        if (model := RuleModel.of(rules, saved.train, FADING)).size != saved.choices["rules"]:
             raise UserError(f"{path}: {CHANGED}")
         return _as_chosen(model, saved.choices)
 
 
 def _as_chosen(model: "RuleModel", choices: Choices) -> "RuleModel":
-    return replace(model, fading=choices["fading"], popularity=choices.get("popularity", 0.0))  # 0.2.0 had none
+    model = replace(model, fading=choices["fading"], popularity=choices.get("popularity", 0.0))  # 0.2.0 had none
+    return replace(model.merging(HASHES) if choices.get("merged") else model, avoids_links="avoids_links" in choices)
 
 
 def _tuned(model: "RuleModel", validation: Validation) -> tuple["RuleModel", float]:
     """Popularity gets a larger share for as long as that helps, or as the model is no better than popularity alone."""
-    faded = [replace(model, fading=fading) for fading in FADINGS]
-    best, quality = max(((each, validation.quality(each)[0]) for each in faded), key=lambda tried: tried[1])
+    best, quality = model, validation.quality(model)[0]
+
+    def is_better(other: "RuleModel") -> bool:
+        nonlocal best, quality
+        if better := (found := validation.quality(other)[0]) > quality:
+            best, quality = other, found
+        return better
+
+    if not is_better(replace(best, fading=LESS_FADING)):
+        is_better(replace(best, fading=MORE_FADING))
+    is_better(best.merging(HASHES))
     if len(validation.facts) < FEWEST_TO_WEIGH:
         return best, quality
     baseline = validation.quality(Popular(model.grounded.evidence))[0]
     for share in POPULARITIES:
-        mixed = replace(best, popularity=share)
-        if (found := validation.quality(mixed)[0]) > quality:
-            best, quality = mixed, found
-        elif quality > baseline:
+        if not is_better(replace(best, popularity=share)) and quality > baseline:
             break
     return best, quality

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +12,7 @@ import pandas as pd
 from neurosym.data.facts import Facts, Ids, Scores, Triples, Vocabulary
 from neurosym.errors import count
 from neurosym.evaluation.labels import ByLabel
+from neurosym.evaluation.linked import PENALTY, Linked
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import query_batches
 from neurosym.mining.table import atom_writer, written
@@ -39,6 +41,7 @@ class RuleModel(ByLabel):
     fading: float
     popularity: float = 0.0
     """The share of a score that goes to the candidate's popularity."""
+    avoids_links: bool = False
 
     @classmethod
     def of(cls, rules: ModelRules, evidence: Facts, fading: float, popularity: float = 0.0) -> Self:
@@ -63,13 +66,24 @@ class RuleModel(ByLabel):
 
     def given(self, evidence: Facts, same_entities: bool) -> Self:
         known = evidence.vocabulary.including(relations=self.vocabulary.relations)
-        return replace(self, grounded=Grounded.of(self.rules, evidence.over(known), same_entities))
+        grounded = replace(Grounded.of(self.rules, evidence.over(known), same_entities), hashes=self.grounded.hashes)
+        return replace(self, grounded=grounded, avoids_links=self.avoids_links and same_entities)
+
+    def merging(self, hashes: int) -> Self:
+        return replace(self, grounded=replace(self.grounded, hashes=hashes))
+
+    @cached_property
+    def _linked(self) -> Linked:
+        return Linked(self.grounded.evidence)
 
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> Scores:
         totals = self.grounded.totals(*self.grounded.serving(relation, for_subject), anchors, self.fading)
         scores = np.tile(self.popularity * self.grounded.popularity(relation, for_subject), (len(anchors), 1))
         fired = np.flatnonzero(totals > 0)
         scores.flat[fired] -= (1 - self.popularity) * np.expm1(-totals.flat[fired].astype(float))
+        if self.avoids_links:
+            queries = Queries(self.vocabulary, relation, anchors, "head" if for_subject else "tail")
+            scores.flat[self._linked.cells(queries)] *= np.exp(-PENALTY)
         return scores
 
     def score_ids(self, ids: Ids) -> Scores:

@@ -24,7 +24,7 @@ class Path(NamedTuple):
 def heaviest_paths(network: Network, graph: Graph, given: int, relation: int, candidates: Ids) -> Iterator[list[Path]]:
     """A message counts by its weight times the score's slope in that weight, as in Zhu et al. (2021)."""
     graph = graph._replace(crowding=graph.crowding.detach().requires_grad_())  # so that the weights have slopes
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         _, scores, passed = network.scored(graph, np.array([given]), np.array([relation]))
     weights, entities = [each.weights for each in passed.traffic], passed.rows.entities
     for candidate in candidates:

@@ -49,4 +49,6 @@ class Paths(Learner):
         from neurosym.models.paths.predictor import PathModel
 
         conditioned, avoids_links = not is_labelled(saved.train, saved.valid), saved.choices.get("avoids_links", False)
-        return PathModel.of_arrays(arrays or read_arrays(saved.folder / WEIGHTS_FILE), saved.train, conditioned, avoids_links)
+        return PathModel.of_arrays(
+            arrays or read_arrays(saved.folder / WEIGHTS_FILE), saved.train, conditioned, avoids_links
+        )

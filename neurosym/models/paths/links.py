@@ -33,7 +33,9 @@ class Links:
         bundles = distinct(keys)
         first_link = np.append(keys[order].searchsorted(bundles), len(order))
         first_bundle = bundles.searchsorted(np.arange(size + 1) * directed)
-        return cls(first_bundle, bundles % directed, first_link, receivers[order].astype(np.int32), order % max(len(facts), 1))
+        return cls(
+            first_bundle, bundles % directed, first_link, receivers[order].astype(np.int32), order % max(len(facts), 1)
+        )
 
     def without(self, hidden: Mask) -> Self:
         """`hidden` is by fact. A bundle may be left empty."""
@@ -52,7 +54,7 @@ class Links:
 
     @cached_property
     def log_degrees(self) -> NDArray[np.float32]:
-        return np.log(np.diff(self.first_link[self.first_bundle]).clip(1), dtype=np.float32)
+        return np.asarray(np.log(np.diff(self.first_link[self.first_bundle]).clip(1), dtype=np.float32))
 
     @cached_property
     def crowding(self) -> NDArray[np.float32]:

@@ -19,7 +19,9 @@ compiled = compiling(fastmath={"reassoc", "contract"}, error_model="numpy")
 
 class _Operation(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, loops: tuple[Loop, Loop], shape: tuple[int, ...], indices: Any, *inputs: Tensor) -> Tensor:
+    def forward(
+        context: Any, loops: tuple[Loop, Loop], shape: tuple[int, ...], indices: Any, *inputs: Tensor
+    ) -> Tensor:
         context.backward_loop, context.indices = loops[1], indices
         context.arrays = arrays = tuple(each.detach().contiguous().numpy() for each in inputs)
         result = inputs[0].new_zeros(shape)

@@ -115,7 +115,9 @@ class PathModel(ByLabel):
         return scores
 
     def reasons(self, query: Queries, candidates: Ids) -> pd.DataFrame:
-        return pd.DataFrame({"why": ["\n".join(lines) or _NO_PATH for lines in self.lines(query, candidates)]}, dtype=str)
+        return pd.DataFrame(
+            {"why": ["\n".join(lines) or _NO_PATH for lines in self.lines(query, candidates)]}, dtype=str
+        )
 
     def why(self, query: Queries, candidates: Ids) -> list[str]:
         return [" | ".join(lines) or _NO_PATH for lines in self.lines(query, candidates)]

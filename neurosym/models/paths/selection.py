@@ -84,7 +84,9 @@ def spread(sent: Sendings, links: Links, rows: Cells, batch: int) -> tuple[Cells
     """The rows, followed by the new cells that are reached. And for each message, its sending and its cell."""
     counts = links.counts[sent.bundles]
     sendings, cells = np.repeat(np.arange(len(counts)), counts), np.empty(counts.sum(), dtype=np.int64)
-    receivers = links.receivers[np.arange(len(cells)) + (links.first_link[sent.bundles + 1] - counts.cumsum())[sendings]]
+    receivers = links.receivers[
+        np.arange(len(cells)) + (links.first_link[sent.bundles + 1] - counts.cumsum())[sendings]
+    ]
     first_message = np.append(0, counts.cumsum())[_starts(sent.queries, batch)]
     entities, ends = np.empty(len(rows) + len(cells) + 1, dtype=np.int64), np.empty(batch, dtype=np.int64)
     entities[: len(rows)], cell_of = rows.entities, np.full(links.size, -1, dtype=np.int32)

@@ -138,8 +138,15 @@ class Course:
                 if task.checkpoint and done < 1:
                     task.checkpoint.save(descent.packed)
         if descent.quality == DIVERGED:
-            raise UserError("training diverged: the scores are not finite numbers. Try a lower rate, or another --seed.")
-        choices = {"rank": self.shape.width, "layers": self.shape.depth, "regime": "hidden facts", "steps": descent.steps}
+            raise UserError(
+                "training diverged: the scores are not finite numbers. Try a lower rate, or another --seed."
+            )
+        choices = {
+            "rank": self.shape.width,
+            "layers": self.shape.depth,
+            "regime": "hidden facts",
+            "steps": descent.steps,
+        }
         choices |= {"avoids_links": True} if self.avoids_links else {}
         model, cut_short = self._model(descent.best), descent.steps < self.steps
         fitted = validation.concluded(model, choices, descent.quality[0], descent.seconds, cut_short)

@@ -103,8 +103,9 @@ def _learners(models: Models, scores: ScoreLists, experiment: Experiment) -> dic
             found.append((given, learner.name, learner))
         else:
             found.append((given, *pretrained(choice, split, training.device)))
+    asked_for = {learner.name for *_, learner in found}
     for inner in [each for *_, learner in found for each in learner.parts]:  # they come free, and show what it gains
-        if all(inner.fingerprint() != learner.fingerprint() for *_, learner in found):
+        if inner.name not in asked_for and all(inner.fingerprint() != learner.fingerprint() for *_, learner in found):
             found.append((None, inner.name, inner))
     return by_name([*found, *((name, name, listed_scores(source, split)) for name, source in scores.items())])
 
@@ -264,7 +265,7 @@ class _Comparison:
     def _describe(self, name: str, evaluation: Evaluation, evaluator: Evaluator, record: RunRecord) -> None:
         fitted, learner = evaluation.fitted, self.learners[name]
         record["models"][name] = fitted.choices | {"threshold": evaluation.threshold}
-        for note in fitted.notes:
+        for note in evaluation.notes:
             record["caveats" if note.kind == "caveat" else "notes"].append(f"{name} {note.text}")
         if (
             isinstance(learner, Pretrained)

@@ -131,7 +131,7 @@ def _model(learner: Learner, problem: Problem, logic: Outcome) -> Outcome:
     return {
         "choices": evaluation.fitted.choices,
         "metrics": _rows(evaluation.metrics if verdicts else evaluation.metrics.query("subset == 'all'")),
-        "notes": [note.text for note in evaluation.fitted.notes],
+        "notes": [note.text for note in evaluation.notes],
         "had_verdicts": bool(verdicts),
     }
 

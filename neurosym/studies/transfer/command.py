@@ -157,7 +157,8 @@ def _pairs(models: Models, plan: Plan, training: Training, given: GivenRules) ->
         if is_untrained(choice):
             learner = learner_for(choice)
             control = learner.configured(replace(training, rule_file=None), given)
-            found.append((name, learner.name, Pair(learner.configured(training, given), control)))
+            learner = learner.configured(training, given)
+            found.append((name, learner.name, Pair(learner, control, learner)))
         elif not isinstance(choice, str | os.PathLike | TrainedModel):
             kind = type(choice).__name__
             raise UserError(f"transfer trains models itself, so give a name, a learner or a folder, not a {kind}.")
@@ -166,9 +167,8 @@ def _pairs(models: Models, plan: Plan, training: Training, given: GivenRules) ->
         else:
             trained = choice if isinstance(choice, TrainedModel) else TrainedModel.load(choice, training.device)
             own = replace(Training(**trained.record["training"]), device=training.device, rule_file=None)
-            found.append(
-                (name, f"{trained.name} (saved)", Pair(_saved(trained, plan), trained.learner.configured(own, given)))
-            )
+            control = trained.learner.configured(own, given)
+            found.append((name, f"{trained.name} (saved)", Pair(_saved(trained, plan), control, control)))
     return by_name(found)
 
 

@@ -1,8 +1,9 @@
 """Train on a source, and test on a target that shares none of its entities."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from neurosym.data.facts import Facts
 from neurosym.data.splits import Split, TooFew, carved
 from neurosym.errors import UserError
 from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
-from neurosym.evaluation.learner import Learner, Task
+from neurosym.evaluation.learner import Fitted, Learner, Pretrained, Start, Task
 from neurosym.evaluation.metrics import weights_of
 from neurosym.evaluation.sampling import SampleRecord
 from neurosym.mining.found import Found
@@ -20,7 +21,7 @@ from neurosym.settings import LOGIC, SampleSize, Validating
 from neurosym.storage.records import Choices
 from neurosym.studies.transfer.ahead import Starter, starting_ahead
 from neurosym.studies.transfer.plan import Fold, Plan
-from neurosym.studies.transfer.results import CONTROL, SOURCE, TARGET
+from neurosym.studies.transfer.results import ADAPTED, CONTROL, SOURCE, TARGET
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Pair:
     learner: Learner
     control: Learner
     """It learns from the target alone, so it takes no rules from a file."""
+    adapting: Learner
+    """It goes on from what `learner` fitted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +107,12 @@ class Transfer:
                     at_home[name] = evaluate(name, pair.learner, task, here)
                 fitted = at_home[name].fitted
                 self.choices.setdefault(name, fitted.choices | {"fitted on": SOURCE if inductive else "both"})
-                self.notes += [f"{name} {note.text}" for note in fitted.notes]
+                self.notes += [f"{name} {note.text}" for note in at_home[name].notes]
                 yield p, SOURCE, at_home[name]
-                yield p, TARGET, evaluate(name, pair.learner, task, there)
+                yield p, TARGET, (on_new := evaluate(name, pair.learner, task, there))
+                if inductive:  # any other has learned from the target's evidence already
+                    on_new = evaluate(name, _adapted(pair.adapting, fitted, source, target, jointly), jointly, there)
+                yield p, ADAPTED, on_new
                 if control := self._control(name, pair.control, on_target, there):
                     yield p, CONTROL, control
 
@@ -136,3 +142,11 @@ class Transfer:
         except UserError as error:
             self.notes.append(f"{name} lacks a control, because {error}")
         return None
+
+
+def _adapted(learner: Learner, fitted: Fitted[Any], source: Split, target: Split, jointly: Task) -> Pretrained:
+    """Trained on with the facts of both graphs, so that it learns the target's and does not forget the source's."""
+    earlier = learner.reusable(fitted.predictor, jointly.train.vocabulary)
+    start = None if earlier is None else Start(earlier, fitted.choices, source.train)
+    adapted = Task(jointly.train, jointly.valid, jointly.seed, start=start).fitted(learner)
+    return Pretrained(replace(adapted, predictor=adapted.predictor.given(target.train, same_entities=True)))

@@ -14,12 +14,13 @@ from neurosym.settings import LOGIC
 from neurosym.studies.compare.report.plots import MOST_ROWS, Draw, lazily
 from neurosym.studies.compare.report.summary import measure_name
 from neurosym.studies.compare.report.tables import model_table
-from neurosym.studies.transfer.results import CONTROL, FAILING_DROP, SOURCE, TARGET, TransferRun
+from neurosym.studies.transfer.results import ADAPTED, CONTROL, FAILING_DROP, SOURCE, TARGET, TransferRun
 
 MOST_NAMED = 15
 _COLUMNS = (
     "Source: on source facts withheld from training. Target: on the new entities. Drop: the first minus the second. "
-    "Control: the same model, trained on the target's evidence alone, so only what lies above it was carried over. "
+    "Adapted: on the new entities, after the model has also learned from the target's evidence. "
+    "Control: the same kind of model, trained on that evidence alone, so only what lies above it was carried over. "
     f"A relation fails if it drops by more than {FAILING_DROP}."
 )
 _P = "p is the share of the target's other facts that is shown beside its evidence."
@@ -64,15 +65,22 @@ def _conclusions(run: TransferRun, tables: dict[str, pd.DataFrame]) -> Iterator[
             verdict = "No relation fails."
         else:
             verdict = "No drop can be measured: give both graphs false facts, or neither."
+        adapted = f"Adapted to the target's evidence, it reaches {number(overall[ADAPTED])}. " * _adapts(run, model)
         yield (
-            f"{model} goes from {number(overall[SOURCE])} on the source to {number(overall[TARGET])} on the target, "
-            f"where its control reaches {number(overall[CONTROL])}. {verdict}"
+            f"{model} goes from {number(overall[SOURCE])} on the source to {number(overall[TARGET])} on the target. "
+            f"{adapted}Its control, trained on the target alone, reaches {number(overall[CONTROL])}. {verdict}"
         )
+
+
+def _adapts(run: TransferRun, model: str) -> bool:
+    """A model with an entity table has learned the target's evidence from the start, and 0.2.0 adapted none."""
+    return run.record["models"][model]["fitted on"] == SOURCE and bool((run.metrics["subset"] == ADAPTED).any())
 
 
 def _by_relation(run: TransferRun, model: str, table: pd.DataFrame, title: str) -> Table:
     name, failing = Naming(run.names), set(run.failing(model))
-    rows = []
+    table, rows = table if _adapts(run, model) else table.drop(columns=ADAPTED), []
+    fewest = run.fewest_facts(model)
     for relation, row in zip(table.index, table.to_dict("records"), strict=True):
         label = Cell(f"{name(relation)} {FEW}" if row["true"] < FEWEST else name(relation))
         values = [Cell(signed(row[c]), row[c]) if c == "drop" else Cell.of(row[c], ".2f") for c in table.columns[1:]]
@@ -80,7 +88,8 @@ def _by_relation(run: TransferRun, model: str, table: pd.DataFrame, title: str) 
         if relation in failing:
             outcome = "fails"
         elif relation and row["drop"] > FAILING_DROP:
-            outcome = "too few facts"
+            side = TARGET if fewest[relation] == row["true"] else SOURCE
+            outcome = f"too few facts to tell: {fewest[relation]} in the {side}"
         rows.append([label, Cell.of(row["true"], ",.0f"), *values, Cell(outcome)])
     note = f"{FEW} Fewer than {FEWEST} true facts in the target." if (table["true"] < FEWEST).any() else ""
     return Table(title, ["relation", *table.columns, "outcome"], rows, has_total=True, note=note, counts=1)
@@ -88,8 +97,9 @@ def _by_relation(run: TransferRun, model: str, table: pd.DataFrame, title: str) 
 
 def _series(run: TransferRun) -> Iterator[tuple[str, str, pd.DataFrame]]:
     curve = run.curve()
-    for subset in (TARGET, CONTROL):
-        for predictor in (LOGIC, *run.models):
+    for subset in (TARGET, ADAPTED, CONTROL):
+        shown = [model for model in run.models if subset != ADAPTED or _adapts(run, model)]
+        for predictor in (LOGIC, *shown) if shown else ():
             own = curve[curve["predictor"] == predictor]
             own = own[own["subset"] == (TARGET if predictor == LOGIC else subset)]
             yield subset, predictor, own.set_index("p").reindex(run.record["fractions"])
@@ -98,8 +108,8 @@ def _series(run: TransferRun) -> Iterator[tuple[str, str, pd.DataFrame]]:
 def _over_p(run: TransferRun) -> Table:
     rows = []
     for subset, predictor, own in _series(run):
-        if (subset, predictor) != (CONTROL, LOGIC):
-            name = f"{predictor}, control" if subset == CONTROL else predictor
+        if subset == TARGET or predictor != LOGIC:
+            name = predictor if subset == TARGET else f"{predictor}, {subset}"
             rows.append([Cell(name), *map(Cell.of_mean, own["value"], own["deviation"])])
     columns = ["predictor", *(f"p = {p:g}" for p in run.record["fractions"])]
     spread = ", ± the deviation over folds" if len(run.record["sizes"]) > 1 else ""
@@ -107,10 +117,15 @@ def _over_p(run: TransferRun) -> Table:
 
 
 def _curve(run: TransferRun) -> Draw:
-    titles = {TARGET: "With the source", CONTROL: "Control: the target's evidence alone"}
-    panels: dict[str, dict[str, tuple[np.ndarray, ...]]] = {title: {} for title in titles.values()}
+    titles = {
+        TARGET: "With the source",
+        ADAPTED: "Adapted to the target",
+        CONTROL: "Control: the target's evidence alone",
+    }
+    panels: dict[str, dict[str, tuple[np.ndarray, ...]]] = {}
     for subset, predictor, own in _series(run):
-        panels[titles[subset]][predictor] = own.index.to_numpy(), own["value"].to_numpy(), own["deviation"].to_numpy()
+        line = own.index.to_numpy(), own["value"].to_numpy(), own["deviation"].to_numpy()
+        panels.setdefault(titles[subset], {})[predictor] = line
     return lazily("curves", panels, "p", measure_name(run.metric), points=True)
 
 

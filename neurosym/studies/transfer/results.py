@@ -12,7 +12,7 @@ from neurosym.settings import LOGIC, Validating
 from neurosym.storage.records import Choices, Stored
 from neurosym.studies.folders import RunFolder, with_overall
 
-SOURCE, TARGET, CONTROL = "source", "target", "control"
+SOURCE, TARGET, ADAPTED, CONTROL = "source", "target", "adapted", "control"
 FAILING_DROP = 0.25
 FEWEST_TO_FAIL = 3  # true facts in the source and in the target
 
@@ -91,7 +91,7 @@ class TransferRun(RunFolder):
         return self.record["metric"]
 
     def table(self, model: str, metric: str | None = None) -> pd.DataFrame:
-        """By relation: true target facts, source, target, drop, control and logic. The overall row is labelled None."""
+        """By relation: true target facts, source, target, drop, adapted, control and logic. The last row is overall."""
         rows = self.metrics[self.metrics["metric"] == (metric or self.metric)]
         own, logic = rows[rows["predictor"] == model], rows[(rows["predictor"] == LOGIC) & (rows["subset"] == TARGET)]
         relations = pd.Index(sorted(logic["relation"].dropna()))
@@ -100,18 +100,21 @@ class TransferRun(RunFolder):
             overall = chosen["relation"].isna()
             return [*chosen[~overall].set_index("relation")[name].reindex(relations), chosen.loc[overall, name].mean()]
 
-        table = pd.DataFrame(
-            {"true": column(logic, "true")} | {s: column(own[own["subset"] == s]) for s in (SOURCE, TARGET, CONTROL)}
-        )
+        subsets = {subset: column(own[own["subset"] == subset]) for subset in (SOURCE, TARGET, ADAPTED, CONTROL)}
+        table = pd.DataFrame({"true": column(logic, "true")} | subsets)
         table.insert(3, "drop", table[SOURCE] - table[TARGET])
         table[LOGIC] = column(logic)
         return with_overall(table.iloc[:-1].set_axis(relations), table.iloc[-1])
 
+    def fewest_facts(self, model: str) -> pd.Series:
+        """By relation, the true test facts of the source or of the target, whichever has fewer."""
+        rows = self.metrics[(self.metrics["predictor"] == model) & (self.metrics["metric"] == self.metric)]
+        return rows.groupby("relation")["true"].min()
+
     def failing(self, model: str) -> list[str]:
         """The relations that lose most of what the model had learned, the worst first."""
         table = self.table(model).iloc[:-1]
-        rows = self.metrics[(self.metrics["predictor"] == model) & (self.metrics["metric"] == self.metric)]
-        fewest = rows.groupby("relation")["true"].min().reindex(table.index)
+        fewest = self.fewest_facts(model).reindex(table.index)
         failed = table[(table["drop"] > FAILING_DROP) & (fewest >= FEWEST_TO_FAIL)]
         return list(failed.sort_values("drop", ascending=False, kind="stable").index)
 
