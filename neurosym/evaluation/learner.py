@@ -12,6 +12,7 @@ from uuid import uuid4
 from neurosym.data.facts import Facts, Vocabulary
 from neurosym.evaluation.fingerprints import fingerprint, with_attributes
 from neurosym.evaluation.leaks import Exposure
+from neurosym.evaluation.linked import avoids_links
 from neurosym.evaluation.predictor import Predictor
 from neurosym.progress import Advance, progress
 from neurosym.settings import Training
@@ -63,7 +64,13 @@ class Task:
     detected: Callable[[], str | None] | None = None
     """Gives the text of the rules that stand in for given ones, where the command has its own way to find them."""
     start: Start | None = None
+    may_avoid_links: bool = True
+    """Not where the model is for another graph, of whose split valid says nothing."""
     _done: dict[str, Fitted[Any]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def avoids_links(self) -> bool:
+        return self.may_avoid_links and avoids_links(self.train, self.valid)
 
     def fitted(self, learner: "Learner", share: float = 1.0) -> Fitted[Any]:
         """Each learner is fitted once, so that a part of another serves by itself too. `share` is of its time."""

@@ -258,3 +258,14 @@ def test_a_rule_of_two_facts_is_found_among_many_relations():
         ]
     rules = neurosym.mine_rules(pd.DataFrame(rows), whole=True, max_length=3).rules.query("relation == 'rare'")
     assert "rare(X,Y) :- r1(X,A), r2(B,A), r3(B,Y), #count{X;A;B;Y} = 4." in set(rules["rule"])
+
+
+def test_rules_that_derive_the_same_facts_count_once(write, facts):
+    """`a` and `b` hold of the same pairs, and `c` of others, but for one."""
+    given = [f"x{n} {body} y{n}" for n in range(20) for body in "ab"] + [f"x{n} c y{2 * n}" for n in range(20)]
+    train = Facts.of(facts(", ".join(given + [f"x{n} r z" for n in range(20)])))
+    text = "".join(f"r(X,Y) :- {body}(X,Y), #count{{X;Y}} = 2.  % confidence 0.5, support 1000000\n" for body in "abc")
+    model = RuleModel.of(ModelRules.read(find_rules(write("r.lp", text)), train), train, fading=1)
+    asked = Facts.of(facts("x1 r y1, x0 r y0"), train.vocabulary)
+    assert model.score(asked) == pytest.approx([3 / 4, 7 / 8], abs=1e-3)
+    assert model.merging(3).score(asked) == pytest.approx([1 / 2, 3 / 4], abs=1e-3)

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 import neurosym
 from neurosym import Splitting, Training
 from neurosym.evaluation.predictor import Queries
+from neurosym.models.hybrid import blending
 from neurosym.models.hybrid.blending import Examples
 from neurosym.models.hybrid.signals import Signals
 
@@ -34,11 +35,13 @@ def test_a_rule_with_a_confidence_gives_no_verdict(graph, write):
 def test_the_parts_add_up_to_the_score(graph):
     model = neurosym.train(graph(), "hybrid", training=WEAK, out="model")
     found = neurosym.predict("model", "next", object="e3_1", top=60)
-    assert found[["embedding", "graph", "mined"]].sum(axis=1).to_numpy() == pytest.approx(found["score"], abs=1e-3)
+    assert found[["embedding", "graph", "mined", "paths"]].sum(axis=1).to_numpy() == pytest.approx(
+        found["score"], abs=1e-3
+    )
     assert ":-" in found["why"][0]
     queries = Queries(model.predictor.vocabulary, 1, np.arange(60), "head")
     assert np.array_equal(neurosym.load_model("model").score_candidates(queries), model.score_candidates(queries))
-    signals, weights = Signals(model.predictor.parts, queries), np.linspace(-1, 1, 12)
+    signals, weights = Signals(model.predictor.parts, queries), np.linspace(-1, 1, 14)
     assert signals.weighed(weights) == pytest.approx(signals.at(*np.indices((60, 60))) @ weights, abs=1e-4)
 
 
@@ -76,3 +79,28 @@ def test_a_choice_of_two_is_a_logistic_regression():
     assert examples.fitted(np.zeros(3), 2.0) == pytest.approx(expected, abs=0.01)
     floored, at = Examples(signals, examples.offsets, examples.groups, floor=0.2), np.array([0.5, 0.1, -0.3])
     assert floored.loss(at)[1] == pytest.approx(approx_fprime(at, lambda w: floored.loss(w)[0], 1e-3), abs=0.1)
+
+
+def test_on_a_symmetric_star_it_does_not_rank_the_loop_of_the_hub_first(write):
+    out, back = ([form.format(n) for n in range(1200)] for form in ("hub r leaf{}\n", "leaf{} r hub\n"))
+    for part, lines in (("train", out + back[200:]), ("valid", back[:100]), ("test", back[100:200])):
+        write(f"star/{part}.txt", "".join(lines))
+    model = neurosym.train("star", "hybrid", training=Training(rank=8, epochs=2, max_length=1))
+    assert neurosym.predict(model, "r", object="hub", new=False, top=1)["subject"][0] != "hub"
+    assert model.record["test"]["mrr"] > 0.95
+
+
+def test_a_blend_that_fails_on_validation_gives_way_to_the_best_part(graph, monkeypatch):
+    monkeypatch.setattr(blending, "blend", lambda examples, size: np.zeros((size, 14)))
+    run = neurosym.compare(graph(), models="hybrid", training=WEAK)
+    overall = run.table("mrr", "all").iloc[-1]
+    assert overall["hybrid"] == pytest.approx(max(overall["paths"], overall["mined-rules"]), abs=0.02)
+    assert any("alone, which did better" in note for note in run.record["notes"])
+
+
+def test_only_a_part_that_tells_the_answer_shows_a_gain():
+    signals = np.random.default_rng(0).normal(size=(600, 10, 14)).astype(np.float32)
+    signals[:, 0, 13] += 2
+    examples = Examples(signals, np.zeros((600, 10), np.float32), np.zeros(600, int), floor=0)
+    assert blending.gain_from("paths", examples) > 0.5
+    assert blending.gain_from("mined", examples) < 0.002

@@ -31,9 +31,8 @@ def test_the_limit_of_a_container_counts(write, monkeypatch, own_groups, limits)
         memory.check_memory(GB // 4, "this", torch.device("cpu"))
 
 
-@pytest.mark.parametrize("model", ["complex", "paths"])
-def test_the_memory_of_the_gpu_counts_when_it_trains_there(graph, monkeypatch, model):
+def test_the_memory_of_the_gpu_counts_when_it_trains_there(graph, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: SimpleNamespace(total_memory=1000))
     with pytest.raises(UserError, match=r"that the GPU has\. .* --device cpu"):
-        neurosym.train(graph(), model, training=Training(rank=8))
+        neurosym.train(graph(), training=Training(rank=8))

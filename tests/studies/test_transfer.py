@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from sklearn.metrics import average_precision_score
 import neurosym
 from neurosym import FamilyShape, Training, TransferRun, UserError
 from neurosym.models.embeddings.devices import one_thread
-from neurosym.models.paths.training import Paths
+from neurosym.models.embeddings.learner import EmbeddingLearner
 from neurosym.studies.transfer import ahead
 
 QUICK = Training(rank=6, epochs=60, penalty=0.01)
@@ -60,7 +62,7 @@ def test_fits_in_other_processes_give_the_same_run(kin, monkeypatch):
     with one_thread():
         alone = run()
     monkeypatch.setattr(ahead, "thread_count", lambda: 2)
-    monkeypatch.setattr(Paths, "fit", None)  # in this process only
+    monkeypatch.setattr(EmbeddingLearner, "fit", None)  # in this process only
     pd.testing.assert_frame_equal(run(), alone)
 
 
@@ -68,8 +70,8 @@ def test_no_target_label_reaches_a_model(pair, write):
     source, target = pair
 
     def scores():
-        run = neurosym.transfer(source, target, "complex", training=QUICK)
-        return run.facts.query("predictor == 'complex'")["score"].to_numpy()
+        run = neurosym.transfer(source, target, ["complex", "paths", "mined-rules"], training=replace(QUICK, epochs=2))
+        return run.facts.query("predictor != 'logic'")["score"].to_numpy()
 
     before = scores()
     write(target / "valid.txt", "x0_0\tnear\tx5_1\n")
@@ -139,3 +141,24 @@ def test_a_saved_model_that_knows_test_facts_is_refused(graph):
         neurosym.compare(facts[::2], models=model)
     with pytest.raises(UserError, match="trained or tuned on"):
         neurosym.transfer(facts, facts.assign(object=facts["object"].to_numpy()[::-1]), model)
+
+
+@pytest.mark.parametrize("model", ["paths", "mined-rules", "saved"])
+def test_an_adapted_model_learns_a_relation_that_only_the_target_has(write, model):
+    """In both graphs r is symmetric. In the target, `back` is also the inverse of `forth`."""
+    for name in "ab":
+        mirrored = [(f"{name}{n} r x{name}{n}\n", f"x{name}{n} r {name}{n}\n") for n in range(100)]
+        if name == "b":
+            mirrored += [(f"b{n} forth xb{(n + 7) % 100}\n", f"xb{(n + 7) % 100} back b{n}\n") for n in range(100)]
+        held = {part: [pair[1] for pair in mirrored[first::8]] for first, part in enumerate(("valid", "test"))}
+        for part, lines in held.items():
+            write(f"{name}/{part}.txt", "".join(lines))
+        lines = [line for pair in mirrored for line in pair if line not in held["valid"] + held["test"]]
+        write(f"{name}/train.txt", "".join(lines))
+    if model == "saved":
+        neurosym.train("a", "paths", out="saved")
+    run = neurosym.transfer("a", "b", model)
+    table = run.table(run.models[0])
+    assert table.loc["back", "target"] < 0.5
+    assert table.loc[["back", "r"], "adapted"].min() > 0.95
+    assert "Adapted to the target's evidence" in repr(run)

@@ -2,13 +2,11 @@
 
 import time
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from neurosym.evaluation.learner import Fitted, Note, Task
-from neurosym.evaluation.linked import avoids_links
 from neurosym.evaluation.sampling import affordable
 from neurosym.evaluation.validation import Validation, is_labelled
 from neurosym.models.hybrid import blending
@@ -48,11 +46,7 @@ class Fitting:
         if is_labelled(train, valid):
             return blending.choices_of_labels(parts, valid)
         validation = Validation(train, valid, min(most, affordable(train.vocabulary)))
-        return blending.choices_of_answers(parts, validation, self._avoids_links)
-
-    @cached_property
-    def _avoids_links(self) -> bool:
-        return avoids_links(self.task.train, self.task.valid)
+        return blending.choices_of_answers(parts, validation, self.task.avoids_links)
 
     def _paths(self, embedding: Fitted[Any], rules: Fitted[Any]) -> Fitted[Any]:
         """A short training shows whether it adds to the other parts. Only then does it get the time that is left."""
@@ -89,7 +83,7 @@ class Fitting:
             ranking = blending.blend(self._examples(parts, MOST_FITTED), 2 * len(train.vocabulary.relations))
         if valid.has_false:
             calibration = blending.blend(blending.choices_of_labels(parts, valid), len(train.vocabulary.relations))
-        return Hybrid(parts, None, ranking, calibration, self._avoids_links)
+        return Hybrid(parts, None, ranking, calibration, self.task.avoids_links)
 
     def _no_worse(
         self, hybrid: Hybrid, fits: dict[str, Fitted[Any]], validation: Validation

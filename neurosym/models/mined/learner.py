@@ -10,7 +10,6 @@ from neurosym.errors import UserError, count
 from neurosym.evaluation.distances import steps_to_answers
 from neurosym.evaluation.leaks import Exposure
 from neurosym.evaluation.learner import Fitted, Learner, Note, Saved, Task
-from neurosym.evaluation.linked import avoids_links
 from neurosym.evaluation.validation import Validation, never_asked
 from neurosym.models.popularity import Popular
 from neurosym.reasoning.given import GivenRules
@@ -70,7 +69,7 @@ class MinedRules(Learner):
         start, validation, file = time.monotonic(), Validation(task.train, task.valid), self.rule_file
         model, cut_short = self._model(task, task.train)
         with task.progress(f"validate {self.name}", measured=False):
-            best, quality = _tuned(replace(model, avoids_links=avoids_links(task.train, task.valid)), validation)
+            best, quality = _tuned(replace(model, avoids_links=task.avoids_links), validation)
         choices: Choices = {"rules": best.size, "fading": best.fading, "popularity": best.popularity}
         choices |= {
             name: True

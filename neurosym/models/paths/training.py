@@ -15,7 +15,6 @@ from torch import Tensor
 from neurosym.data.facts import Facts, Ids
 from neurosym.errors import UserError
 from neurosym.evaluation.learner import Fitted, Note, Task
-from neurosym.evaluation.linked import avoids_links
 from neurosym.evaluation.validation import DIVERGED, MOST_VALIDATED, Validation
 from neurosym.models.embeddings.memory import check_memory
 from neurosym.models.embeddings.threads import side_by_side
@@ -47,7 +46,7 @@ class Course:
     def of(cls, task: Task, how: Paths) -> Self:
         train, valid = task.train, task.valid
         shape = task.start.predictor.network.shape if task.start else sizes.shape_for(train, valid, how)
-        return cls(task, how, shape, avoids_links(train, valid))
+        return cls(task, how, shape, task.avoids_links)
 
     @cached_property
     def _hiding(self) -> Hiding:

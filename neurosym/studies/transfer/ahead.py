@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from neurosym.data.facts import Facts
@@ -32,7 +32,8 @@ class _Started(Task):
 
 
 def _fit(learner: Learner, train: Facts, valid: Facts, seed: int) -> Fitted[Any]:
-    return Task(train, valid, seed, progress=lambda *_, **__: nullcontext(lambda share, status: None)).fitted(learner)
+    task = Task(train, valid, seed, may_avoid_links=False)
+    return replace(task, progress=lambda *_, **__: nullcontext(lambda share, status: None)).fitted(learner)
 
 
 def _suits_one_core(learner: Learner) -> bool:
@@ -47,14 +48,14 @@ def starting_ahead(plan: Plan, seed: int) -> Iterator[Starter]:
     """A single fold has too few fits to pay for the processes."""
     workers = min(thread_count(), MOST_WORKERS)
     if workers == 1 or len(plan.folds) == 1 or len(plan.source) > MOST_FACTS:
-        yield lambda train, valid, learners: Task(train, valid, seed)
+        yield lambda train, valid, learners: Task(train, valid, seed, may_avoid_links=False)
         return
     pool = local_pool(workers)
 
     def started(train: Facts, valid: Facts, learners: Iterable[Learner]) -> Task:
         suited = {learner.fingerprint(): learner for learner in learners if _suits_one_core(learner)}
         fits = {key: pool.submit(_fit, learner, train, valid, seed) for key, learner in suited.items()}
-        return _Started(train, valid, seed, fits=fits)
+        return _Started(train, valid, seed, may_avoid_links=False, fits=fits)
 
     try:
         yield started

@@ -148,5 +148,5 @@ def _adapted(learner: Learner, fitted: Fitted[Any], source: Split, target: Split
     """Trained on with the facts of both graphs, so that it learns the target's and does not forget the source's."""
     earlier = learner.reusable(fitted.predictor, jointly.train.vocabulary)
     start = None if earlier is None else Start(earlier, fitted.choices, source.train)
-    adapted = Task(jointly.train, jointly.valid, jointly.seed, start=start).fitted(learner)
+    adapted = Task(jointly.train, jointly.valid, jointly.seed, start=start, may_avoid_links=False).fitted(learner)
     return Pretrained(replace(adapted, predictor=adapted.predictor.given(target.train, same_entities=True)))
