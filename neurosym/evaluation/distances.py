@@ -5,7 +5,7 @@ import numpy as np
 from neurosym.data.facts import Facts
 
 SAMPLED = 256  # facts of valid
-COVERED = 0.9
+COVERED = 0.95
 
 
 def steps_to_answers(train: Facts, valid: Facts, most: int) -> int:
