@@ -44,6 +44,7 @@ from .settings import Reasoning as Reasoning
 from .settings import Splitting as Splitting
 from .settings import Training as Training
 from .studies.compare.command import compare as compare
+from .studies.compare.pooling import Pool as Pool
 from .studies.compare.results import Run as Run
 from .studies.completion.command import Completion as Completion
 from .studies.completion.command import complete as complete

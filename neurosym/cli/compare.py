@@ -14,6 +14,7 @@ from neurosym.report.terminal import (
     printable,
     say,
     show_conclusions,
+    show_document,
     show_findings,
     show_notes,
     show_table,
@@ -39,6 +40,7 @@ def compare(
     max_gap: Annotated[
         float | None, Option(metavar="X", help="Exit with 1 if a model's gap on what follows exceeds X.")
     ] = None,
+    runs: Annotated[int, Option(metavar="N", help="Train each model from N seeds, and pool the results.")] = 1,
     out: shared.RunFolder = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
@@ -60,16 +62,21 @@ def compare(
             types=types,
             split=split,
             test_facts=test_facts,
+            runs=runs,
             seed=seed,
             reasoning=reasoning,
             training=training,
             out=out,
             overwrite=overwrite,
         )
-    show_run(run)
+    if runs == 1:
+        show_run(run)
+    else:
+        show_document(run.document())
     say(f"\nReport: {out / 'report.html'}")
     if max_gap is not None:
-        raise Exit(int(_exceeds(run, max_gap)))
+        exceeded = [_exceeds(each, max_gap) for each in ([run] if runs == 1 else run.runs.values())]
+        raise Exit(int(any(exceeded)))
 
 
 def _exceeds(run: "neurosym.Run", max_gap: float) -> bool:
@@ -127,7 +134,7 @@ def report(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Rebuild the report of a run, set several side by side, or export tables and charts."""
-    runs = [run.parent if run.name in ("report.html", "run.json", "sweep.json") else run for run in runs]
+    runs = [run.parent if run.name in ("report.html", "run.json", "runs.json", "sweep.json") else run for run in runs]
     suffix = out.suffix.lower() if out else ""
     if format is None and (out is None or suffix in (".pdf", ".png")):
         format = cast(Format, suffix[1:] or "html")

@@ -76,7 +76,7 @@ class _StoredModel(ModelRecord):
     names: NotRequired[dict[str, str]]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TrainedModel:
     """A predictor that matches entities and relations by label."""
 
@@ -92,6 +92,11 @@ class TrainedModel:
     @property
     def name(self) -> str:
         return self.record["model"]
+
+    def __repr__(self) -> str:
+        test = self.record.get("test", {})
+        figures = "".join(f", test {name.upper()} {test[name]:.3f}" for name in ("mrr", "ap") if name in test)
+        return f"<TrainedModel {self.name} of {self.record['data']['name']}{figures}>"
 
     @property
     def dataset(self) -> Dataset:

@@ -1,7 +1,10 @@
 """Why one fact has its verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from neurosym.data.facts import Facts, Triples
 from neurosym.reasoning.clingo.groups import solving_groups
@@ -33,16 +36,32 @@ class Explanation:
     def __str__(self) -> str:
         verdict = "both true and false: a conflict" if self.verdict == "conflict" else self.verdict
         lines = [f"{self.statement} is {verdict}.", *(f"\n{proof}" for proof in self.proofs)]
-        if self.forced_by:
-            lines.append("\nIt is so in every world that fits the rules and these observed facts, each of them needed:")
-            lines += [f"  {statement}" for statement in self.forced_by]
-        elif self.forced_by is not None:
-            lines.append("\nIt is so in every world that fits the rules, whatever is observed.")
+        if self.forced_by is not None:
+            lines.append(f"\n{forced_text(self.forced_by)}")
         elif self.verdict == "unknown" and not self.clashes:
             lines.append("Neither it nor its negation follows from the rules and the evidence.")
         for clash in self.clashes:
             lines.append(f"Clash: {clash.summary}: {', '.join(clash.witnesses)}")
         return "\n".join(lines)
+
+
+def forced_text(forcing: Sequence[str]) -> str:
+    """It follows the verdict."""
+    if not forcing:
+        return "The rules alone force that, whatever is observed."
+    lines = (f"  {statement}" for statement in forcing)
+    return "\n".join(["No single rule proves that, but the rules and these observed facts force it:", *lines])
+
+
+def forcing_facts_of(program: Program, evidence: Facts, verdicts: Facts, caps: Reasoning) -> list[list[str]]:
+    """For each verdict that rests on all worlds, a minimal set of observed facts that forces it."""
+    groups = [group for group in solving_groups(program, evidence, verdicts.triples) if len(group.questions)]
+    rows = [np.flatnonzero(verdicts.among(group.questions)) for group in groups]
+    found = forcing_facts(
+        program, [(g, program.atoms(verdicts[own])) for g, own in zip(groups, rows, strict=True)], caps
+    )
+    by_row = dict(zip(np.concatenate(rows).tolist(), found, strict=True))
+    return [by_row[row] for row in range(len(verdicts))]
 
 
 def explain_fact(theory: Theory, evidence: Facts, question: Triples, caps: Reasoning) -> Explanation:
@@ -65,8 +84,10 @@ def explain_fact(theory: Theory, evidence: Facts, question: Triples, caps: Reaso
     proofs = prove_from_goals(settled, evidence, goals, caps)
     if proofs:
         return replace(explanation, proofs=tuple(proofs.values()))
-    group = next(group for group in solving_groups(program, evidence, question) if len(group.questions))
-    return replace(explanation, forced_by=tuple(forcing_facts(program, group, goals[0], caps)))
+    [forcing] = forcing_facts_of(
+        program, evidence, Facts(question.vocabulary, question.ids, np.array([goals[0].true])), caps
+    )
+    return replace(explanation, forced_by=tuple(forcing))
 
 
 def _has_one_world(program: Program) -> bool:

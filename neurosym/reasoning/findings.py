@@ -99,23 +99,36 @@ def clashes(program: Program, impossible: Sequence[Group], caps: Reasoning) -> F
             scope = f" about the group of {program.vocabulary.entities[group.entities[0]]}"
         if number < MOST_CLASHES_TRACED:
             with suppress(CapExceeded):
-                witnesses = forcing_facts(program, group, None, _brief(caps))
+                [witnesses] = forcing_facts(program, [(group, [None])], _brief(caps))
         summary = f"no world fits the rules and the facts{scope}, so those verdicts are unknown"
         listed.append(Finding("clash", summary, tuple(witnesses)))
     return Findings(tuple(listed), {"clash": len(impossible)} if impossible else {})
 
 
-def forcing_facts(program: Program, group: Group, goal: Atom | None, caps: Reasoning) -> list[str]:
-    """A minimal set of observed facts with which every world has `goal` or, without a goal, no world is left."""
-    facts = group.evidence
-    optional = [
-        f"{{ _given({number},{int(true)}) }}. {statement} :- _given({number},{int(true)}).\n"
-        for number, (statement, true) in enumerate(zip(program.statements(facts), facts.labels, strict=True))
-    ]
-    denial = f"_question({','.join(goal.terms)}). :- {goal.code()}.\n" if goal else ""
-    data = "".join(optional) + denial + program.data(facts[:0], group.entities)
-    [answer] = solve("core", program.code(prune=True), [data], caps)
-    return [str(atom) for atom in program.atoms(facts[[int(row[0]) for row in rows(answer or "", "_given")]])]
+def forcing_facts(
+    program: Program, asked: Sequence[tuple[Group, Sequence[Atom | None]]], caps: Reasoning
+) -> list[list[str]]:
+    """For each goal of each group, a minimal set of observed facts with which every world has it.
+
+    For the goal None, it is a set with which no world is left.
+    """
+    inputs, found = [], []
+    for group, goals in asked:
+        facts = group.evidence
+        lines = [
+            f"{{ _given({number},{int(true)}) }}. {statement} :- _given({number},{int(true)})."
+            for number, (statement, true) in enumerate(zip(program.statements(facts), facts.labels, strict=True))
+        ]
+        for number, goal in enumerate(goals):
+            lines.append(f"{{ _goal({number}) }}.")
+            lines += [f"_question({','.join(goal.terms)}). :- _goal({number}), {goal.code()}."] if goal else []
+        inputs.append("\n".join([*lines, program.data(facts[:0], group.entities)]))
+    for (group, goals), answer in zip(asked, solve("core", program.code(prune=True), inputs, caps), strict=True):
+        pairs = rows(answer or "", "_given")
+        for number in range(len(goals)):
+            chosen = [int(fact) for goal, fact in pairs if int(goal) == number]
+            found.append([str(atom) for atom in program.atoms(group.evidence[chosen])])
+    return found
 
 
 def _brief(caps: Reasoning) -> Reasoning:

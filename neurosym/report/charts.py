@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
@@ -21,6 +22,7 @@ from neurosym.report.document import signed
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c8c8c"]
 _DASHES = ["-", "--", "-.", ":"]
 _LONGEST_LABEL = 60
+_STAR = "chosen on validation"
 _CHARACTER, _ROW = 0.072, 0.22  # inches
 # Labels are users' text: no math parsing. Text stays text in the SVG, and ids do not change between runs.
 _STYLE: dict[Any, Any] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "neurosym"}
@@ -29,6 +31,7 @@ _STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "legend.frameon
 _NO_DATES = {"svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]), "pdf": dict.fromkeys(["CreationDate"])}
 
 Curves = Mapping[str, tuple[np.ndarray, ...]]  # by predictor, logic first: x, y and perhaps y's deviation
+Chosen = Mapping[tuple[str, str], Sequence[float]]  # by panel and predictor: the x that validation chose in some run
 _PANELS_IN_A_ROW, _MOST_TICKS = 3, 10
 
 
@@ -47,16 +50,16 @@ def _shortened(label: str, longest: int = _LONGEST_LABEL) -> str:
     return label if len(label) <= longest else f"{label[: longest // 3]}…{label[longest // 3 - longest + 1 :]}"
 
 
-def _by_row(labels: Sequence[str], width: float, title: str, top: float = 0.6, right: float = 0.2) -> Axes:
+def _by_row(labels: Sequence[str], width: float, title: str, right: float = 0.2, row: float = _ROW) -> Axes:
     """Axes with a labelled row for each item. Margins are reckoned from the text: measuring it is slow."""
     shown = list(map(_shortened, labels))
-    left, height = _CHARACTER * max(map(len, shown)) + 0.3, _ROW * len(shown)
-    size = (max(left + width + right, _CHARACTER * 1.2 * len(title) + 0.2), height + top + 0.1)
+    left, height = _CHARACTER * max(map(len, shown)) + 0.3, row * len(shown)
+    size = (max(left + width + right, _CHARACTER * 1.2 * len(title) + 0.2), height + 0.7)
     figure = Figure(figsize=size)
     figure.text(0.1 / size[0], 1 - 0.06 / size[1], title, va="top", weight="bold")
     axes = figure.add_axes((left / size[0], 0.1 / size[1], width / size[0], height / size[1]))
-    for row, label in enumerate(shown):
-        axes.text(-0.08 / width, row + 0.5, label, ha="right", va="center", transform=axes.get_yaxis_transform())
+    for place, label in enumerate(shown):
+        axes.text(-0.08 / width, place + 0.5, label, ha="right", va="center", transform=axes.get_yaxis_transform())
     axes.set(ylim=(len(shown), 0), xticks=[], yticks=[], frame_on=False)
     return axes
 
@@ -90,10 +93,12 @@ def stacked_bars(shares: pd.DataFrame, remarks: Sequence[str], title: str) -> Fi
     return _figure(axes)
 
 
-def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, points: bool = False) -> Figure:
+def curves(
+    panels: Mapping[str, Curves], x: str, y: str, log: bool = False, points: bool = False, chosen: Chosen | None = None
+) -> Figure:
     """A panel for each subset of the facts. With `points`, each x was measured by itself."""
     names = list(next(iter(panels.values())))
-    legend = _CHARACTER * max(len(_shortened(name, 24)) for name in names) + 0.7
+    legend = _CHARACTER * max(len(_shortened(name, 24)) for name in [*names, _STAR if chosen else ""]) + 0.7
     rows = math.ceil(len(panels) / _PANELS_IN_A_ROW)
     columns = math.ceil(len(panels) / rows)
     figure = Figure(figsize=(3.6 * columns + legend + 0.4, max(2.9 * rows, 0.2 * len(names))), layout="constrained")
@@ -101,9 +106,12 @@ def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, poin
     for number, (title, lines) in enumerate(panels.items()):
         axes, handles = figure.add_subplot(rows, columns, number + 1), []
         marks = cycle("os^vD<>")  # hollow and unlike, so that equal results do not hide each other
-        for (xs, ys, *spread), (colour, dash) in zip(lines.values(), cycle(styles)):
+        for (name, (xs, ys, *spread)), (colour, dash) in zip(lines.items(), cycle(styles)):
             marker = next(marks) if points else ""
             handles += axes.plot(xs, ys, color=colour, linestyle=dash, marker=marker, markersize=4, fillstyle="none")
+            if chosen:
+                is_chosen = np.isin(xs, chosen.get((title, name), []))
+                axes.plot(xs[is_chosen], ys[is_chosen], "*", color=colour, markersize=11, clip_on=False)
             for deviation in spread:
                 axes.vlines(xs, ys - deviation, ys + deviation, colour, linewidth=0.8)
         axes.set_ylabel(y if number % columns == 0 else "")
@@ -118,14 +126,30 @@ def curves(panels: Mapping[str, Curves], x: str, y: str, log: bool = False, poin
             axes.set_xticks(measured, [f"{value:g}" for value in measured])
         elif points and (measured % 1 == 0).all():
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    if chosen:
+        handles, names = (
+            [*handles, Line2D([], [], marker="*", markersize=11, color="grey", linestyle="")],
+            [*names, _STAR],
+        )
     figure.legend(handles, [_shortened(name, 24) for name in names], loc="outside right center")
     return figure
 
 
-def dots(means: pd.Series, deviations: pd.Series, title: str) -> Figure:
-    axes = _by_row(list(means.index), 4, title)
-    heights = np.arange(len(means)) + 0.5
-    axes.errorbar(means, heights, xerr=deviations.fillna(0), fmt="o", color=COLOURS[0], clip_on=False)
+def dots(means: pd.Series | pd.DataFrame, deviations: pd.Series | pd.DataFrame, title: str) -> Figure:
+    """A dot in each row for each column."""
+    means, deviations = pd.DataFrame(means), pd.DataFrame(deviations).fillna(0)
+    names = [_shortened(str(name), 24) for name in means.columns]
+    legend = _CHARACTER * max(map(len, names)) + 0.8 if len(names) > 1 else 0.2
+    axes = _by_row(list(means.index), 4, title, right=legend, row=_ROW * max(len(names) / 3, 1))
+    handles: list[Any] = []
+    for number, (colour, marker) in zip(range(len(names)), zip(cycle(COLOURS), cycle("os^vD<>P")), strict=False):
+        heights = np.arange(len(means)) + 0.15 + 0.7 * (number + 0.5) / len(names)
+        spread, size = deviations.iloc[:, number], 6 if len(names) == 1 else 4
+        style: dict[str, Any] = {"fmt": marker, "markersize": size, "color": colour, "clip_on": False}
+        handles.append(axes.errorbar(means.iloc[:, number], heights, xerr=spread, **style))
+    if len(names) > 1:
+        axes.hlines(range(1, len(means)), 0, 1, "#e9ebf0", linewidth=0.8)
+        axes.figure.legend(handles, names, loc="upper right")
     axes.set(xlim=(0, 1), xticks=np.linspace(0, 1, 6))
     axes.xaxis.tick_top()
     axes.grid(axis="x", color="#e9ebf0")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 OVERALL = "overall"
@@ -68,6 +69,8 @@ class Table:
     note: str = ""
     counts: int = 0
     """This many columns after the first hold counts, which a narrow screen does without."""
+    unlisted: "pd.DataFrame | None" = field(default=None, compare=False)
+    """The names of the subject, relation and object of the facts that it has no room for. The page searches them."""
 
     @property
     def numeric(self) -> list[bool]:
@@ -76,6 +79,10 @@ class Table:
     @property
     def judged(self) -> list[bool]:
         return [any(row[column].lines for row in self.rows) for column in range(len(self.columns))]
+
+    @property
+    def with_gaps(self) -> list[bool]:
+        return [any(row[column].gap is not None for row in self.rows) for column in range(len(self.columns))]
 
     def texts(self) -> list[list[str]]:
         """The header, then the rows."""
@@ -89,8 +96,6 @@ class Section:
     charts: Sequence[str] = ()
     """Names among the document's charts. One that it lacks is passed over."""
     tables: Sequence[Table] = ()
-    on_top: bool = False
-    """On the page it follows the opening sentences, before the protocol."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,8 @@ class Document:
     sections: Sequence[Section]
     charts: Mapping[str, Callable[[], "Figure"]]
     versions: Mapping[str, str] = field(default_factory=dict)
+    folded: Sequence[str] = ()
+    """Those of the sentences that the page shows on request."""
 
     @property
     def main_tables(self) -> list[Table]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from neurosym.storage.files import current
-from neurosym.storage.migrations import MODEL_FILE, RUN_FILE, SWEEP_FILE, upgraded
+from neurosym.storage.migrations import MODEL_FILE, POOL_FILE, RUN_FILE, SWEEP_FILE, upgraded
 
 MODELS_FOLDER, NEW_MODELS_FOLDER, TRIALS_FOLDER = "models", "new-models", "trials"
 REPORT_FILE, CHECKPOINT_FILE = "report.html", "checkpoint.safetensors"
@@ -23,6 +23,11 @@ def written_files(folder: Path) -> Iterator[Path]:
     if _record(folder / SWEEP_FILE) is not None:
         yield from (folder / name for name in SWEEP_FILES)
         yield from (file for file in folder.glob(f"{TRIALS_FOLDER}/*.json") if re.fullmatch("[0-9a-f]{32}", file.stem))
+    if (pool := _record(folder / POOL_FILE)) is not None:
+        yield from (folder / POOL_FILE, folder / REPORT_FILE)
+        for inner in folder.glob("seed-*"):
+            if inner.name in pool.get("runs", ()) and not inner.is_symlink():
+                yield from written_files(inner)
     yield from _listed(folder / MODEL_FILE)
     if (folder / CHECKPOINT_FILE).exists():
         from neurosym.storage.arrays import is_checkpoint  # `--help` starts without NumPy

@@ -9,7 +9,7 @@ import numpy as np
 from neurosym.settings import Training
 from neurosym.storage.arrays import Arrays
 
-RUN_FILE, MODEL_FILE, SWEEP_FILE = "run.json", "model.json", "sweep.json"
+RUN_FILE, MODEL_FILE, SWEEP_FILE, POOL_FILE = "run.json", "model.json", "sweep.json", "runs.json"
 
 _RUN_TABLES = ("metrics", "facts", "differences", "patterns", "proofs", "rivals", "contradictions", "names")
 _TRANSFER_TABLES = ("metrics", "facts", "folds", "names")

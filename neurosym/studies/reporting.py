@@ -5,20 +5,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from neurosym.data.formats.writing import TABLE_SUFFIXES, inert_csv, write_table
 from neurosym.errors import UserError, unknown
 from neurosym.progress import progress
 from neurosym.report import exports
+from neurosym.report.latex import latex
 from neurosym.report.privacy import short_names
 from neurosym.report.reportable import Reportable
 from neurosym.settings import ChartFormat, ReportFormat, check_choice
 from neurosym.storage.files import PathLike, replacing, write_text
 from neurosym.storage.manifests import REPORT_FILE, written_files
-from neurosym.storage.migrations import RUN_FILE, SWEEP_FILE
+from neurosym.storage.migrations import POOL_FILE, RUN_FILE, SWEEP_FILE
 from neurosym.storage.outputs import output_file
 from neurosym.storage.records import Stored, read_record
-from neurosym.studies.compare.pooling import pool
+from neurosym.studies.compare.pooling import Pool, pool
 from neurosym.studies.compare.results import Run
 from neurosym.studies.folders import Names, RunFolder, files_among, names_table
 from neurosym.studies.sweep.results import SweepRun
@@ -70,7 +72,7 @@ def make_report(
         elif format in ("csv", "json"):
             text = inert_csv(report.as_table()) if format == "csv" else exports.as_json(report.as_mapping())
         else:
-            text = (exports.markdown if format == "markdown" else exports.latex)(report.document())
+            text = (exports.markdown if format == "markdown" else latex)(report.document())
         if output and plain_suffix(output.path) in (".tsv", ".xlsx", ".parquet"):
             write_table(report.as_table(), output.path)
         elif output:
@@ -139,17 +141,26 @@ def save_charts(
 def _loaded(folder: Path) -> Reportable:
     if folder / SWEEP_FILE in written_files(folder):
         return SweepRun.load(folder)
+    if folder / POOL_FILE in written_files(folder):
+        return Pool.load(folder)
     is_transfer = read_record(folder / RUN_FILE, "run", Stored).get("kind") == "transfer"
     return TransferRun.load(folder) if is_transfer else Run.load(folder)
+
+
+def _named(run: Any, names: Names) -> Any:
+    if isinstance(run, Pool):
+        return replace(run, runs={name: _named(each, names) for name, each in run.runs.items()})
+    if not isinstance(run, RunFolder):
+        return run
+    labels = [*run.record["data"]["relations"], *run.facts["subject"], *run.facts["object"]]
+    return replace(run, names=names_table(names, labels))
 
 
 def _opened(runs: Runs, names: Names | None) -> Reportable:
     opened, short = {}, short_names(str(run) for run in _listed(runs) if not isinstance(run, Reportable))
     for number, given in enumerate(_listed(runs), start=1):
         run = given if isinstance(given, Reportable) else _loaded(Path(given))
-        if names is not None and isinstance(run, RunFolder):
-            labels = [*run.record["data"]["relations"], *run.facts["subject"], *run.facts["object"]]
-            run = replace(run, names=names_table(names, labels))
+        run = run if names is None else _named(run, names)
         opened[f"run {number}" if isinstance(given, Reportable) else short.get(str(given), str(given))] = (
             run.shareable()
         )
@@ -159,5 +170,5 @@ def _opened(runs: Runs, names: Names | None) -> Reportable:
         return opened.popitem()[1]
     comparisons = {name: run for name, run in opened.items() if isinstance(run, Run)}
     for name in opened.keys() - comparisons.keys():
-        raise UserError(f"{name} is a sweep or a transfer, which is reported by itself.")
+        raise UserError(f"{name} is a sweep, a transfer or a set of runs, which is reported by itself.")
     return pool(comparisons)

@@ -17,7 +17,7 @@ def run(awkward_run):
 def test_html_is_rebuilt_from_the_folder_and_works_offline(run):
     page = neurosym.make_report(run)
     assert page == (run / "report.html").read_text(encoding="utf-8")
-    assert page.count("<script") == 1
+    assert page.count("<script>") == 1
     assert ">$x_1$</text>" in page
     assert "<td>&lt;script&gt;alert(1)&lt;/script&gt;" in page
 
@@ -49,7 +49,7 @@ def test_what_is_not_a_run():
 def test_charts_as_files(run, cli):
     assert cli("report", run, "--format", "png", "--out", "charts").code == 0
     names = {path.stem for path in Path("charts").iterdir() if path.read_bytes().startswith(b"\x89PNG")}
-    assert names == {"gaps", "coverage", "depth", "patterns", "precision-recall", "attention"}
+    assert names == {"gaps", "coverage", "patterns", "precision-recall", "attention"}
     assert cli("report", run, "--out", "figure.pdf", "--chart", "coverage").code == 0
     assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
     assert [cli("report", run, "--out", name).code for name in ("figure.pdf", "figure.docx")] == [2, 2]

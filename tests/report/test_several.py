@@ -1,5 +1,6 @@
 import io
 import statistics
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -37,3 +38,39 @@ def test_other_training_facts_are_no_other_seed(graph, write):
         write(train, train.read_text() + f"e0_0\tnear\te{5 if name == 'a' else 6}_0\n")
         neurosym.compare(name, training=Training(rank=2, epochs=1), out=f"run-{name}")
     assert set(pd.read_csv(io.StringIO(neurosym.make_report(["run-a", "run-b"], "csv")))["seeds"]) <= {0, 1}
+
+
+def test_runs_trains_several_seeds_and_pools_them_by_rule(graph, write, cli):
+    options = graph(), "--rules", write("r.lp", "symmetric(near).\ntransitive(near).\n"), "--rank", 1
+    result = cli("compare", *options, "--runs", 3, "--training-seed", 4, "--out", "all")
+    runs = [neurosym.Run.load(f"all/seed-{seed}") for seed in (4, 5, 6)]
+    alone = neurosym.compare("graph", "r.lp", training=Training(rank=1, seed=5))
+    pd.testing.assert_frame_equal(alone.table(), runs[1].table())
+
+    def best(run):
+        rivals = run.rivals.query("rank == 1")
+        return dict(
+            zip(map(tuple, rivals[["side", "subject", "relation", "object"]].to_numpy()), rivals["rival"], strict=True)
+        )
+
+    answers = list(map(best, runs))
+    differing = sum(len({each.get(query) for each in answers}) > 1 for query in set().union(*answers))
+    assert 0 < differing < 100
+    assert f"disagree on the best answer for {differing / 100:.1%} of the 100 test queries" in result.out
+    values = [run.scorecard.query("predictor == 'complex' and rule == 'all rules'")["mrr"].item() for run in runs]
+    text = cli("report", "all", "--format", "markdown").out
+    [row] = [line for line in text.splitlines() if line.startswith("| all rules")]
+    assert f"{statistics.mean(values):.3f} ± {statistics.stdev(values):.3f}" in row
+    assert "by proof depth" in text
+    assert Path("all/charts/rules.pdf") in neurosym.save_charts("all", "all/charts")
+
+
+def test_fewer_runs_replace_more_and_spare_other_files(graph, write):
+    how = Training(rank=2, epochs=1)
+    neurosym.compare(graph(), runs=3, training=how, out="all")
+    mine = write("all/seed-2/mine.txt", "kept")
+    with pytest.raises(neurosym.UserError, match="already exists"):
+        neurosym.compare("graph", runs=2, training=how, out="all")
+    assert list(neurosym.compare("graph", runs=2, training=how, out="all", overwrite=True).runs) == ["seed-0", "seed-1"]
+    assert list(mine.parent.iterdir()) == [mine]
+    assert list(neurosym.Pool.load("all").runs) == ["seed-0", "seed-1"]

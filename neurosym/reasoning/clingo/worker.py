@@ -45,10 +45,16 @@ class Solver(clingo.Application):
 
 
 def core(files: list[str]) -> list[str]:
-    """A minimal set of `_given(number, truth)` atoms that leaves no answer set, with true facts preferred."""
+    """For each `_goal`, a minimal set of `_given(number, truth)` atoms that leaves no answer set with it.
+
+    True facts are preferred. Each is returned as `_given(goal, number)`.
+    """
     control = clingo.Control(["--warn=none"])
     ground(control, files)
-    given = {atom.literal: atom.symbol for atom in control.symbolic_atoms.by_signature("_given", 2)}
+    given, goals = (
+        {atom.literal: atom.symbol for atom in control.symbolic_atoms.by_signature(*signature)}
+        for signature in (("_given", 2), ("_goal", 1))
+    )
 
     def refuted(assumed: list[int]) -> bool:
         return bool(control.solve(assumptions=assumed).unsatisfiable)
@@ -62,9 +68,12 @@ def core(files: list[str]) -> list[str]:
         return of_second if of_second and refuted(base + of_second) else needed(base + of_second, first) + of_second
 
     true_first = sorted(given, key=lambda literal: (-given[literal].arguments[1].number, given[literal]))
-    return (
-        [str(given[literal]) for literal in needed([], true_first)] if refuted(true_first) and not refuted([]) else []
-    )
+    found = []
+    for goal, own in goals.items():
+        if refuted([goal, *true_first]) and not refuted([goal]):
+            numbers = (given[literal].arguments[0] for literal in needed([goal], true_first))
+            found += [f"_given({own.arguments[0]},{number})" for number in numbers]
+    return found
 
 
 def call(folder: Path) -> None:

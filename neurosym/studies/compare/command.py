@@ -1,58 +1,44 @@
-"""The main job: deduce, train, and measure the gap."""
+"""The main job: which models are compared, in one run or in several."""
 
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal, overload
 
 import pandas as pd
 
 from neurosym.catalogue import Data, load_data, names_and_types
-from neurosym.consequences.results import Results, results
-from neurosym.consequences.sample import NO_SCORECARD, Sample, sample_consequences
 from neurosym.data.types import TypeSource
 from neurosym.errors import UserError
-from neurosym.evaluation.evaluate import Evaluation, Evaluator, evaluate
-from neurosym.evaluation.intervals import differences
-from neurosym.evaluation.learner import Fitted, Learner, Pretrained
-from neurosym.evaluation.metrics import measure
-from neurosym.evaluation.sampling import sample_record
-from neurosym.evaluation.validation import is_labelled, is_ranked
-from neurosym.mining.found import Found
-from neurosym.mining.patterns import describe
-from neurosym.models.bound import DETECTED_FILE, Bound, logic_bound
+from neurosym.evaluation.learner import Learner, Pretrained
+from neurosym.evaluation.validation import is_labelled
 from neurosym.models.choices import Models, by_name, is_untrained, listed_models, model_files
-from neurosym.models.embeddings.attention import attention_shares
 from neurosym.models.external.pretrained import listed_scores, pretrained
-from neurosym.models.folder import FACTS_FILE, TrainedModel
-from neurosym.models.logic import Logic
-from neurosym.models.popularity import Popularity
 from neurosym.models.registry import learner_for
-from neurosym.models.taught.learner import SUFFIX, TaughtLearner, is_taught
-from neurosym.models.taught.predictor import Taught
-from neurosym.progress import part, progress
-from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.given import Rules
-from neurosym.settings import LOGIC, POPULARITY, Reasoning, SampleSize, Splitting, Training, check_test_facts
-from neurosym.storage.files import PathLike, write_text
-from neurosym.storage.manifests import MODELS_FOLDER, written_files
-from neurosym.storage.migrations import MODEL_FILE, RUN_FILE, newest_format
+from neurosym.settings import Reasoning, SampleSize, Splitting, Training, check_range, check_settings, check_test_facts
+from neurosym.storage.files import PathLike
+from neurosym.storage.manifests import REPORT_FILE
+from neurosym.storage.migrations import POOL_FILE
 from neurosym.storage.outputs import OutputFolder, output_folder
-from neurosym.studies.compare.diagnosis import diagnose
-from neurosym.studies.compare.results import Run, RunRecord, precision_record, typing_record
-from neurosym.studies.experiment import Experiment
+from neurosym.studies.compare.comparison import Comparison
+from neurosym.studies.compare.pooling import Pool, pool
+from neurosym.studies.compare.results import Run
+from neurosym.studies.experiment import Experiment, training_seed
 from neurosym.studies.folders import Names, files_among, names_table
 from neurosym.studies.reporting import write_report
 
 PAPER_MODELS = ("cp", "rescal", "transe", "f", "distmult", "complex")
 SMALL = 250_000  # training facts: up to this many labelled ones, all six models are trained by default
 
+MOST_RUNS = 100
+
 ScoreLists = Mapping[str, PathLike | pd.DataFrame]
 
 
-def compare(
+@overload
+def compare(data: Data, rules: Rules = (), models: Models = (), *, runs: Literal[1] = 1, **options: Any) -> Run: ...
+@overload
+def compare(data: Data, rules: Rules = (), models: Models = (), *, runs: int, **options: Any) -> Any: ...
+def compare(  # type: ignore[misc]  # the overloads leave out the other options
     data: Data,
     rules: Rules = (),
     models: Models = (),
@@ -62,14 +48,19 @@ def compare(
     types: TypeSource | None = None,
     split: Splitting | None = None,
     test_facts: SampleSize = None,
+    runs: int = 1,
     seed: int = 0,
     reasoning: Reasoning = Reasoning(),
     training: Training = Training(),
     out: PathLike | None = None,
     overwrite: bool = False,
-) -> Run:
-    """Compare what the models learn with what follows from the rules. With `out`, also write the run folder."""
+) -> Run | Pool:
+    """Compare what the models learn with what follows from the rules. With `out`, also write the run folder.
+
+    It returns a `Run`. With several `runs`, each trains from the next seed on the same split, and it returns a `Pool`.
+    """
     check_test_facts(test_facts)
+    check_range("--runs", runs, 1, MOST_RUNS)
     if not isinstance(scores := {} if scores is None else scores, Mapping):
         raise UserError('scores takes a name for each file or frame, as in {"mine": "scores.tsv"}.')
     with output_folder(out) as output:
@@ -78,17 +69,32 @@ def compare(
         dataset = load_data(data)
         names, types = names_and_types(names, types, dataset.vocabulary.entities)
         experiment = Experiment.of(load_data(dataset, types=types), rules, split, seed, reasoning, training)
-        comparison = _Comparison(experiment, _learners(models, scores, experiment), output, test_facts)
-        if output:
-            inputs = [*experiment.inputs, *model_files(models), *files_among(names, *scores.values())]
-            output.protect(comparison.file_names(), inputs)
-        vocabulary = experiment.dataset.vocabulary
-        run = comparison.run(
-            names_table(names or experiment.dataset.names, [*vocabulary.entities, *vocabulary.relations])
-        )
-        if output:
-            comparison.write(run, output)
-    return run
+        learners, vocabulary = _learners(models, scores, experiment), experiment.dataset.vocabulary
+        inputs = [*experiment.inputs, *model_files(models), *files_among(names, *scores.values())]
+        readable = names_table(names or experiment.dataset.names, [*vocabulary.entities, *vocabulary.relations])
+        comparison = Comparison(experiment, learners, test_facts, readable, inputs)
+        return comparison.written(output) if runs == 1 else _pooled(comparison, runs, output)
+
+
+def _pooled(first: Comparison, runs: int, output: OutputFolder | None) -> Pool:
+    """Logic is asked once. Each run has a folder of its own, so those that are finished survive an interruption."""
+    if all(isinstance(learner, Pretrained) for learner in first.learners.values()):
+        raise UserError("--runs trains from several seeds, but every model is already trained. Leave out --runs.")
+    start, done = training_seed(first.experiment.training, first.experiment.seed), {}
+    check_settings(start + runs - 1)
+    seeds = {f"seed-{seed}": seed for seed in range(start, start + runs)}
+    if output:
+        output.protect([POOL_FILE, REPORT_FILE], first.inputs)
+    for name, seed in seeds.items():
+        with output_folder(output.path / name if output else None) as own:
+            done[name] = first.with_seed(seed).written(own)
+    pooled = pool(done)
+    if output:
+        output.earlier = {file for file in output.earlier if file.relative_to(output.path).parts[0] not in seeds}
+        with output.replacing() as scratch:
+            pooled.write(scratch)
+        write_report(pooled, output.path)
+    return pooled
 
 
 def _learners(models: Models, scores: ScoreLists, experiment: Experiment) -> dict[str, Learner]:
@@ -108,209 +114,3 @@ def _learners(models: Models, scores: ScoreLists, experiment: Experiment) -> dic
         if inner.name not in asked_for and all(inner.fingerprint() != learner.fingerprint() for *_, learner in found):
             found.append((None, inner.name, inner))
     return by_name([*found, *((name, name, listed_scores(source, split)) for name, source in scores.items())])
-
-
-@dataclass(eq=False)
-class _Comparison:
-    experiment: Experiment
-    learners: dict[str, Learner]
-    output: OutputFolder | None
-    test_facts: SampleSize
-    trained: dict[str, TrainedModel] = field(default_factory=dict)
-    """By the name of its folder."""
-    timings: dict[str, float] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    @cached_property
-    def _folders(self) -> dict[str, str]:
-        """For each predictor that is trained here."""
-        own = {name: each.name for name, each in self.learners.items() if not isinstance(each, Pretrained)}
-        folders = by_name([(None, folder, name) for name, folder in own.items()])
-        return {name: folder.replace(" (", "-").removesuffix(")") for folder, name in folders.items()}
-
-    def file_names(self) -> Iterator[str]:
-        yield from Run.file_names()
-        if not self.experiment.given.files:
-            yield DETECTED_FILE
-        for name, folder in self._folders.items():
-            for file in (MODEL_FILE, FACTS_FILE, *self.learners[name].files):
-                yield f"{MODELS_FOLDER}/{folder}/{file}"
-
-    @contextmanager
-    def _timed(self, step: str) -> Iterator[None]:
-        start = time.monotonic()
-        with progress(step, measured=False):
-            yield
-        self.timings[step] = round(time.monotonic() - start, 3)
-
-    def _keep(self, name: str, fitted: Fitted[Any]) -> None:
-        if self.output and (folder := self._folders.get(name)):
-            self.trained[folder] = self.experiment.trained(self.learners[name], fitted)
-            self.trained[folder].save(self.output.models / folder)
-
-    def run(self, names: pd.DataFrame) -> Run:
-        experiment, split, given = self.experiment, self.experiment.split, self.experiment.given
-        exposures = [*given.origins, *(each for learner in self.learners.values() for each in learner.exposures)]
-        Evaluator(split).refuse_leaks(exposures)  # all at once, before any of them has cost time
-        bound = self._bound()
-        logic, patterns = bound.logic, bound.found.patterns
-        with self._timed("consequences"):
-            sample = self._sample(logic)
-        evaluator = Evaluator(
-            split,
-            logic.verdicts,
-            logic.proven if sample or logic.ranked else None,
-            diagnosing=True,
-            consequences=sample.drawn.facts if sample else None,
-            near_misses=sample.near_misses if sample else None,
-            signatures=given.signatures(split.train),
-            test_facts=self.test_facts,
-            seed=experiment.seed,
-        )
-        evaluations = {
-            name: evaluate(name, learner, experiment.task, evaluator, partial(self._keep, name))
-            for name, learner in {LOGIC: bound.learner, **self.learners, self._baseline: Popularity()}.items()
-        }
-        with self._timed("proofs"):
-            facts = pd.concat([each.facts for each in evaluations.values()], ignore_index=True)
-            rivals = pd.concat([each.rivals for each in evaluations.values()], ignore_index=True)
-            found = diagnose(logic, facts, rivals, list(self.learners), sample.derived if sample else None)
-        with self._timed("metrics"):
-            facts, learned = found.facts.assign(patterns=found.facts["relation"].map(describe(patterns))), Results()
-            if sample and len(sample.drawn):
-                scores = {name: each.consequences for name, each in evaluations.items()}
-                with part(0.6):
-                    learned = results(sample, scores, self._baseline, logic, split)
-            metrics = pd.concat([measure(facts), learned.metrics], ignore_index=True)
-            with part(0.4):
-                compared = pd.concat([differences(facts), learned.differences], ignore_index=True)
-        with self._timed("checking rules"):
-            record, thresholds = self._record(bound, diagnosed_whole=not found.notes), bound.thresholds
-        for name in self.learners:
-            self._describe(name, evaluations[name], evaluator, record)
-        record["notes"] += found.notes
-        record["test_sample"] = sample_record(evaluator.weights, metrics)
-        if evaluator.signatures:
-            record["types"] = typing_record(evaluator.signatures, split.test)
-        diagnosis = (found.proofs, found.rivals, found.contradictions, found.breaches)
-        scorecard = (learned.consequences, learned.rules, learned.scorecard)
-        return Run(record, metrics, facts, names, compared, patterns, *diagnosis, *scorecard, thresholds)
-
-    def _bound(self) -> Bound:
-        experiment, split, given = self.experiment, self.experiment.split, self.experiment.given
-        searched = Found(split, given.reasoning, experiment.dataset.share_in_train(experiment.splitting))
-        with self._timed("patterns"):
-            _ = searched.patterns
-        if not given.files and not split.found_rules:
-            with self._timed("finding rules"):
-                _ = searched.selection
-        with self._timed(LOGIC):
-            return logic_bound(given, split, searched)
-
-    @cached_property
-    def _baseline(self) -> str:
-        """Its name, which gives way to that of a user's own predictor."""
-        is_free = isinstance(self.learners.get(POPULARITY, Popularity()), Popularity)
-        return POPULARITY if is_free else f"{POPULARITY} (built in)"
-
-    def _sample(self, logic: Logic) -> Sample | None:
-        try:
-            untaught = any(map(is_taught, self.learners.values()))
-            sample = sample_consequences(logic, self.experiment.split, self.experiment.seed, untaught)
-        except CapExceeded as error:
-            self.notes.append(f"{NO_SCORECARD}, because not all that follows could be listed: {error}")
-            return None
-        self.notes += sample.notes
-        return sample
-
-    def _record(self, bound: Bound, diagnosed_whole: bool) -> RunRecord:
-        experiment, logic, precision = self.experiment, bound.logic, bound.precision
-        return {
-            **experiment.record,
-            "format": newest_format(RUN_FILE),
-            "rules": {
-                "files": dict(logic.theory.digests),
-                "given": experiment.given.names,
-                "estimate": logic.theory.estimate,
-                "can_deny": bool(logic.forbidding),
-            },
-            "precision": precision_record(precision) if precision and precision.tried else None,
-            "baseline": self._baseline,
-            "entailed_filter": True,
-            "diagnosed_whole": diagnosed_whole,
-            "reasoning": asdict(experiment.given.reasoning),
-            "findings": logic.decided.findings.record(),
-            "detected": bound.detected,
-            "models": {},
-            "attention": {},
-            "teaching": {},
-            "types": None,
-            "test_sample": None,
-            "calibration": {},
-            "caveats": [],
-            "notes": [*experiment.record["data"]["notes"], *self._idle_settings(), *bound.notes, *self.notes],
-            "timings": self.timings,
-            "files": [],
-        }
-
-    def _idle_settings(self) -> Iterator[str]:
-        training = self.experiment.training
-        if not self._folders and (training.rank or training.time_budget):
-            yield "Every model is already trained, so --rank and --time-budget have no effect."
-        if self.test_facts and not is_ranked(self.experiment.split):
-            yield "This data has false facts to test on, so nothing is ranked and --test-facts has no effect."
-        if training.rule_file and not any("rule_file" in learner.settings for learner in self.learners.values()):
-            yield "--rule-file has no effect without --model mined-rules or hybrid."
-
-    def _describe(self, name: str, evaluation: Evaluation, evaluator: Evaluator, record: RunRecord) -> None:
-        fitted, learner = evaluation.fitted, self.learners[name]
-        record["models"][name] = fitted.choices | {"threshold": evaluation.threshold}
-        for note in evaluation.notes:
-            record["caveats" if note.kind == "caveat" else "notes"].append(f"{name} {note.text}")
-        if (
-            isinstance(learner, Pretrained)
-            and not learner.validated
-            and evaluator.near_chance(evaluation.facts, evaluation.consequences)
-        ):
-            record["caveats"].append(
-                f"{name} is near chance or below it. It may be undertrained; if its scores are distances, negate them."
-            )
-        predictor = fitted.predictor
-        if isinstance(predictor, Taught):
-            taught = int(predictor.was_taught(evaluator.split.test.triples).sum())
-            record["teaching"][name] = {"before": self._untaught(name), "test": taught}
-            predictor = predictor.pupil
-        if seen := evaluator.seen_consequences(learner.exposures):
-            record["caveats"].append(
-                f"{name} has no figures on what follows, because it was trained on {seen:,} of the sampled facts."
-            )
-        if shares := attention_shares(predictor, evaluator.split.train):
-            record["attention"][name] = shares
-        if name in self._folders:
-            self.timings[f"train {name}"] = fitted.choices["seconds"]
-            trained = self.trained.get(self._folders[name]) or self.experiment.trained(learner, fitted)
-            with self._timed(f"calibrate {name}"):
-                with part(0.55):
-                    calibrated = trained.calibrated
-                with part(0.45):
-                    record["calibration"][name] = calibrated.checked(evaluator.split)
-        self.timings[f"test {name}"] = round(evaluation.seconds, 3)
-
-    def _untaught(self, name: str) -> str | None:
-        """The same model without the rules, if the run has it. A saved one is known by its name."""
-        if isinstance(learner := self.learners[name], TaughtLearner):
-            pupil = learner.pupil.fingerprint()
-            return next(other for other, each in self.learners.items() if each.fingerprint() == pupil)
-        plain = name.removesuffix(SUFFIX)
-        return plain if plain != name and plain in self.learners else None
-
-    def write(self, run: Run, output: OutputFolder) -> None:
-        """The results and the models are safe before the report is begun."""
-        output.earlier |= {file for file in written_files(output.path) if file.is_relative_to(output.models)}
-        with output.replacing() as scratch:
-            if detected := run.record["detected"]:
-                write_text(scratch / DETECTED_FILE, detected)
-            run.write(scratch)
-            for folder, model in self.trained.items():
-                model.write(scratch / MODELS_FOLDER / folder)
-        write_report(run, output.path)

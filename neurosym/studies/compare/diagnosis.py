@@ -14,9 +14,10 @@ from neurosym.evaluation.evaluate import as_claims
 from neurosym.evaluation.metrics import is_deducible, ranks_of
 from neurosym.models.logic import Logic
 from neurosym.reasoning.breaches import Breaches, is_definite
-from neurosym.reasoning.clingo.program import closing_rule
+from neurosym.reasoning.clingo.program import Program, closing_rule
 from neurosym.reasoning.clingo.solver import CapExceeded
 from neurosym.reasoning.derivations import ALL_WORLDS, Derivations
+from neurosym.reasoning.explanation import forced_text, forcing_facts_of
 from neurosym.reasoning.proofs import Proof, prove
 from neurosym.rules.syntax import fact
 from neurosym.rules.terms import to_term
@@ -25,9 +26,10 @@ from neurosym.settings import Reasoning
 OBSERVED = "observed"
 MOST_PROOFS, MOST_PROOF_LINES = 20_000, 60  # the first limits only those of true facts, whose rules are known anyway
 MOST_SECONDS = 60  # for each search: the verdicts stand without them
-_FORCED = "`neurosym explain` lists the observed facts that force this."
-_IN_EVERY_WORLD = f"It is so in every world that fits the rules and the evidence. {_FORCED}"
-_IN_NO_WORLD = f"Its relation is closed, and no world that fits the rules and the evidence derives it. {_FORCED}"
+MOST_FORCED = 40  # verdicts for which the facts that force them are sought
+_SEE_EXPLAIN = "`neurosym explain` lists the observed facts that force this."
+UNEXPLAINED = f"No single rule proves that, but every world that fits the rules and the data agrees. {_SEE_EXPLAIN}"
+_IN_NO_WORLD = f"Its relation is closed, and no world that fits the rules and the data derives it. {_SEE_EXPLAIN}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,9 @@ def diagnose(
     with _unless_capped(notes, "There are no proofs, though `neurosym explain` gives any one"):
         proofs = _proofs(logic, evidence, goals, caps)
     reasons = pd.concat([known, proofs[known.columns]]).drop_duplicates(COLUMNS)
+    with _unless_capped(notes, "The facts that force a verdict are not listed"):
+        wrong = pd.concat([decided[(~decided["correct"]).fillna(False)], denied])
+        proofs = _with_forcing_facts(proofs, wrong, logic, evidence, caps)
     proofs = _with_closing_rules(proofs, logic)
     denied = denied.merge(proofs[[*COLUMNS, "rule", "proof"]], how="left", on=COLUMNS)
     denied = denied[denied["rule"] != OBSERVED].assign(kind="denied").rename(columns={"proof": "witnesses"})
@@ -144,17 +149,34 @@ def _proofs(logic: Logic, evidence: Facts, goals: pd.DataFrame, caps: Reasoning)
     return pd.concat([goals.reset_index(drop=True), described], axis=1)
 
 
+def _with_forcing_facts(
+    proofs: pd.DataFrame, wrong: pd.DataFrame, logic: Logic, evidence: Facts, caps: Reasoning
+) -> pd.DataFrame:
+    """For some verdicts that a model goes against and no rule proves. Those that no rule even closes come first."""
+    is_wrong = proofs.set_index(COLUMNS).index.isin(wrong.set_index(COLUMNS).index)
+    bare = proofs[is_wrong & (proofs["rule"] == ALL_WORLDS)]
+    is_closed = (bare["verdict"] == "false") & bare["relation"].isin(list(logic.theory.closed))
+    bare = bare.loc[is_closed.sort_values(kind="stable").index[:MOST_FORCED]]
+    if bare.empty:
+        return proofs
+    goals = Facts.of(bare[COLUMNS].assign(label=bare["verdict"] == "true"), evidence.vocabulary)
+    texts = map(forced_text, forcing_facts_of(Program(logic.theory, evidence), evidence, goals, caps))
+    return proofs.assign(proof=pd.Series(list(texts), bare.index, dtype=str).combine_first(proofs["proof"]))
+
+
 def _with_closing_rules(proofs: pd.DataFrame, logic: Logic) -> pd.DataFrame:
     """A fact of a closed relation that is false in all worlds is so by the rule that closes the relation."""
     labels = {name: closing_rule(name, place).label for name, place in logic.theory.closed.items()}
     is_closed = (proofs["rule"] == ALL_WORLDS) & (proofs["verdict"] == "false") & proofs["relation"].isin(labels)
     rules = proofs["rule"].mask(is_closed, proofs["relation"].map(labels))
-    return proofs.assign(rule=rules, proof=proofs["proof"].mask(is_closed, _IN_NO_WORLD))
+    return proofs.assign(
+        rule=rules, proof=proofs["proof"].mask(is_closed & (proofs["proof"] == UNEXPLAINED), _IN_NO_WORLD)
+    )
 
 
 def _described(proof: Proof | None) -> tuple[str, int | None, str]:
     if proof is None:
-        return ALL_WORLDS, None, _IN_EVERY_WORLD
+        return ALL_WORLDS, None, UNEXPLAINED
     lines = list(islice(proof.lines(), MOST_PROOF_LINES + 1))
     if len(lines) > MOST_PROOF_LINES:
         lines[-1] = "… `neurosym explain` prints the whole."

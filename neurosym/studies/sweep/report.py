@@ -17,7 +17,7 @@ from neurosym.studies.sweep.results import SETTING, SweepRun
 
 _Lines = dict[str, tuple[np.ndarray, ...]]  # by model: x, the mean and the deviation
 
-MOST_CHARTS, MOST_PANELS = 60, 12
+MOST_CHARTS, MOST_PANELS, MOST_DESCRIBED = 60, 12, 3
 _CHOICES = "For each run, validation chose among a model's ranks and other settings. ± is the deviation over runs."
 _RANKED = "On all facts, logic's MRR is no bound, since it ties whatever it cannot decide."
 _ENTAILED = "for a deducible fact, no other proven fact counts as a rival"
@@ -30,8 +30,7 @@ def sweep_document(sweep: SweepRun) -> Document:
     finished = int((models["status"] == "done").sum())
     done = f"{finished:,} of {count(len(models), 'trial')} {'is' if 1 in (finished, len(models)) else 'are'} done"
     splits, spent = count(len(trials) - len(models), "split"), duration(trials["seconds"].sum())
-    sentences = [f"{done}, on {splits}. They took {spent} of one core."]
-    sentences += _winners(table)
+    sentences = [*_winners(table), f"{done}, on {splits}. They took {spent} of one core."]
     if failed := statuses.get("failed", 0):
         sentences.append(f"{failed:,} failed, and a rerun tries them again. The first: {sweep.failed['error'].iloc[0]}")
     if waiting := statuses.get("missing", 0):
@@ -47,7 +46,13 @@ def sweep_document(sweep: SweepRun) -> Document:
     results += [_results(deducible, sweep.models, "deducible")] if len(deducible) else []
     sections = [Section("Results", _CHOICES, tables=[*results, *_examples(sweep), _chosen_ranks(sweep)])]
     if charts:
-        sections.append(Section("Curves", "Bars are deviations over runs. Logic is dotted.", list(charts)))
+        sections.append(
+            Section(
+                "Curves",
+                "Bars are deviations over runs. Logic is dotted. A star is a rank that validation chose.",
+                list(charts),
+            )
+        )
     if failed:
         sections.append(Section("Failed trials", tables=[_failures(sweep.failed)]))
     protocol = {"Rules": ", ".join(sweep.record["rules"]) or "those found in the data of each split"}
@@ -89,8 +94,15 @@ def _results(table: pd.DataFrame, models: list[str], subset: str) -> Table:
 def _winners(table: pd.DataFrame) -> Iterator[str]:
     models = table[table["model"] != LOGIC].dropna(subset="mean")
     wins = models[models["mean"] == models.groupby("setting")["mean"].transform("max")]["model"].value_counts()
-    if listed := ", ".join(f"{model} in {times}" for model, times in wins.items()):
-        yield f"The best or tied model, over {count(models['setting'].nunique(), 'setting')}: {listed}."
+    for setting, own in list(models.groupby("setting", sort=False))[:MOST_DESCRIBED]:
+        best = own.sort_values("mean", ascending=False, kind="stable").iloc[0]
+        logic = table.loc[(table["model"] == LOGIC) & (table["setting"] == setting), "mean"].dropna()
+        figure = f"{Cell.of_mean(best['mean'], best['deviation']).text} over {count(int(best['runs']), 'run')}"
+        bound = f" Logic has {logic.iloc[0]:.3f}." if len(logic) and best["metric"] == "ap" else ""
+        yield f"On {setting}, {best['model']} has the highest test {measure_name(best['metric'])}: {figure}.{bound}"
+    if (settings := models["setting"].nunique()) > MOST_DESCRIBED:
+        listed = ", ".join(f"{model} in {times}" for model, times in wins.items())
+        yield f"Over all {settings:,} settings, the best or tied model is {listed}."
 
 
 def _chosen_ranks(sweep: SweepRun) -> Table:
@@ -111,11 +123,13 @@ def _failures(failed: pd.DataFrame) -> Table:
 def _charts(sweep: SweepRun, table: pd.DataFrame) -> Iterator[tuple[str, Draw]]:
     """Against rank, a panel for each p; and against p. With neither to vary, a dot for each model."""
     by_rank = with_names(sweep.table(by_rank=True))
+    picks = with_names(sweep.chosen().dropna(subset="rank")).groupby(["setting", "model"])["rank"]
+    chosen = {key: ranks.astype(float).tolist() for key, ranks in picks}
     for name, rows in table.groupby("name", sort=False):
         ranked, metric = by_rank[by_rank["name"] == name], measure_name(rows["metric"].iloc[0])
         slug, models = re.sub(r"\W+", "-", str(name)).strip("-"), list(dict.fromkeys([LOGIC, *rows["model"]]))
         if has_ranks := ranked["rank"].nunique() > 1:
-            yield f"rank-{slug}", lazily("curves", rank_panels(ranked), "rank", metric, points=True)
+            yield f"rank-{slug}", lazily("curves", rank_panels(ranked), "rank", metric, points=True, chosen=chosen)
         if rows["p"].nunique() > 1:
             panels = {str(name): _lines(rows, "p", models)}
             axis = "p, the share in train"
@@ -123,7 +137,7 @@ def _charts(sweep: SweepRun, table: pd.DataFrame) -> Iterator[tuple[str, Draw]]:
                 panels |= _relation_panels(sweep, str(name), models)
                 axis = "p, the share of the consequences in train"
             yield f"p-{slug}", lazily("curves", panels, axis, metric, points=True)
-        elif not has_ranks:
+        elif not has_ranks and len(rows) > 1:
             indexed = rows.set_index("model")
             yield slug, lazily("dots", indexed["mean"], indexed["deviation"], f"{name}: {metric}")
 

@@ -9,8 +9,11 @@ import pandas as pd
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import count, counts
 from neurosym.evaluation.metrics import ENTAILED_RANKS, RANKS
+from neurosym.reasoning.derivations import ALL_WORLDS
 from neurosym.report.document import Cell, Section, Table
 from neurosym.report.naming import Naming
+from neurosym.studies.compare.diagnosis import UNEXPLAINED
+from neurosym.studies.compare.report.summary import best_model
 from neurosym.studies.compare.report.tables import breach_tables
 from neurosym.studies.compare.results import Run
 
@@ -32,7 +35,7 @@ class _Cases:
         self.ranks = (ENTAILED_RANKS if run.record["entailed_filter"] else RANKS) if self.ranked else []
         self.outcome = ["subject's rank", "object's rank"] if self.ranked else []
         if self.labelled:
-            self.outcome += ["label", "score"]
+            self.outcome += ["the rules say", "the model says", "score"]
 
     def missed(self) -> Section:
         missed = self.run.missed
@@ -43,7 +46,7 @@ class _Cases:
         above = self._above(_listed(missed))
 
         def cells(case: Case) -> list[Cell]:
-            return [self._fact(case, case["proof"]), *self._outcome(case), Cell(above(case))]
+            return [self._proven(case, case["proof"]), *self._outcome(case), Cell(above(case))]
 
         wrong = "Right means first at both ends." if self.ranked else "Its threshold decides."
         text = f"Facts that follow from the rules and that a model gets wrong. {wrong} Open one for its proof."
@@ -57,16 +60,16 @@ class _Cases:
 
         text = "Facts that the rules leave open and that a model gets right."
         right = self.run.beyond_logic.sort_values(["label", "score"], ascending=False)
-        return self._section("Beyond logic", text, right, ["fact", "label", "score"], cells, "beyond_logic")
+        return self._section("Beyond logic", text, right, ["fact", "the data says", "score"], cells, "beyond_logic")
 
     def justified(self) -> Section:
         def cells(case: Case) -> list[Cell]:
-            return [self._fact(case, case["proof"]), Cell(case["verdict"]), Cell.of(case["score"], ".3g")]
+            return [self._proven(case, case["proof"]), Cell(case["verdict"]), Cell.of(case["score"], ".3g")]
 
         text = "Answers that count against a model, although the rules agree with it."
         cases = self.run.justified.sort_values("score", ascending=False)
         return self._section(
-            "Errors that follow from the rules", text, cases, ["fact", "verdict", "score"], cells, "justified"
+            "Errors that follow from the rules", text, cases, ["fact", "the rules say", "score"], cells, "justified"
         )
 
     def contradictions(self) -> Section:
@@ -76,17 +79,21 @@ class _Cases:
             )
 
         def cells(case: Case) -> list[Cell]:
-            how = "denied by" if case["kind"] == "denied" else "breaks"
-            rule = self.name.statements(case["rule"]) if isinstance(case["rule"], str) else "the rules"
-            return [self._fact(case, case["witnesses"]), Cell.of(case["score"], ".3g"), Cell(f"{how} {rule}")]
+            rule = self.name.statements(case["rule"]) if isinstance(case["rule"], str) else ALL_WORLDS
+            if case["kind"] == "denied":
+                fact = self._proven(case | {"verdict": "false"}, case["witnesses"])
+                why = "It is false " + ("in every world that fits the rules." if rule == ALL_WORLDS else f"by {rule}")
+            else:
+                fact, why = self._fact(case, f"These cannot all be true:\n{case['witnesses']}"), f"It breaks {rule}"
+            return [fact, Cell.of(case["score"], ".3g"), Cell(why)]
 
         text = (
             "Top predictions, and test facts above a model's threshold, that the rules deny or that break a "
-            "constraint. What the data breaks by itself is left out. Open a prediction for its witnesses."
+            "constraint. What the data breaks by itself is left out. Open a prediction for the facts behind that."
         )
-        columns = ["prediction", "score", "why"]
+        columns = ["prediction", "score", "verdict"]
         section = self._section("Contradictions", text, self.run.contradictions, columns, cells, "contradictions")
-        return replace(section, tables=[*breach_tables(self.run), *section.tables])
+        return replace(section, tables=[*section.tables, *breach_tables(self.run)])
 
     def findings(self) -> list[Section]:
         found, errors, tables = self.run.record["findings"], self.run.rule_errors, []
@@ -101,10 +108,11 @@ class _Cases:
             )
         if len(errors):
             listed = _listed(errors).merge(self.run.proofs[[*COLUMNS, "proof"]], how="left").to_dict("records")
-            rows = [[self._fact(case, case["proof"]), Cell(case["verdict"])] for case in listed]  # type: ignore[arg-type]
+            rows = [[self._proven(case, case["proof"]), Cell(case["verdict"])] for case in listed]  # type: ignore[arg-type]
             title = f"{count(len(errors), 'verdict goes', 'verdicts go')} against the test label"
+            note = _capped(rows, errors, "rule_errors")
             tables.append(
-                Table(title, ["fact", "verdict"], rows, is_main=False, note=_capped(rows, errors, "rule_errors"))
+                Table(title, ["fact", "the rules say"], rows, is_main=False, note=note, unlisted=self._rest(errors))
             )
         return [Section("Rules against data", "These concern no model.", tables=tables)] if tables else []
 
@@ -117,22 +125,34 @@ class _Cases:
         cells: Callable[[Case], list[Cell]],
         source: str,
     ) -> Section:
-        tables = []
-        for model in self.run.models:
+        tables, best = [], best_model(self.run)  # the first list starts open
+        for model in sorted(self.run.models, key=lambda model: model != best):
             own = cases[cases["predictor"] == model]
             rows = [cells(case) for case in _listed(own).to_dict("records")]  # type: ignore[arg-type]
             heading = f"{model}: {len(own):,}" if len(own) else f"{model}: none"
-            tables.append(Table(heading, columns, rows, is_main=False, note=_capped(rows, own, source)))
+            rest = self._rest(own)
+            tables.append(Table(heading, columns, rows, is_main=False, note=_capped(rows, own, source), unlisted=rest))
         return Section(title, text, tables=tables) if len(cases) else Section(title, "None was found.")
+
+    def _rest(self, cases: pd.DataFrame) -> pd.DataFrame | None:
+        cases = cases.reset_index(drop=True)
+        return cases.drop(_listed(cases).index)[COLUMNS].map(self.name) if len(cases) > MOST_LISTED else None
 
     def _fact(self, case: Case, detail: object = "") -> Cell:
         shown = self.name.statements(detail) if isinstance(detail, str) else ""
         return Cell(self.name.fact(*(case[column] for column in COLUMNS)), detail=shown)
 
+    def _proven(self, case: Case, proof: object) -> Cell:
+        if not isinstance(proof, str):
+            proof = "`neurosym explain` gives the proof."
+        verdict = "both true and false" if case["verdict"] == "conflict" else case["verdict"]
+        return self._fact(case, f"By the rules, this fact is {verdict}.\n{proof}")
+
     def _outcome(self, case: Case) -> list[Cell]:
         cells = [Cell.of(case[side], ",.10g") for side in self.ranks]
         if self.labelled:
-            cells += [Cell(str(case["label"]).lower()), Cell.of(case["score"], ".3g")]
+            accepted: str = "n/a" if pd.isna(case["accepted"]) else str(case["accepted"]).lower()
+            cells += [Cell(case["verdict"]), Cell(accepted), Cell.of(case["score"], ".3g")]
         return cells
 
     def _above(self, listed: pd.DataFrame) -> Callable[[Case], str]:
@@ -153,12 +173,17 @@ class _Cases:
 
 
 def _listed(cases: pd.DataFrame) -> pd.DataFrame:
-    """The first of every relation, then the second, and so on, so that no relation fills a predictor's list."""
-    turn = cases.groupby(["predictor", "relation"]).cumcount().to_numpy()
+    """The first of every relation, then the second, and so on, so that no relation fills a predictor's list.
+
+    Those with neither a rule nor the facts that force them come last.
+    """
+    is_bare = cases.filter(["proof", "witnesses"]).eq(UNEXPLAINED).any(axis=1)
+    turn = cases.groupby(["predictor", "relation", is_bare]).cumcount().to_numpy() + len(cases) * is_bare.to_numpy()
     return cases.iloc[turn.argsort(kind="stable")].groupby("predictor").head(MOST_LISTED)
 
 
 def _capped(rows: Sequence[object], cases: pd.DataFrame, source: str) -> str:
     if len(rows) == len(cases):
         return ""
-    return f"{len(rows)} of {len(cases):,} are listed. neurosym.Run.load(folder).{source} has all."
+    listed = f"{len(rows)} of {len(cases):,} are listed."
+    return f"{listed} The search covers all of them, and neurosym.Run.load(folder).{source} returns them."

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from neurosym.errors import count
 from neurosym.evaluation.intervals import FEWEST
 from neurosym.evaluation.metrics import by_predictor, is_deducible, ranks_of, weights_of
 from neurosym.evaluation.precision import precision_by_recall
@@ -60,23 +61,28 @@ def _rows(run: Run, table: pd.DataFrame, order: pd.Series, few: Container[str | 
 
 def _gaps(run: Run) -> Draw | None:
     gaps, sizes = run.gaps().dropna(how="all"), run.headline_sizes
-    if gaps.empty or not run.has_headline_gap:
+    if len(gaps) <= 2 or not run.has_headline_gap:  # the overall row would repeat the only relation
         return None
     few = set(sizes.index[sizes < FEWEST])
     title = f"Logic minus the model: {measure_name(*run.headline)}"
     return lazily("heat_map", _rows(run, gaps, gaps.mean(axis=1), few), title)
 
 
-def _coverage(run: Run) -> Draw:
+def _coverage(run: Run) -> Draw | None:
+    """Only if the relations differ, and only those with a deducible fact."""
     counts = run.counts()
-    counts = _rows(run, counts, counts["deducible"] / counts["facts"])
+    shares, is_shown = counts["deducible"] / counts["facts"], (counts["deducible"] > 0).to_numpy()
+    if is_shown[:-1].sum() < 2 or shares.nunique() == 1:
+        return None
+    others = f" (none in {count(int((~is_shown).sum()), 'other relation')})" if not is_shown.all() else ""
+    counts = _rows(run, counts[is_shown], shares)
     remarks = [f"{part:,} of {whole:,}" for part, whole in zip(counts["deducible"], counts["facts"], strict=True)]
-    shares = pd.DataFrame({"deducible": counts["deducible"].to_numpy() / counts["facts"].to_numpy()}, counts.index)
-    return lazily("stacked_bars", shares, remarks, "The share of test facts that logic decides")
+    bars = pd.DataFrame({"deducible": counts["deducible"].to_numpy() / counts["facts"].to_numpy()}, counts.index)
+    return lazily("stacked_bars", bars, remarks, f"The share of test facts that logic decides{others}")
 
 
 def _thresholds(run: Run) -> Draw | None:
-    if run.thresholds.empty:
+    if len(run.thresholds) < 2:
         return None
     table = run.thresholds.dropna(axis=1, how="all")
     names = {"coverage": "coverage of test", "accuracy": "accuracy on test", "precision": "precision on valid"}
@@ -86,14 +92,16 @@ def _thresholds(run: Run) -> Draw | None:
     return lazily("curves", {"The rules found in train": lines}, "least confidence", "share", points=True)
 
 
-def _patterns(run: Run) -> Draw:
+def _patterns(run: Run) -> Draw | None:
     scopes = run.patterns.groupby(["pattern", "relation"], sort=False)["scope"].agg(set)
     best = scopes.map(lambda found: next(scope for scope in ("global", "partial", "absent") if scope in found))
     sizes = pd.DataFrame(
         {scope: (best == scope).groupby("pattern", sort=False).sum() for scope in ("global", "partial")}
     )
+    total, sizes = run.patterns["relation"].nunique(), sizes[sizes.any(axis=1)]
+    if len(sizes) < 2 or total < 2:
+        return None
     remarks = [f"{whole} global, {part} partial" for whole, part in sizes.to_numpy()]
-    total = run.patterns["relation"].nunique()
     return lazily("stacked_bars", sizes / total, remarks, f"The share of the {total:,} relations with each pattern")
 
 
@@ -106,7 +114,7 @@ def _attention(run: Run, model: str, shares: pd.DataFrame) -> Draw:
 def _depth(run: Run) -> Draw | None:
     metric = "mrr" if "head_rank" in run.facts else "accuracy"
     rows = run.metrics[(run.metrics["metric"] == metric) & run.metrics["subset"].str.startswith("depth: ")]
-    if rows["value"].isna().all():
+    if rows.dropna(subset="value")["subset"].nunique() < 2:
         return None
     lines = {
         str(predictor): (own["subset"].str.removeprefix("depth: ").astype(int).to_numpy(), own["value"].to_numpy())

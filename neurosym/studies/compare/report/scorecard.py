@@ -16,6 +16,7 @@ from neurosym.reasoning.derivations import ALL_WORLDS
 from neurosym.report.document import FEW, Cell, Section, Table, number
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC, Reasoning
+from neurosym.studies.compare.report.summary import best_model
 from neurosym.studies.compare.report.tables import ALL_WORLDS_NOTE, MOST_ROWS
 from neurosym.studies.compare.results import Run
 
@@ -50,7 +51,7 @@ def scorecard_sections(run: Run) -> list[Section]:
     tables = [scorecard_table(run)]
     if len(run.rules) > len(run.scorecard):
         tables.append(_table(run, run.rules, "Each rule by itself", is_main=False))
-    return [Section("Scorecard", _TEXT, tables=tables, on_top=True)]
+    return [Section("Scorecard", _TEXT, tables=tables)]
 
 
 def scorecard_table(run: Run) -> Table:
@@ -152,7 +153,8 @@ def scorecard_sentences(run: Run) -> Iterator[str]:
     whole = run.scorecard[run.scorecard["rule"] == WHOLE].set_index("predictor").to_dict("index")
     scored = [model for model in run.models if pd.notna(whole[model][whole[model]["judged_by"]])]
     scored = [model for model in scored if model != run.record["baseline"]]
-    scored.sort(key=lambda model: -whole[model][whole[model]["judged_by"]])
+    best = best_model(run)  # it comes first, so that the whole opening is about one model
+    scored.sort(key=lambda model: (model != best, -whole[model][whole[model]["judged_by"]]))
     described = scored if len(scored) <= MOST_DESCRIBED else scored[:1]
     rules = dict(list(run.scorecard[run.scorecard["rule"] != WHOLE].groupby("predictor")))
     for model in described:

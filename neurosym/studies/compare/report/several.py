@@ -1,5 +1,7 @@
 """The report of several runs on one test set."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from neurosym.errors import count
@@ -9,7 +11,8 @@ from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC, POPULARITY
 from neurosym.studies.compare.pooling import Pool, training_seed
 from neurosym.studies.compare.report.plots import lazily
-from neurosym.studies.compare.report.scorecard import scorecard_table
+from neurosym.studies.compare.report.rules_and_depths import pooled_sections
+from neurosym.studies.compare.report.scorecard import MOST_DESCRIBED
 from neurosym.studies.compare.report.summary import measure_name, protocol, title_of
 from neurosym.studies.compare.report.tables import MOST_ROWS
 
@@ -50,15 +53,16 @@ def pool_document(pool: Pool) -> Document:
             _by_relation(pool, summary, name),
         ]
         sections.append(Section(name[0].upper() + name[1:], "" if sections else _POOLING, [chart], tables))
-    if scorecard := _by_rule(pool):
-        sections.insert(0, Section("Scorecard", tables=[scorecard]))
+    for section, drawn in pooled_sections(pool):
+        sections.insert(0 if section.title == "Scorecard" else len(sections), section)
+        charts |= drawn
+    sections += _disagreement_sections(pool)
     protocols = [protocol(run) for run in pool.runs.values()]
     lines = {key: text for key, text in protocols[0].items() if all(each.get(key) == text for each in protocols)}
-    lines["Runs"] = ", ".join(f"{name} (seed {training_seed(run)})" for name, run in pool.runs.items())
+    lines["Runs"] = ", ".join(f"{name} (training seed {training_seed(run)})" for name, run in pool.runs.items())
     title = f"{title_of(first)}, {count(len(pool.runs), 'run')}"
-    return Document(
-        title, [_best(pool, *view) for view in views], lines, list(notes), sections, charts, first.record["versions"]
-    )
+    sentences = [*(_best(pool, *view) for view in views), *_disagreement_sentences(pool)]
+    return Document(title, sentences, lines, list(notes), sections, charts, first.record["versions"])
 
 
 def _best(pool: Pool, metric: str, subset: str) -> str:
@@ -68,31 +72,36 @@ def _best(pool: Pool, metric: str, subset: str) -> str:
     names = rows["predictor"].str.partition(" (")[0]
     best = rows[names.isin(models)].sort_values("mean", ascending=False, kind="stable").iloc[0]
     value = f"{Cell.of_mean(best['mean'], best['deviation']).text} over {count(int(best['seeds']), 'seed')}"
-    sentence = f"In {measure_name(metric, subset)}, the best model is {best['predictor']}, with {value}."
+    has = "has the highest mean:" if names.isin(models).sum() > 1 else "has"
+    sentence = f"In {measure_name(metric, subset)}, {best['predictor']} {has} {value}."
     baseline = rows.loc[(names == POPULARITY) & ~names.isin(models), "mean"].max()
     return (
         f"{sentence} It does not beat popularity, which has {baseline:.3f}." if best["mean"] <= baseline else sentence
     )
 
 
-def _by_rule(pool: Pool) -> Table | None:
-    """A column for each model of each run."""
-    tables = {name: scorecard_table(run) for name, run in pool.runs.items() if len(run.scorecard)}
-    if not tables:
-        return None
-    cells: dict[tuple[str, str], dict[str, Cell]] = {}
-    labels = {(row[0].text, row[0].aside): row[0] for table in tables.values() for row in table.rows}
-    for name, table in tables.items():
-        for row in table.rows:
-            judged = {
-                f"{column} in {name}": cell
-                for column, cell in zip(table.columns, row, strict=True)
-                if column in pool.runs[name].models
-            }
-            cells.setdefault((row[0].text, row[0].aside), {}).update(judged)
-    columns = list(dict.fromkeys(column for row in cells.values() for column in row))
-    rows = [[labels[key], *(row.get(column, Cell("n/a")) for column in columns)] for key, row in cells.items()]
-    return Table("How much of each rule each model learned, run by run", ["rule", *columns], rows)
+def _asked(pool: Pool) -> tuple[str, str]:
+    """What the seeds can disagree on, and in what."""
+    return ("the best answer", "test queries") if "head_rank" in pool.first.facts else ("true or false", "test facts")
+
+
+def _disagreement_sentences(pool: Pool) -> Iterator[str]:
+    what, where = _asked(pool)
+    for row in pool.disagreement.head(MOST_DESCRIBED).to_dict("records"):
+        share = f"{row['any']:.1%} of the {row['n']:,} {where}"
+        yield f"The {row['seeds']} seeds of {row['predictor']} disagree on {what} for {share}."
+
+
+def _disagreement_sections(pool: Pool) -> Iterator[Section]:
+    what, where = _asked(pool)
+    rows = [
+        [Cell(model), Cell.of(seeds, "d"), Cell.of(size, ","), Cell.of(some, ".1%"), Cell.of(pair, ".1%")]
+        for model, seeds, size, some, pair in pool.disagreement.itertuples(index=False)
+    ]
+    columns = ["model", "seeds", where, "not all agree", "two seeds differ"]
+    table = Table(f"How often the seeds disagree on {what}", columns, rows)
+    if rows:
+        yield Section("Disagreement", "Seeds with the same metric may still answer differently.", tables=[table])
 
 
 def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name: str, with_gaps: bool) -> Table:

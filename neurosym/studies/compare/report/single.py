@@ -1,5 +1,6 @@
 """The report of one run."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from neurosym.report.document import Document, Section, Table
@@ -16,7 +17,7 @@ from neurosym.studies.compare.results import Run
 _GAPS = (
     "A gap is logic's metric minus the model's. Orange is what a model missed; purple is where it beats logic. "
     "Beside each gap stands its 95% bootstrap interval. Logic bounds an MRR only on the facts that it deduces, "
-    "so other MRRs have no gap."
+    "so other MRRs have no gap. Click a model's name to sort by its metric, or the word gap to sort by that."
 )
 _HYBRID = (
     "The hybrid follows the given rules, so on what they decide it closes the gap by design. "
@@ -56,9 +57,14 @@ def run_document(run: Run) -> Document:
         *teaching_sections(run),
         Section("Gaps", _GAPS, ["gaps"], by_relation),
         *(Section("Hybrid", _HYBRID, tables=[table]) for table in tables.closing_tables(run)),
-        Section("Overall", "", ["ranks", "precision-recall"], [tables.overview_table(run)]),
+        Section("All relations together", "", ["ranks", "precision-recall"], [tables.overview_table(run)]),
         *type_sections(run),
-        Section("Coverage", "", ["coverage", "thresholds"], tables.threshold_tables(run)),
+        Section(
+            "Coverage",
+            "How much of the test the rules decide.",
+            ["coverage", "thresholds"],
+            tables.threshold_tables(run),
+        ),
         Section("Proofs", _PROOFS, ["depth"], broken_down("accuracy", depth="proof depth", rule="rule")),
         *case_sections(run),
         Section(
@@ -71,13 +77,31 @@ def run_document(run: Run) -> Document:
         Section("Paired tests", _PAIRS, tables=[table for view in main for table in tables.paired_tables(*view)]),
         Section("Models", tables=[tables.model_table(run.record["models"])]),
     ]
-    sections = [section for section in sections if section.title != "Proofs" or section.tables]
-    return replace(run_opening(run), sections=sections, charts=run_charts(run))
+    charts = run_charts(run)
+    return replace(run_opening(run), sections=list(_without_repeats(sections, charts)), charts=charts)
+
+
+def _without_repeats(sections: list[Section], charts: Collection[str]) -> Iterator[Section]:
+    """A table is left out if an earlier one has all of its figures, and a section if that leaves it empty."""
+    earlier: list[set[tuple[str, ...]]] = []
+    for section in sections:
+        kept = []
+        for table in section.tables:
+            figures = {tuple(str(cell) for cell in row[1 + table.counts :]) for row in table.rows}
+            if not (any(table.with_gaps) and any(figures <= each for each in earlier)):
+                kept.append(table)
+                earlier.append(figures)
+        if kept or any(name in charts for name in section.charts) or not (section.tables or section.charts):
+            yield replace(section, tables=kept)
 
 
 def run_opening(run: Run) -> Document:
-    sentences = [*scorecard_sentences(run), *teaching_sentences(run), *conclusions(run), *type_sentences(run)]
-    return Document(title_of(run), sentences, protocol(run), run.record["notes"], [], {}, run.record["versions"])
+    """The page leads with what one model learned, its standing, and every reason for caution."""
+    scorecard, teaching, found = list(scorecard_sentences(run)), list(teaching_sentences(run)), conclusions(run)
+    sentences = [*scorecard, *teaching, *found.main, *found.minor, *found.cautions, *type_sentences(run)]
+    leading = [*scorecard[:1], *teaching[:1], *found.main, *found.cautions]
+    folded, record = [sentence for sentence in sentences if sentence not in leading], run.record
+    return Document(title_of(run), sentences, protocol(run), record["notes"], [], {}, record["versions"], folded)
 
 
 def printed_tables(run: Run) -> list[Table]:

@@ -1,14 +1,16 @@
 """A run in plain sentences."""
 
 from collections.abc import Iterator
+from itertools import permutations
 from pathlib import PurePath
+from typing import NamedTuple
 
 import pandas as pd
 
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import count, listed
 from neurosym.evaluation.intervals import FEWEST
-from neurosym.evaluation.metrics import CONSEQUENCES, is_deducible
+from neurosym.evaluation.metrics import CONSEQUENCES, is_deducible, is_rule_error
 from neurosym.evaluation.sampling import sample_sentences
 from neurosym.report.document import signed
 from neurosym.report.naming import Naming
@@ -17,6 +19,7 @@ from neurosym.studies.compare.results import Run
 
 _METRIC_NAMES = {"ap": "average precision", "mrr": "MRR", "auc": "AUC"}
 _NOTABLE_GAP = 0.05
+SIGNIFICANCE = 0.05
 
 
 def measure_name(metric: str, subset: str = "all") -> str:
@@ -34,24 +37,41 @@ def best_model(run: Run) -> str:
     return str(run.table(run.headline[0], "all").iloc[-1][run.models].fillna(0).idxmax())
 
 
-def conclusions(run: Run) -> list[str]:
+class Conclusions(NamedTuple):
+    main: list[str]
+    minor: list[str]
+    cautions: list[str]
+
+
+def conclusions(run: Run) -> Conclusions:
     counts, best = run.counts().iloc[-1], best_model(run)
     coverage = _coverage(run, int(counts["deducible"]), int(counts["facts"]))
     caveats = [f"Caution: {caveat}" for caveat in run.record["caveats"]]
     sampled = [sample_sentences(sample, [best])] if (sample := run.record["test_sample"]) else []
     if run.table().iloc[-1][[LOGIC, best]].isna().any():
-        return [coverage, *sampled, *caveats]
-    return [
-        coverage,
-        _standing(run, best),
-        *sampled,
-        *_weak_relations(run, best),
-        *_mistakes(run, best),
-        *_others(run, best),
-        *_below_popularity(run),
-        *_closing(run),
-        *caveats,
-    ]
+        return Conclusions([coverage], sampled, caveats)
+    minor = [*sampled, *_weak_relations(run, best), *_mistakes(run, best), *_others(run, best), *_closing(run)]
+    main = [coverage, " ".join([*_lead(run, best), _standing(run, best)]).strip()]
+    return Conclusions(main, minor, [*_below_popularity(run), *caveats])
+
+
+def _lead(run: Run, best: str) -> Iterator[str]:
+    """A model is called the best only if the paired test tells it from every other."""
+    metric = run.headline[0]
+    values = run.table(metric, "all").iloc[-1][run.models].dropna().sort_values(ascending=False, kind="stable")
+    if len(values) < 2:
+        return
+    pairs = run.differences.query("relation.isna() and subset == 'all' and metric == @metric")
+    p = pd.concat([pairs[pairs[one] == best].set_index(other)["p"] for one, other in permutations(("first", "second"))])
+    level = [model for model in values.index.drop(best) if not p.get(model, 1) < SIGNIFICANCE]
+    facts = "the sample of test facts" if run.record["test_sample"] else "all test facts"
+    highest = f"On {facts}, {best} has the highest {measure_name(metric)}, {values[best]:.3f}"
+    if not level:
+        yield f"{highest}, which makes it the best model: the next is {values.index[1]}, with {values.iloc[1]:.3f}."
+        return
+    figures = [f"{values[model]:.3f}" + (f", p = {p[model]:.2f}" if pd.notna(p.get(model)) else "") for model in level]
+    others = listed(f"{model} ({figure})" for model, figure in zip(level, figures, strict=True))
+    yield f"{highest}, but a paired test cannot tell it from {others}."
 
 
 def doubt(run: Run, metric: str | None = None) -> str:
@@ -91,11 +111,10 @@ def _verdicts(run: Run) -> str:
 
 def _standing(run: Run, best: str) -> str:
     (metric, subset), counts, overall = run.headline, run.counts().iloc[-1], run.table().iloc[-1]
-    who = best if len(run.models) == 1 else f"The best model, {best},"
     where = measure_name(metric) + (" on the test facts" if subset == "all" else f" on the {subset} test facts")
-    sentence = f"{who} reaches {overall[best]:.3f} in {where}"
+    sentence = f"{best} reaches {overall[best]:.3f} in {where}"
     if not run.has_headline_gap:
-        return f"{sentence}."
+        return f"{sentence}." if len(run.models) == 1 else ""
     pair = run.differences.query("first == @LOGIC and second == @best and metric == @metric and subset == @subset")
     gap, low, high = pair.loc[pair["relation"].isna(), ["difference", "low", "high"]].iloc[0]
     interval = "" if pd.isna(low) else f" (95% interval {signed(low, 3)} to {signed(high, 3)})"
@@ -108,7 +127,14 @@ def _standing(run: Run, best: str) -> str:
     if not counts["undetermined"]:
         return sentence
     others = {other: run.table(metric, other)[best].iloc[-1] for other in ("deducible", "undetermined", "all")}
-    parts = [f"{value:.3f} on {other} facts" for other, value in others.items() if other != subset and pd.notna(value)]
+    if len(run.models) > 1:  # the sentence before has given it
+        del others["all"]
+    names = {"all": "the whole sample" if run.record["test_sample"] else "all facts"}
+    parts = [
+        f"{value:.3f} on {names.get(other, f'{other} facts')}"
+        for other, value in others.items()
+        if other != subset and pd.notna(value)
+    ]
     return f"{sentence} It reaches {' and '.join(parts)}." if parts else sentence
 
 
@@ -142,13 +168,13 @@ def _closing(run: Run) -> Iterator[str]:
 def _weak_relations(run: Run, best: str) -> Iterator[str]:
     counts, name = run.counts().iloc[:-1], Naming(run.names)
     gaps: pd.Series = run.gaps()[best].iloc[:-1][counts["deducible"] > 0].dropna()
-    wide = gaps[gaps > _NOTABLE_GAP].sort_values(ascending=False)
-    if len(wide) and len(gaps) > 1 and run.has_headline_gap:
-        sizes = run.headline_sizes[wide.index]
-        widest = wide[sizes >= FEWEST] if (sizes >= FEWEST).any() and len(wide) > 3 else wide
-        examples = ", ".join(f"{name(str(relation))} ({value:.2f})" for relation, value in widest.head(3).items())
-        some = ", such as" if len(wide) > len(widest.head(3)) else ":"
-        yield f"Its gap is above {_NOTABLE_GAP} on {len(wide)} of {len(gaps)} relations{some} {examples}."
+    trusted = gaps[run.headline_sizes[gaps.index] >= FEWEST]
+    wide = trusted[trusted > _NOTABLE_GAP].sort_values(ascending=False)
+    if len(wide) and len(trusted) > 1 and run.has_headline_gap:
+        examples = ", ".join(f"{name(str(relation))} ({value:.2f})" for relation, value in wide.head(3).items())
+        relations = f"{len(trusted)} relations" + (" with enough facts to judge" if len(trusted) < len(gaps) else "")
+        some = ", such as" if len(wide) > 3 else ":"
+        yield f"The gap of {best} is above {_NOTABLE_GAP} on {len(wide)} of the {relations}{some} {examples}."
 
 
 def _mistakes(run: Run, best: str) -> Iterator[str]:
@@ -159,10 +185,12 @@ def _mistakes(run: Run, best: str) -> Iterator[str]:
     is_judged = run.facts.loc[run.facts["predictor"] == best, "correct"].notna().any()
     if not is_judged or not (counts["deducible"] or run.record["rules"]["files"]):
         return
+    judged = run.facts[(run.facts["predictor"] == best) & run.facts["correct"].notna()]
+    deduced, undetermined = (is_deducible(judged) & ~is_rule_error(judged)).sum(), (~is_deducible(judged)).sum()
     kind = "rightly deduced fact" if len(run.rule_errors) else "deducible fact"
-    parts = [f"{count(of(run.missed), kind)} wrong"] if counts["deducible"] else []
+    parts = [f"{of(run.missed):,} of {count(deduced, kind)} wrong"] if counts["deducible"] else []
     if counts["undetermined"]:
-        parts.append(f"{count(of(run.beyond_logic), 'undetermined fact')} right")
+        parts.append(f"{of(run.beyond_logic):,} of {count(undetermined, 'undetermined fact')} right")
     where = " in the sample" if run.record["test_sample"] else ""
     sentences = [f"{best} gets {' and '.join(parts)}{where}."]
     if justified := of(run.justified):

@@ -143,6 +143,8 @@ def closing_tables(run: Run) -> list[Table]:
     for relation, (before, after, share), values in zip(
         closed.index, closed.to_numpy(), whole[[base, hybrid]].to_numpy(), strict=True
     ):
+        if relation is not None and pd.isna(before):
+            continue
         gaps = [Cell(signed(gap), gap) for gap in (before, after)]
         rows.append([Cell(name(relation)), *gaps, Cell.of(share, ".0%"), *map(Cell.of, values)])
     columns = ["relation", f"gap of {base}", f"gap of {hybrid}", "closed", f"{base}, all facts", f"{hybrid}, all facts"]
@@ -182,7 +184,7 @@ def overview_table(run: Run) -> Table:
                 found = [values[None, subset, metric, predictor] for predictor in run.predictors]
                 size = Cell.of(int(found[0][1]), ",")
                 rows.append([Cell(f"{names[metric]}, {subset}"), size, *(Cell.of(value) for value, _ in found)])
-    return Table("All relations together", ["metric and facts", "facts", *run.predictors], rows)
+    return Table("Test metrics", ["metric and facts", "facts", *run.predictors], rows)
 
 
 def paired_tables(figures: Figures, subset: str) -> list[Table]:
