@@ -12,7 +12,7 @@ from neurosym.models.paths.network import Shape
 
 WIDTH, KEPT, MESSAGES = 32, 192, 8192
 LEAST_DEPTH, LEAST_DEPTH_IF_LABELLED, MOST_DEPTH = 3, 4, 6
-EPOCHS, FEWEST_STEPS, MOST_STEPS, LABELLED_STEPS = 4, 100, 5000, 600
+EPOCHS, FEWEST_STEPS, MOST_STEPS, LABELLED_STEPS = 4, 100, 3600, 600
 MOST_REPEATS = 8  # of a new fact, in an epoch that goes on from an earlier network
 FEWEST_QUERIES, MOST_QUERIES, STEPS_PER_EPOCH = 16, 64, 300  # queries in a step, as far as an epoch keeps these steps
 
