@@ -70,8 +70,10 @@ def core(files: list[str]) -> list[str]:
     true_first = sorted(given, key=lambda literal: (-given[literal].arguments[1].number, given[literal]))
     found = []
     for goal, own in goals.items():
-        if refuted([goal, *true_first]) and not refuted([goal]):
-            numbers = (given[literal].arguments[0] for literal in needed([goal], true_first))
+        blamed: list[int] = []  # the solver's own core is a few facts, where halving all of them would take long
+        if control.solve(assumptions=[goal, *true_first], on_core=blamed.extend).unsatisfiable and not refuted([goal]):
+            candidates = sorted(given.keys() & blamed, key=true_first.index)
+            numbers = (given[literal].arguments[0] for literal in needed([goal], candidates))
             found += [f"_given({own.arguments[0]},{number})" for number in numbers]
     return found
 

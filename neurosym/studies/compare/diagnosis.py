@@ -1,7 +1,7 @@
 """What logic says of the test facts and of the models' own predictions: proofs and contradictions."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -68,10 +68,10 @@ def diagnose(
     with _unless_capped(notes, "There are no proofs, though `neurosym explain` gives any one"):
         proofs = _proofs(logic, evidence, goals, caps)
     reasons = pd.concat([known, proofs[known.columns]]).drop_duplicates(COLUMNS)
-    with _unless_capped(notes, "The facts that force a verdict are not listed"):
+    proofs = _with_closing_rules(proofs, logic)
+    with suppress(CapExceeded):  # the text then points to `explain`
         wrong = pd.concat([decided[(~decided["correct"]).fillna(False)], denied])
         proofs = _with_forcing_facts(proofs, wrong, logic, evidence, caps)
-    proofs = _with_closing_rules(proofs, logic)
     denied = denied.merge(proofs[[*COLUMNS, "rule", "proof"]], how="left", on=COLUMNS)
     denied = denied[denied["rule"] != OBSERVED].assign(kind="denied").rename(columns={"proof": "witnesses"})
     breaking, tried = _against_constraints(logic, predictions, caps, notes)
@@ -152,11 +152,9 @@ def _proofs(logic: Logic, evidence: Facts, goals: pd.DataFrame, caps: Reasoning)
 def _with_forcing_facts(
     proofs: pd.DataFrame, wrong: pd.DataFrame, logic: Logic, evidence: Facts, caps: Reasoning
 ) -> pd.DataFrame:
-    """For some verdicts that a model goes against and no rule proves. Those that no rule even closes come first."""
+    """For the first verdicts that a model goes against and that no rule accounts for. Each takes about a second."""
     is_wrong = proofs.set_index(COLUMNS).index.isin(wrong.set_index(COLUMNS).index)
-    bare = proofs[is_wrong & (proofs["rule"] == ALL_WORLDS)]
-    is_closed = (bare["verdict"] == "false") & bare["relation"].isin(list(logic.theory.closed))
-    bare = bare.loc[is_closed.sort_values(kind="stable").index[:MOST_FORCED]]
+    bare = proofs[is_wrong & (proofs["rule"] == ALL_WORLDS)].head(MOST_FORCED)
     if bare.empty:
         return proofs
     goals = Facts.of(bare[COLUMNS].assign(label=bare["verdict"] == "true"), evidence.vocabulary)
@@ -169,9 +167,7 @@ def _with_closing_rules(proofs: pd.DataFrame, logic: Logic) -> pd.DataFrame:
     labels = {name: closing_rule(name, place).label for name, place in logic.theory.closed.items()}
     is_closed = (proofs["rule"] == ALL_WORLDS) & (proofs["verdict"] == "false") & proofs["relation"].isin(labels)
     rules = proofs["rule"].mask(is_closed, proofs["relation"].map(labels))
-    return proofs.assign(
-        rule=rules, proof=proofs["proof"].mask(is_closed & (proofs["proof"] == UNEXPLAINED), _IN_NO_WORLD)
-    )
+    return proofs.assign(rule=rules, proof=proofs["proof"].mask(is_closed, _IN_NO_WORLD))
 
 
 def _described(proof: Proof | None) -> tuple[str, int | None, str]:

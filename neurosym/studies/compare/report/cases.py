@@ -75,7 +75,7 @@ class _Cases:
     def contradictions(self) -> Section:
         if not self.run.record["rules"]["can_deny"]:
             return Section(
-                "Contradictions", "The rules have no constraint and deny nothing, so nothing can contradict them."
+                "Contradictions: none", "The rules have no constraint and deny nothing, so nothing can contradict them."
             )
 
         def cells(case: Case) -> list[Cell]:
@@ -132,7 +132,7 @@ class _Cases:
             heading = f"{model}: {len(own):,}" if len(own) else f"{model}: none"
             rest = self._rest(own)
             tables.append(Table(heading, columns, rows, is_main=False, note=_capped(rows, own, source), unlisted=rest))
-        return Section(title, text, tables=tables) if len(cases) else Section(title, "None was found.")
+        return Section(title, text, tables=tables) if len(cases) else Section(f"{title}: none", text)
 
     def _rest(self, cases: pd.DataFrame) -> pd.DataFrame | None:
         cases = cases.reset_index(drop=True)

@@ -121,7 +121,10 @@ def _standing(run: Run, best: str) -> str:
     ahead = ", so it beats logic" if round(high, 3) < 0 and run.record["entailed_filter"] else ""
     if run.headline_sizes.iloc[-1] < FEWEST:
         ahead = ", on too few facts to trust"
-    sentence += f", against logic's {overall[LOGIC]:.3f}: a gap of {signed(gap, 3)}{interval}{ahead}."
+    sentence += f", against logic's {overall[LOGIC]:.3f}:"
+    if subset == "all" and len(run.models) > 1:  # the sentence before has given the model's figure
+        sentence = f"Logic has {overall[LOGIC]:.3f}, which leaves {best}"
+    sentence += f" a gap of {signed(gap, 3)}{interval}{ahead}."
     if run.record["precision"] and run.headline == ("mrr", "deducible"):
         sentence += f" Under the usual filter it has {run.table('usual_mrr', subset)[best].iloc[-1]:.3f} there."
     if not counts["undetermined"]:
