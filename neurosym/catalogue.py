@@ -66,14 +66,17 @@ def load_data(data: Data, columns: Columns = None, *, types: TypeSource | None =
     if types is not None:
         return _with_types(load_data(data, columns), types)
     if columns and not isinstance(data, str | os.PathLike | pd.DataFrame):
-        raise UserError("columns go with a file or a frame.")
+        raise UserError("columns can only be chosen in a file or a frame. Leave out --columns for this data.")
     if isinstance(data, Dataset):
         return data
     if isinstance(data, pd.DataFrame):
         return read_frame(data, columns)
     if not isinstance(data, str | os.PathLike):
         if not hasattr(data, "is_multigraph"):
-            raise UserError(f"data is a name, a path, a frame or a networkx graph, not a {type(data).__name__}.")
+            raise UserError(
+                f"a {type(data).__name__} cannot be read as data. "
+                "Give a built-in name, a path, a frame or a networkx graph."
+            )
         return replace(read_frame(edge_frame(data)), name="graph")
     arguments = [str(data)]
     if columns:
@@ -116,7 +119,7 @@ def _named(name: str, columns: Columns) -> Dataset:
         facts, declarations = _relations(name, ENTITIES, 0)
         return _with_properties(assemble(name, {UNSPLIT: facts}), declarations)
     hint = unknown("data set", name, list_data()["name"]).partition(" Choose from")[0]
-    raise UserError(f"no such file or folder, and {hint} `neurosym data list` shows the built-in ones.")
+    raise UserError(f"{hint} No file or folder has that name either. `neurosym data list` shows the built-in ones.")
 
 
 def _with_own_rules(dataset: Dataset) -> Dataset:
@@ -168,7 +171,10 @@ def generate_data(
     if name != "families" and name not in _PROPERTIES:
         raise UserError(unknown("generator", name, ["families", *_PROPERTIES]))
     if entities is not None if name == "families" else shape is not None:
-        raise UserError("--families, --generations and --children shape families; --entities sizes properties.")
+        raise UserError(
+            "--families, --generations and --children are only for families, and --entities is only for properties. "
+            f"Leave out those that do not apply to {name}."
+        )
     with data_folder(folder, overwrite, FAMILY_FILE.fullmatch) as scratch:
         if name == "families":
             _write_families(shape or FamilyShape(), seed, scratch)

@@ -41,7 +41,7 @@ def _bounded(path: Path, in_lines: bool) -> bytes:
             if in_lines and unended + min(ends, default=len(piece)) > LONGEST_LINE:
                 place = Place(str(path), 1 + sum(earlier.count(b"\n") for earlier in pieces[:-1]))
                 cause = f"this line is longer than {LONGEST_LINE:,} bytes, which is the most."
-                raise UserError(f"{cause} Is it a file of lines?", place)
+                raise UserError(f"{cause} Give a file with one fact or rule on each line.", place)
             if ends:
                 unended = len(piece) - 1 - max(piece.rfind(b"\n"), piece.rfind(b"\r"))
             else:

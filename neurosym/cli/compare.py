@@ -38,7 +38,8 @@ def compare(
     names: shared.Names = None,
     types: shared.Types = None,
     max_gap: Annotated[
-        float | None, Option(metavar="X", help="Exit with 1 if a model's gap on what follows exceeds X.")
+        float | None,
+        Option(metavar="X", help="Exit with 1 if a model is more than X behind logic on the facts that follow."),
     ] = None,
     runs: Annotated[int, Option(metavar="N", help="Train each model from N seeds, and pool the results.")] = 1,
     out: shared.RunFolder = None,
@@ -106,9 +107,9 @@ def show_run(run: "neurosym.Run") -> None:
         show_table(table)
     show_findings(**run.record["findings"])
     if len(run.rule_errors):
-        say("\nErrors of the rules:", "bold yellow")
+        say("\nTest facts that the rules get wrong:", "bold yellow")
     for fact in run.rule_errors.head(MOST_FINDINGS_SHOWN).itertuples():
-        say(f"  {fact.relation}({fact.subject}, {fact.object}) is deduced {fact.verdict}, against its label")
+        say(f"  {fact.relation}({fact.subject}, {fact.object}) is deduced to be {fact.verdict}, against its label")
     show_conclusions(run_opening(run))
 
 
@@ -122,14 +123,24 @@ def _named_files(options: list[str]) -> dict[str, str]:
 
 def report(
     runs: Annotated[
-        list[Path], Argument(metavar="RUN...", help="A sweep or transfer, or runs of one test set.", show_default=False)
+        list[Path],
+        Argument(
+            metavar="RUN...",
+            help="The folder of a sweep or a transfer, or of one or more runs with the same test set.",
+            show_default=False,
+        ),
     ],
-    format: Annotated[Format | None, Option(help="Default: by the suffix of --out, else html.")] = None,
+    format: Annotated[
+        Format | None, Option(help="What to write. Default: what the suffix of --out says, or else html.")
+    ] = None,
     out: Annotated[
         Path | None,
-        Option(metavar="PATH", help="Default: RUN/report.html or RUN/charts, and standard output for other formats."),
+        Option(
+            metavar="PATH",
+            help="Where to write. Default: RUN/report.html or RUN/charts, and standard output for other formats.",
+        ),
     ] = None,
-    chart: Annotated[str | None, Option(metavar="NAME", help="For pdf and png: only this chart.")] = None,
+    chart: Annotated[str | None, Option(metavar="NAME", help="Write only this chart, as pdf or png.")] = None,
     names: shared.Names = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
@@ -146,7 +157,7 @@ def report(
             say(f"Chart: {path}")
         return
     if chart:
-        raise UserError("--chart goes with the formats pdf and png.")
+        raise UserError("--chart works only with the formats pdf and png. Add --format pdf, or leave out --chart.")
     text = neurosym.make_report(runs, cast(ReportFormat | None, format), names=names, out=out, overwrite=overwrite)
     if out:
         say(f"Report: {out}")

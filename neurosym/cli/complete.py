@@ -16,15 +16,19 @@ ROWS_SHOWN = 10  # of a list that goes to a file
 @shared.with_groups
 def complete(
     model: Annotated[Path, Argument(metavar="MODEL_DIR", help="A folder that `train` wrote.", show_default=False)],
-    relation: Annotated[list[str] | None, Option(metavar="R", help="Repeatable. Default: all relations.")] = None,
+    relation: Annotated[
+        list[str] | None, Option(metavar="R", help="List facts of this relation. Repeatable. Default: all.")
+    ] = None,
     top: Annotated[int, Option(metavar="K", help="How many facts to list, over all of these relations.")] = 100,
     rules: Annotated[
-        list[str] | None, Option(metavar="R", help="Leave out what they deny or forbid. Repeatable.")
+        list[str] | None, Option(metavar="R", help="Leave out the facts that these rules deny or forbid. Repeatable.")
     ] = None,
     types: shared.Types = None,
-    names: Annotated[Path | None, Option(metavar="FILE", help="Rows of a label and its readable name.")] = None,
+    names: Annotated[Path | None, Option(metavar="FILE", help="Rows of an id and its readable name.")] = None,
     keep_test: Annotated[bool, Option("--keep-test", help="Count the test facts as new, to check the list.")] = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="For the list: .tsv, .csv, .xlsx or .parquet.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the list to this .tsv, .csv, .xlsx or .parquet file.")
+    ] = None,
     overwrite: shared.Overwrite = False,
     device: shared.DeviceChoice = "auto",
     *,

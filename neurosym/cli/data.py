@@ -34,11 +34,11 @@ def info(data: shared.Data, seed: shared.Seed = 0, *, split: shared.SplitOptions
     say()
     if found.leakage is not None:
         leaked = count(int(found.leakage["test facts"].sum()), "test fact")
-        say(f"Inverse leakage: {leaked} can be read backwards off train.", "bold")
+        say(f"Inverse leakage: {leaked} can be predicted by reversing a fact of train.", "bold")
         if len(found.leakage):
             show_frame(found.leakage)
         say()
-    show_notes(found.notes or ["No duplicates, contradictions or overlap between parts."])
+    show_notes(found.notes or ["No fact is repeated, contradicted, or in two parts of the split."])
 
 
 @app.command("split")

@@ -15,7 +15,10 @@ from neurosym.report.terminal import say, show_findings, show_notes
 def deduce(
     data: shared.Data,
     out: Annotated[
-        Path, Option(metavar="FILE", help="For the new facts: .tsv, .csv, .xlsx or .parquet.", show_default=False)
+        Path,
+        Option(
+            metavar="FILE", help="Write the new facts to this .tsv, .csv, .xlsx or .parquet file.", show_default=False
+        ),
     ],
     rules: shared.Rules = None,
     types: shared.Types = None,
@@ -48,9 +51,9 @@ def deduce(
 @shared.with_groups
 def explain(
     data: shared.Data,
-    subject: Annotated[str, Argument(metavar="SUBJECT")],
-    relation: Annotated[str, Argument(metavar="RELATION")],
-    object_: Annotated[str, Argument(metavar="OBJECT")],
+    subject: Annotated[str, Argument(metavar="SUBJECT", help="The id of the fact's subject.")],
+    relation: Annotated[str, Argument(metavar="RELATION", help="The id of its relation.")],
+    object_: Annotated[str, Argument(metavar="OBJECT", help="The id of its object.")],
     rules: shared.Rules = None,
     types: shared.Types = None,
     seed: shared.Seed = 0,
@@ -58,7 +61,7 @@ def explain(
     split: shared.SplitOptions,
     reasoning: shared.LogicOptions,
 ) -> None:
-    """Give the verdict on one fact, with its proof."""
+    """Say whether the rules make one fact true, false or unknown, and give the proof."""
     explanation = neurosym.explain(
         data, (subject, relation, object_), rules or (), types=types, split=split, seed=seed, reasoning=reasoning
     )

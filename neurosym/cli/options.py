@@ -18,7 +18,10 @@ DEFAULT_EVIDENCE = f"Default: {', '.join(MAIN_RELATIONS)}."
 DataName = Annotated[str, Argument(metavar="DATA", help="A built-in name, a file or a folder.", show_default=False)]
 Columns = Annotated[
     str | None,
-    Option(metavar="S,R,O[,L]", help="The columns of the subject, relation, object and label, by name or number."),
+    Option(
+        metavar="S,R,O[,L]",
+        help="The columns of the subject, relation, object and any true/false label, by name or number.",
+    ),
 ]
 Rules = Annotated[
     list[str] | None,
@@ -27,9 +30,11 @@ Rules = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
 RunFolder = Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")]
 Seed = Annotated[int, Option(help="Decides every random choice.")]
-Names = Annotated[Path | None, Option(metavar="FILE", help="Rows of a label and its readable name, for the report.")]
-Types = Annotated[Path | None, Option(metavar="FILE", help="Rows of an entity and its type. Default: rdf:type facts.")]
-DeviceChoice = Annotated[Device, Option(help="`auto` takes CUDA where there is one.", rich_help_panel="Training")]
+Names = Annotated[Path | None, Option(metavar="FILE", help="Rows of an id and its readable name, for the report.")]
+Types = Annotated[
+    Path | None, Option(metavar="FILE", help="Rows of an entity's id and its type. Default: rdf:type facts.")
+]
+DeviceChoice = Annotated[Device, Option(help="`auto` takes a CUDA GPU if there is one.", rich_help_panel="Training")]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -61,9 +66,11 @@ def opened(data: DataName, columns: Columns = None) -> Any:
     return neurosym.load_data(data, columns) if columns and data is not None else data
 
 
-_TrainFraction = Annotated[float | None, _in("Split", "The share that goes to train. Default: 0.8.", metavar="P")]
-_EVIDENCE = f"Kept in train by the evidence and family splits. Repeatable. {DEFAULT_EVIDENCE}"
-_TRAIN_DEPTH = "In the derived split, consequences with a deeper proof all go to test."
+_TrainFraction = Annotated[
+    float | None, _in("Split", "The share of the divided facts that goes to train. Default: 0.8.", metavar="P")
+]
+_EVIDENCE = f"A relation that the evidence and family splits keep whole in train. Repeatable. {DEFAULT_EVIDENCE}"
+_TRAIN_DEPTH = "In the derived split, facts whose proof is deeper than D all go to test."
 
 
 def _splitting(
@@ -79,11 +86,11 @@ def _splitting(
     return Splitting(split or "random", fraction, tuple(evidence or ()), train_depth)
 
 
-_Sees = Annotated[LogicSees, _in("Logic", "The facts that logic starts from.", "--logic-sees")]
-_Seconds = Annotated[float, _in("Logic", "clingo's time cap.", "--logic-timeout", metavar="SECONDS")]
-_Megabytes = Annotated[int, _in("Logic", "clingo's memory cap.", "--logic-memory", metavar="MB")]
-_Confidence = Annotated[float, _in("Logic", "Use weighted rules of at least this confidence.")]
-_Support = Annotated[int, _in("Logic", "Use weighted rules of at least this support.")]
+_Sees = Annotated[LogicSees, _in("Logic", "The facts that the rules are applied to.", "--logic-sees")]
+_Seconds = Annotated[float, _in("Logic", "The time cap for applying the rules.", "--logic-timeout", metavar="SECONDS")]
+_Megabytes = Annotated[int, _in("Logic", "The memory cap for applying the rules.", "--logic-memory", metavar="MB")]
+_Confidence = Annotated[float, _in("Logic", "Of rules with a confidence, use those that reach this one.")]
+_Support = Annotated[int, _in("Logic", "Of rules with a confidence, use those that this many facts support.")]
 
 
 def _reasoning(
@@ -117,17 +124,29 @@ _MaxLength = Annotated[int | None, _in("Training", "The longest path of `paths` 
 
 
 def _training(
-    rank: Annotated[int | None, _in("Training", "The embedding size. Default: by model.", metavar="K")] = None,
-    protocol: Annotated[Protocol, _in("Training", "`paper` is Algorithm 1 of Trouillon et al.")] = "fast",
-    time_budget: Annotated[float | None, _in("Training", "Training time per model.", metavar="SECONDS")] = None,
+    rank: Annotated[
+        int | None, _in("Training", "The embedding size. Default: it depends on the model and the data.", metavar="K")
+    ] = None,
+    protocol: Annotated[
+        Protocol, _in("Training", "How embeddings are trained. `paper` is Algorithm 1 of Trouillon et al.")
+    ] = "fast",
+    time_budget: Annotated[
+        float | None, _in("Training", "The most time to spend on training each model.", metavar="SECONDS")
+    ] = None,
     batches: Annotated[int | None, _in("Training", "Batches per epoch under --protocol paper.")] = None,
     device: DeviceChoice = "auto",
-    training_seed: Annotated[int | None, _in("Training", "Vary the training on one split. Default: --seed.")] = None,
+    training_seed: Annotated[
+        int | None, _in("Training", "A seed for training alone, which keeps the split. Default: --seed.")
+    ] = None,
     max_length: _MaxLength = None,
     base: Annotated[str, _in("Training", "The embedding model inside `hybrid`.", metavar="M")] = Training.base,
     rule_file: Annotated[
         str | None,
-        _in("Training", "Rules with confidences for `mined-rules` and `hybrid`. Default: mine.", metavar="R"),
+        _in(
+            "Training",
+            "Rules with confidences for `mined-rules` and `hybrid`. Default: they are mined from train.",
+            metavar="R",
+        ),
     ] = None,
 ) -> Training:
     shared = Training(rank, protocol, time_budget, batches, device, training_seed)

@@ -22,13 +22,13 @@ app = Typer(
 )
 
 Whole = Annotated[bool, Option("--whole", help="Use every fact, not only those of train.")]
-Name = Annotated[str, Argument(metavar="NAME", show_default=False)]
+Name = Annotated[str, Argument(metavar="NAME", help="A name from `rules list`.", show_default=False)]
 
 
 @app.command()
 def add(
     file: Annotated[Path, Argument(metavar="FILE", help="A clingo, AnyBURL, AMIE or OWL file.", show_default=False)],
-    name: Annotated[str | None, Option(help="Default: the file's name.")] = None,
+    name: Annotated[str | None, Option(help="The name to keep it under. Default: the file's name.")] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Check a rule file and keep a copy under a name."""
@@ -73,7 +73,7 @@ def check(
         rules, data and shared.opened(data, columns), types=types, split=split, seed=seed, reasoning=reasoning
     )
     show_notes(result.notes)
-    say(f"{rules}: {count(result.rules, 'rule')} in use, with no errors of syntax or safety.")
+    say(f"{rules}: {count(result.rules, 'rule')} in use, with no syntax error and no unbound variable.")
     if result.table is not None and len(result.table):
         table = result.table
         places = table["file"].map(lambda file: Path(file).name) + ":" + table["line"].astype(str)
@@ -94,7 +94,10 @@ def check(
 @shared.with_groups
 def detect(
     data: shared.Data,
-    out: Annotated[Path | None, Option(metavar="FILE.lp", help="Write the global patterns as a rule file.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE.lp", help="Write the global patterns, which hold throughout a relation, as a rule file."),
+    ] = None,
     whole: Whole = False,
     every: Annotated[bool, Option("--all", help="List the absent patterns too, however many they are.")] = False,
     overwrite: shared.Overwrite = False,
@@ -134,10 +137,14 @@ def _details(pattern: str, scope: str, rule: str, entities: list[str]) -> str:
 @shared.with_groups
 def mine(
     data: shared.Data,
-    out: Annotated[Path | None, Option(metavar="FILE.lp", help="Write all of them as a rule file.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.lp", help="Write all the rules that are found to this file.")
+    ] = None,
     whole: Whole = False,
-    max_length: Annotated[int | None, Option(metavar="N", help="The longest body. Default: 4.")] = None,
-    time_budget: Annotated[float | None, Option(metavar="SECONDS", help="Longer rules are dropped first.")] = None,
+    max_length: Annotated[int | None, Option(metavar="N", help="The most premises in a rule. Default: 4.")] = None,
+    time_budget: Annotated[
+        float | None, Option(metavar="SECONDS", help="The most time to spend. The longest rules are given up first.")
+    ] = None,
     overwrite: shared.Overwrite = False,
     seed: shared.Seed = 0,
     *,

@@ -12,16 +12,17 @@ from neurosym.report.terminal import say, show_document
 
 
 def sweep(
-    file: Annotated[Path, Argument(metavar="FILE.toml", help="The grid.", show_default=False)],
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="The file that describes the grid.", show_default=False)],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The sweep folder. Trials that it holds are not run again.")
     ] = None,
     variant: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Apply the file's variants.NAME. Repeatable.")
+        list[str] | None, Option(metavar="NAME", help="Apply the file's table [variants.NAME]. Repeatable.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count the trials and estimate their time.")] = False,
     workers: Annotated[
-        int | None, Option(metavar="N", help="Local processes. Default: one for each core, or one for a GPU.")
+        int | None,
+        Option(metavar="N", help="How many local processes to use. Default: one for each core, or one for a GPU."),
     ] = None,
     scheduler: Annotated[str | None, Option(metavar="tcp://HOST:PORT", help="Run on a Dask cluster.")] = None,
     overwrite: shared.Overwrite = False,
@@ -34,10 +35,10 @@ def sweep(
         if found.missing:
             say(f"{found.missing:,} still to run: {time}, or less where training stops early.")
         else:
-            say("All are done.")
+            say("All of them are already done.")
         return
     if out is None:
-        raise UserError("give --out DIR, where the trials are kept, or --dry-run.")
+        raise UserError("a sweep needs a folder for its trials. Give --out DIR, or --dry-run to only count them.")
 
     try:
         run = neurosym.run_sweep(

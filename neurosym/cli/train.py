@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import neurosym
 from neurosym.cli import options as shared
+from neurosym.cli.choices import choice_lines
 from neurosym.errors import count
 from neurosym.report.terminal import say, show_frame, show_notes
 from neurosym.settings import VectorsOf
@@ -22,7 +23,7 @@ def train(
         list[str] | None,
         Option(
             metavar="R",
-            help="For `hybrid`, `NAME+rules` and --split derived. Repeatable. Default: the data's own.",
+            help="Rules for `hybrid`, `NAME+rules` and --split derived. Repeatable. Default: the data's own.",
         ),
     ] = None,
     types: shared.Types = None,
@@ -59,10 +60,8 @@ def train(
     ).record
     notes = [*record["notes"], *record.get("test_notes", [])]
     show_notes([*record["data"]["notes"], *(f"{record['model']} {note}" for note in notes)])
-    chosen = {name.replace("_", " "): value for name, value in record["choices"].items() if value is not None}
-    shown = (f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}" for name, value in chosen.items())
-    say(f"{record['model']}: {', '.join(shown)}")
-    metrics = (f"{name} {value:.4f}" for name, value in record["test"].items() if "_" not in name)
+    say("\n".join([record["model"], *choice_lines(record["choices"])]))
+    metrics = (f"{_titled(name)} {value:.4f}" for name, value in record["test"].items() if "_" not in name)
     say(f"Test: {', '.join(metrics)}", "bold")
     if sample := record["test_sample"]:
         say(sample_sentences(sample, [record["model"]]))
@@ -71,23 +70,33 @@ def train(
         say(f"It was taught {taught:,.0f} of the {facts}, because the rules decide them from train.")
     if whole:
         facts = count(sum(record["data"]["sizes"].values()), "fact")
-        say(f"These figures are of the split run. The saved model was then trained in the same way on all {facts}.")
+        say(
+            "These figures are of the model that was trained on the split. "
+            f"The saved model was then trained in the same way on all {facts}."
+        )
     say(f"Model: {out}")
+
+
+def _titled(metric: str) -> str:
+    return metric.upper() if metric in ("mrr", "ap") else metric.replace("hits", "Hits")
 
 
 @shared.with_groups
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL_DIR", help="A folder that `train` wrote.", show_default=False)],
-    relation: Annotated[str, Option(metavar="R", show_default=False)],
+    relation: Annotated[str, Option(metavar="R", help="The relation of the query.", show_default=False)],
     subject: Annotated[str | None, Option(metavar="S", help="List objects for this subject.")] = None,
     object_: Annotated[str | None, Option("--object", metavar="O", help="List subjects for this object.")] = None,
     top: Annotated[int, Option(metavar="K", help="How many candidates to list.")] = 10,
     new: Annotated[bool, Option("--new", help="Leave out the facts that the data already has.")] = False,
     data: Annotated[
-        str | None, Option("--data", metavar="DATA", help="Another graph, for `paths` and `mined-rules`.")
+        str | None,
+        Option("--data", metavar="DATA", help="Predict on this other graph. Only for `paths` and `mined-rules`."),
     ] = None,
     columns: shared.Columns = None,
-    rules: Annotated[list[str] | None, Option(metavar="R", help="Give each candidate its verdict. Repeatable.")] = None,
+    rules: Annotated[
+        list[str] | None, Option(metavar="R", help="Say whether these rules prove or deny each candidate. Repeatable.")
+    ] = None,
     types: shared.Types = None,
     device: shared.DeviceChoice = "auto",
     *,
@@ -121,9 +130,11 @@ def vectors(
     model: Annotated[Path, Argument(metavar="MODEL_DIR", help="A folder that `train` wrote.", show_default=False)],
     out: Annotated[Path, Option(metavar="FILE", help="A .tsv, .csv, .xlsx or .parquet file.", show_default=False)],
     of: Annotated[VectorsOf, Option(help="Whose vectors to write.")] = "entities",
-    label: Annotated[list[str] | None, Option(metavar="L", help="Only this one. Repeatable.")] = None,
+    label: Annotated[
+        list[str] | None, Option(metavar="ID", help="Write only the vector of this id. Repeatable.")
+    ] = None,
     overwrite: shared.Overwrite = False,
 ) -> None:
-    """Write an embedding's vectors as a table, with a row for each label."""
+    """Write an embedding's vectors as a table, with a row for each id."""
     rows, numbers = neurosym.vectors(model, of, label or (), out=out, overwrite=overwrite).matrix.shape
-    say(f"Wrote {count(rows, 'vector')} of {count(numbers, 'number')} to {out}")
+    say(f"Wrote {count(rows, 'vector')} of {count(numbers, 'number')} to {out}.")

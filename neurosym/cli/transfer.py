@@ -16,18 +16,30 @@ from neurosym.storage.outputs import new_run_folder
 @shared.with_groups
 def transfer(
     source: Annotated[str, Argument(metavar="SOURCE", help="The graph to learn from.", show_default=False)],
-    target: Annotated[str | None, Argument(metavar="[TARGET]", help="Default: each group of SOURCE in turn.")] = None,
-    model: Annotated[list[str] | None, Option(metavar="M", help="Repeatable. Default: complex and paths.")] = None,
+    target: Annotated[
+        str | None, Argument(metavar="[TARGET]", help="The graph to test on. Default: each group of SOURCE in turn.")
+    ] = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="M", help="A model to transfer. Repeatable. Default: complex and paths.")
+    ] = None,
     rules: shared.Rules = None,
     evidence: Annotated[
-        list[str] | None, Option(metavar="RELATION", help=f"Shown whole in the target. Repeatable. {DEFAULT_EVIDENCE}")
+        list[str] | None,
+        Option(
+            metavar="RELATION",
+            help=f"A relation whose facts in the target are all shown to the models. Repeatable. {DEFAULT_EVIDENCE}",
+        ),
     ] = None,
     train_fraction: Annotated[
-        list[float] | None, Option(metavar="P", help="The share shown of the target's other facts. Repeatable.")
+        list[float] | None, Option(metavar="P", help="The share of the target's other facts that is shown. Repeatable.")
     ] = None,
-    groups: Annotated[Path | None, Option(metavar="FILE", help="Rows of an entity and its group.")] = None,
-    folds: Annotated[int, Option(metavar="N", help="More groups than this are pooled.")] = 5,
-    validate: Annotated[Validating, Option(help="Whose labels choose λ and the stop.")] = "source",
+    groups: Annotated[Path | None, Option(metavar="FILE", help="Rows of an entity's id and its group.")] = None,
+    folds: Annotated[
+        int, Option(metavar="N", help="The most folds. More groups than this are merged into N folds.")
+    ] = 5,
+    validate: Annotated[
+        Validating, Option(help="Whose validation facts choose the penalty λ and when training stops.")
+    ] = "source",
     columns: shared.Columns = None,
     names: shared.Names = None,
     out: shared.RunFolder = None,

@@ -111,7 +111,7 @@ def _check_labels(dataset: Dataset) -> None:
     for labels in dataset.vocabulary.axes[:2]:
         if len(broken := labels[labels.str.contains(r"[\t\n\r]")]):
             raise UserError(
-                f"the label {broken[0]!r} holds a tab or a line break, which the tab-separated files of a split "
+                f"the id {broken[0]!r} holds a tab or a line break, which the tab-separated files of a split "
                 "cannot hold. Rename it in the data."
             )
 
@@ -123,12 +123,12 @@ def _check_written(split: Split, folder: Path) -> None:
     except UserError as error:
         cause = str(error).replace(f"{folder}{os.sep}", "")
         raise UserError(
-            f"the split would not be read back, so rename the labels that look like a header. {cause}"
+            f"the files of this split could not be read back. Rename the ids that look like a header. {cause}"
         ) from error
     for name, part in split.parts().items():
         if len(lost := part[~part.among(written[name].within(part.vocabulary))]):
             subject, relation, object_ = lost[:1].frame()[COLUMNS].iloc[0]
             raise UserError(
                 f"the fact {(subject, relation, object_)!r} would not be read back from {name}.txt as it is. "
-                "Rename its labels in the data."
+                "Rename its ids in the data."
             )

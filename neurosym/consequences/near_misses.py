@@ -47,7 +47,10 @@ def near_misses(
     try:
         misses += matching.lacking(drawn, *lacking_a_premise(drawn, logic, seed))
     except UserError:
-        notes.append("No near miss lacks a premise, since logic could not list those. Each has an end swapped.")
+        notes.append(
+            "Logic could not list the facts that lack only one premise of a rule, so every near miss is a "
+            "consequence with its subject or object replaced."
+        )
     return pd.DataFrame(misses, columns=_COLUMNS), tuple(notes)
 
 

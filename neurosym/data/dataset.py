@@ -93,7 +93,8 @@ class Dataset:
         split = Split(train.sorted(), valid.sorted(), self.parts["test"].sorted())
         for name, part in split.parts().items():
             if not len(part):
-                raise UserError(" ".join([f"{self.name}: no fact is left for {name}.", *self.notes]))
+                mend = "Give each part facts of its own, or add --split random."
+                raise UserError(" ".join([f"{self.name}: no fact is left for {name}.", *self.notes, mend]))
         return split
 
     def _relation_sizes(self) -> pd.Series:
@@ -115,7 +116,7 @@ class Dataset:
             else:
                 notes.append(note[0].upper() + note[1:])
         if len(names) > MOST_NAMED:
-            notes.append(f"So it is with {count(len(names) - MOST_NAMED, 'more relation')}.")
+            notes.append(f"The same holds for {count(len(names) - MOST_NAMED, 'more relation')}.")
         return notes
 
     def share_in_train(self, how: Splitting | None) -> float:
@@ -162,7 +163,7 @@ def assemble(name: str, frames: Mapping[str, pd.DataFrame]) -> Dataset:
             if (again := facts.among(seen)).any():
                 differs = again & (facts.labels != facts.among(seen[seen.labels]))
                 facts = without(facts, differs, f"Left out of {part}, because {earlier} has the opposite label")
-                facts = without(facts, again[~differs], f"Left out of {part}, because also in {earlier}")
+                facts = without(facts, again[~differs], f"Left out of {part}, because {earlier} has the same")
         parts[part] = facts
     distinct = tuple(dict.fromkeys(notes))
     ordered = {part: parts[part] for part in frames}
@@ -184,8 +185,8 @@ def _lookalikes(vocabulary: Vocabulary) -> Iterator[str]:
     for labels in vocabulary.axes[:2]:
         composed = (unicodedata.normalize("NFC", label) for label in labels.tolist() if not label.isascii())
         for label in [label for label, times in Counter(composed).items() if times > 1][:1]:
-            yield f'"{label}" is written in two Unicode forms, which count as two labels. Save the data in one form.'
+            yield f'"{label}" is written in two Unicode forms, which count as two ids. Save the data in one form.'
         for label in labels[labels.str.fullmatch(r"-?\d+\.0+")]:
             if (whole := label.partition(".")[0]) in labels:
-                yield f'"{whole}" and "{label}" count as two labels. If they are one, save whole numbers in one form.'
+                yield f'"{whole}" and "{label}" count as two ids. If they are one, save whole numbers in one form.'
                 break

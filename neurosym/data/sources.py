@@ -64,7 +64,7 @@ def read_ontology(ontology: Ontology) -> Dataset:
 
 def read_frame(frame: pd.DataFrame, columns: Columns = None) -> Dataset:
     if frame.empty:
-        raise UserError("the frame holds no facts.")
+        raise UserError("the frame holds no facts. Give it rows of a subject, a relation and an object.")
     facts = sheet_facts(Sheet.of_frame(frame, "the frame"), columns)
     check_first_rows([facts])
     separate_id_spaces([facts])
@@ -125,7 +125,8 @@ def _split_dataset(name: str, frames: Mapping[Source, pd.DataFrame]) -> Dataset:
             by_part["train"].append(source)
             notes.append(f"{source.file.name} is read as training data.")
     if not by_part["train"]:
-        raise UserError(" ".join([f"{name}: found {next(iter(frames)).file.name} but no train file.", *notes]))
+        mend = "Add one, such as train.txt, or give the path of a single file."
+        raise UserError(" ".join([f"{name}: found {next(iter(frames)).file.name} but no train file.", *notes, mend]))
     parts = {
         kind: _concatenated([frames[source] for source in sources], sources[0].file)
         for kind, sources in by_part.items()
@@ -145,7 +146,8 @@ def _concatenated(frames: Sequence[pd.DataFrame], source: object) -> pd.DataFram
     notes = [note for frame in frames for note in frame.attrs.get("notes", ())]
     filled = [frame for frame in frames if len(frame)]
     if not filled:
-        raise UserError(" ".join([f"{source}: holds no facts.", *notes]))
+        mend = "A fact is a row of a subject, a relation and an object."
+        raise UserError(" ".join([f"{source}: holds no facts.", *notes, mend]))
     joined = pd.concat(filled, ignore_index=True)
     joined.attrs["notes"] = notes
     return joined

@@ -91,7 +91,7 @@ def carved(train: Facts, seed: int) -> tuple[Facts, Facts]:
 def fold_of(facts: Facts, folds: int, number: int) -> Split:
     """Cross-validation: this fold is tested, the next validates, and the others train."""
     if len(facts) < folds:
-        raise UserError(f"{count(len(facts), 'fact')} cannot be divided into {folds} folds.")
+        raise UserError(f"{count(len(facts), 'fact')} cannot be divided into {folds} folds. Ask for fewer folds.")
     shuffled, place = stratified_shuffle(facts, 0), (np.arange(len(facts)) * folds // len(facts) - number) % folds
     return Split(*(shuffled[rows].sorted() for rows in (place > 1, place == 1, place == 0)))
 

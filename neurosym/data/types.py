@@ -44,10 +44,10 @@ class Types:
         elif isinstance(source, str | os.PathLike):
             name, pairs = str(source), read_types(Path(source), entities)
         else:
-            raise UserError(f"types are a path, a frame or a dictionary, not a {type(source).__name__}.")
+            raise UserError(f"a {type(source).__name__} cannot be read as types. Give a path, a frame or a dictionary.")
         if not (kept := {(entity, kind) for entity, kind in pairs if kind and entity in entities}):
             raise UserError(
-                f"{name}: no entity of the data gets a type. A row needs an entity's label, as the data spells it, "
+                f"{name}: no entity of the data gets a type. A row needs an entity's id, as the data spells it, "
                 "and then its type."
             )
         return cls(tuple(sorted(kept)))

@@ -94,7 +94,10 @@ def checked_scores(name: str, predictor: Predictor, triples: Triples) -> Scores:
     scores = np.asarray(predictor.score(triples), dtype=np.float64)
     scores = scores[:, 0] if scores.shape == (len(triples), 1) else scores
     if scores.shape != (len(triples),):
-        raise UserError(f"{name} gave scores of shape {scores.shape} for {len(triples)} triples.")
+        raise UserError(
+            f"{name} gave scores of shape {scores.shape} for {len(triples)} triples. "
+            "Make score return one number for each triple."
+        )
     if not np.isfinite(scores).all():
         raise _not_finite(name, triples, scores)
     return scores
@@ -108,7 +111,10 @@ def candidate_scores(name: str, predictor: Predictor, queries: Queries) -> NDArr
         (len(queries.anchors), len(queries.vocabulary.entities)),
     )
     if scores.shape != shape:
-        raise UserError(f"{name} gave candidate scores of shape {scores.shape}, not queries × entities: {shape}.")
+        raise UserError(
+            f"{name} gave candidate scores of shape {scores.shape}, not queries × entities: {shape}. "
+            "Make score_candidates return that shape."
+        )
     scores = scores if scores.dtype.kind == "f" else scores.astype(float)
     if not np.isfinite([scores.min(), scores.max()]).all():
         raise _not_finite(name, queries.triples(), scores.ravel())
@@ -121,9 +127,15 @@ class NotFinite(UserError):
 
 def _not_finite(name: str, triples: Triples, scores: NDArray[np.floating[Any]]) -> NotFinite:
     subject, relation, object_ = triples[~np.isfinite(scores)][:1].frame().iloc[0]
-    return NotFinite(f"{name} gave {relation}({subject}, {object_}) a score that is not a finite number.")
+    return NotFinite(
+        f"{name} gave {relation}({subject}, {object_}) a score that is not a finite number. "
+        "Check the model for NaN weights and for overflow."
+    )
 
 
 def is_near_chance(value: float, chance: float) -> bool:
-    """Within a quarter of the way from chance to perfect, or to 11 times chance where that is nearer."""
+    """Within a quarter of the way from chance to perfect, or to 11 times chance where that is nearer.
+
+    So is anything within 0.01 of chance, which on a large graph may be many times chance.
+    """
     return value < chance + max(min(1 - chance, 10 * chance) / 4, 0.01)

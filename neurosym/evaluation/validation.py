@@ -45,7 +45,9 @@ class Validation:
         self.facts = valid if self.labelled else true[np.random.default_rng(0).permutation(len(true))[:most]]
         self.known = Answers(seen[seen.labels])
         if not len(self.facts):
-            raise TooFew("valid holds no true fact to rank. Add some, or remove the file to have it carved from train.")
+            raise TooFew(
+                "valid holds no true fact to rank. Add some, or remove the file, so that a part of train is used."
+            )
 
     def quality(self, predictor: Predictor) -> Quality:
         """Minus the loss or the mean rank settles ties, and decides alone where AP is undefined."""
@@ -68,7 +70,8 @@ class Validation:
         notes = []
         if is_near_chance(value, chance):
             figures = f"validation {self.metric} {value:.3g}, where guessing gets {chance:.3g}"
-            notes.append(Note(f"ended near chance: {figures}.", "near chance"))
+            outcome = "ended near chance" if value < 2 * chance else "learned little"
+            notes.append(Note(f"{outcome}: {figures}. Try another model, or more facts or time.", "near chance"))
         if cut_short:
             notes.append(Note("was stopped by --time-budget, so a rerun may give another result."))
         return Fitted(predictor, choices | result, tuple(notes))

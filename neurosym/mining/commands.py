@@ -76,11 +76,17 @@ def _searched(
 ) -> tuple[Facts, float, tuple[str, ...]]:
     """The facts to search, their share of the data if they were drawn at random, and notes."""
     if whole:
-        return dataset.facts, 1.0, (*dataset.notes, "These rest on every fact, so they cannot be tested on this data.")
+        return (
+            dataset.facts,
+            1.0,
+            (*dataset.notes, "These were found in every fact, so they cannot be tested on this data."),
+        )
     facts, every = dataset.split(split, seed).evidence(reasoning.sees), len(dataset.facts)
     if not dataset.splitting(split):
         return facts, 1.0, dataset.notes
-    note = f"From the {len(facts):,} of {every:,} facts that compare would see. --whole takes all."
+    note = (
+        f"These were found in the {len(facts):,} of {every:,} facts that `compare` would see. Add --whole to use all."
+    )
     return facts, len(facts) / every if dataset.share_in_train(split) < 1 else 1.0, (*dataset.notes, note)
 
 

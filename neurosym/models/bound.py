@@ -91,7 +91,7 @@ def logic_bound(given: GivenRules, split: Split, found: Found) -> Bound:
                 return bound
             reason = "valid refutes what followed when all were applied together"
         except CapExceeded:
-            reason = "together they derived too much for logic's caps"
+            reason = "together they exceeded --logic-timeout or --logic-memory"
         notes.append(f"Left out {count(len(rules) - len(fewer), 'rule')}, because {reason}.")
         rules = fewer
     return by(None, *notes)
@@ -135,5 +135,5 @@ def _left_out(found: Found) -> Iterator[str]:
     is_near = patterns["confidence"].between(NEARLY_GLOBAL, found.how.min_confidence, inclusive="left")
     near = patterns.loc[is_near & (patterns["scope"] == "partial"), "rule"]
     if len(near):
-        number = count(len(near), "more pattern")
-        yield f"With --min-confidence {NEARLY_GLOBAL}, logic would use {number} of train, such as {near.iloc[0]}"
+        number, example = count(len(near), "more pattern"), near.iloc[0].removesuffix(".")
+        yield f"With --min-confidence {NEARLY_GLOBAL}, logic would use {number} of train, such as `{example}`."

@@ -20,7 +20,7 @@ from neurosym.settings import LOGIC
 
 def embedding_learner(name: str) -> EmbeddingLearner:
     if not isinstance(learner := named_learner(name), EmbeddingLearner):
-        raise UserError(f"{name} is no plain embedding model. Choose one such as complex.")
+        raise UserError(f"{name} is not a plain embedding model. Choose one such as complex.")
     return learner
 
 
@@ -42,7 +42,9 @@ def register_model(name: str, model: Model | Learner) -> None:
     if not isinstance(model, Model | Learner):
         raise UserError(f"register_model takes an instance of a neurosym.Model or a neurosym.Learner, not {model!r}.")
     if not re.fullmatch(r"[a-z][a-z0-9_-]*", name) or name in (*_BUILT_IN, LOGIC):
-        raise UserError(f'"{name}" cannot name a model: it is taken, or has more than a-z, digits, - and _.')
+        raise UserError(
+            f'"{name}" cannot name a model: it is taken, or has more than a-z, digits, - and _. Choose another name.'
+        )
     _added[name] = _as_learner(name, model)
 
 
@@ -68,7 +70,7 @@ def _taught(name: str) -> TaughtLearner:
     pupil = named_learner(name)
     if not isinstance(pupil, EmbeddingLearner | PlugIn) or pupil.inductive:
         raise UserError(
-            f"{pupil.name} is no embedding, so it cannot be taught rules. Choose one such as complex{SUFFIX}."
+            f"{pupil.name} is not an embedding, so it cannot be taught rules. Choose one such as complex{SUFFIX}."
         )
     return TaughtLearner(pupil)
 
@@ -84,7 +86,8 @@ def named_learner(name: str) -> Learner:
             register_model(key, _installed()[key].load()())
         except Exception as error:  # someone else's code
             raise UserError(
-                f"the model {key}, installed as {_installed()[key].value}, does not load: {error}"
+                f"the model {key}, installed as {_installed()[key].value}, does not load. "
+                f"Mend or reinstall its package. The cause: {error}"
             ) from error
     return (_BUILT_IN | _added)[key]
 

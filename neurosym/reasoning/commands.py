@@ -94,7 +94,7 @@ def explain(
 ) -> Explanation:
     """The verdict on (subject, relation, object), and why."""
     if isinstance(fact, str) or len(fact) != len(COLUMNS):
-        raise UserError(f"the fact to explain is a tuple (subject, relation, object), not {fact!r}.")
+        raise UserError(f"give the fact to explain as a tuple (subject, relation, object), not as {fact!r}.")
     theory, evidence, notes = _setting(load_data(data, types=types), rules, split, seed, reasoning)
     vocabulary = evidence.vocabulary.including(relations=theory.relations)
     mistakes = [

@@ -69,7 +69,10 @@ def _breaches(program: Program, answer: str, caps: Reasoning) -> Findings:
         numbers = Counter(match[1] for match in re.finditer(r"\n_witness,(\d+)", answer))
         first, counts = [], {constraints[int(number)]: size for number, size in numbers.items()}
         for rule in list(counts)[:MOST_LISTED]:
-            summary = f"{rule.label} Its breaches are too many for logic's caps, so some may be counted twice."
+            summary = (
+                f"{rule.label} Its breaches are too many for --logic-timeout or --logic-memory, so some may be "
+                "counted twice."
+            )
             listed.append(Finding("broken constraint", summary, ()))
     for fired in first:
         listed.append(Finding("broken constraint", fired.rule.label, (*map(str, fired.premises), *fired.conditions())))
@@ -100,7 +103,7 @@ def clashes(program: Program, impossible: Sequence[Group], caps: Reasoning) -> F
         if number < MOST_CLASHES_TRACED:
             with suppress(CapExceeded):
                 [witnesses] = forcing_facts(program, [(group, [None])], _brief(caps))
-        summary = f"no world fits the rules and the facts{scope}, so those verdicts are unknown"
+        summary = f"the rules and the facts{scope} cannot all hold, so those verdicts are unknown"
         listed.append(Finding("clash", summary, tuple(witnesses)))
     return Findings(tuple(listed), {"clash": len(impossible)} if impossible else {})
 

@@ -44,5 +44,9 @@ def show_rules(name: str) -> str:
 def remove_rules(name: str) -> None:
     added = files_in(library_folder())
     if name not in added:
-        raise UserError(f'"{name}" is shipped and stays.' if is_shipped(name) else unknown("rule set", name, added))
+        raise UserError(
+            f'"{name}" is shipped with neurosym, so it cannot be removed.'
+            if is_shipped(name)
+            else unknown("rule set", name, added)
+        )
     added[name].unlink()

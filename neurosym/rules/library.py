@@ -49,7 +49,7 @@ def find_named(name: str) -> RuleFile:
         return RuleFile(name, added[name], "library", read_text(added[name], in_lines=False))
     if name in shipped:
         return find_shipped(name)
-    raise UserError(f"no such file, and {unknown('rule set', name, shipped | added)}")
+    raise UserError(f"{unknown('rule set', name, shipped | added)} No file has that name either.")
 
 
 def find_shipped(name: str) -> RuleFile:

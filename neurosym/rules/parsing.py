@@ -31,10 +31,12 @@ _TOKEN = re.compile(
 _BLOCK_MARK = re.compile(r"%\*|\*%")
 _UP_TO_BLOCK = re.compile(rf'(?:[^"%]++|{_STRING}|%(?!\*)[^\n]*+)*+(?=%\*)')
 _REFUSALS = {
-    "#script": "#script is not allowed: a rule file cannot run code.",
-    "@": "@ calls are not allowed: a rule file cannot run code.",
+    "#script": "#script is not allowed: a rule file cannot run code. Remove it.",
+    "@": (
+        "@ calls are not allowed: a rule file cannot run code. If the @ is part of an id, put the id in double quotes."
+    ),
     "#include": 'write an include as #include "family.lp".',
-    "#theory": "#theory is not supported.",
+    "#theory": "#theory is not supported. Remove it.",
     '"': r"this string is not closed on its line, or has an escape other than \", \\ and \n.",
 }
 
@@ -58,7 +60,7 @@ def shared_constants(texts: Mapping[str, str]) -> dict[str, str]:
     def value(name: str, within: tuple[str, ...]) -> str:
         statement, place = definitions[name]
         if name in within:
-            raise UserError(f"the #const {name} is defined by itself.", place)
+            raise UserError(f"the #const {name} is defined by itself. Give it a value.", place)
         text = str(statement.value)
         used = definitions.keys() & _BARE_NAME.findall(text)
         return _canonical(text, {other: value(other, (*within, name)) for other in used})
@@ -86,7 +88,9 @@ def parse_rules(text: str, file: str, constants: Mapping[str, str], origin: Orig
             if statement.name != "base" or statement.parameters:
                 raise UserError("the rules of a #program section would never run. Remove this line.", place)
         elif statement.ast_type not in _IGNORED:
-            message = "this statement is not supported: verdicts rest on rules, choices and constraints alone."
+            message = (
+                "this statement is not supported: verdicts rest on rules, choices and constraints alone. Remove it."
+            )
             raise UserError(message, place)
     return RuleSet(tuple(rules), tuple(includes))
 
@@ -120,7 +124,7 @@ def _screened(text: str, file: str) -> tuple[str, list[tuple[str, Place]]]:
         elif token["refused"]:
             raise UserError(_REFUSALS[token[0]], place(token.start()))
         elif token["foreign"]:
-            mend = 'Use straight quotes (").' if token[0] in "“”„‘’«»" else "Put the label in double quotes."
+            mend = 'Use straight quotes (").' if token[0] in "“”„‘’«»" else "Put the id in double quotes."
             raise UserError(f"the character {token[0]!r} cannot stand outside quotes. {mend}", place(token.start()))
         else:
             if token["include"]:
@@ -180,7 +184,7 @@ def _explained(message: str, file: str, lines: list[str]) -> UserError:
         name = next((name for name in names if name != "_"), "_")
         summary = (
             f"unsafe variable {', '.join(dict.fromkeys(names))}. Every variable must occur in a body atom "
-            f'without "not". Add entity({name}) to mean every entity, or write "{name}" to mean that label'
+            f'without "not". Add entity({name}) to mean every entity, or write "{name}" to mean that id'
         )
     elif "unexpected EOF" in message:
         line = max(number for number, text in enumerate(lines, start=1) if text.partition("%")[0].strip())
@@ -208,7 +212,7 @@ class _PartReader(ast.Transformer):
         if node.ast_type == ASTType.Literal and (atom := node.atom).ast_type == ASTType.SymbolicAtom:
             return Part("not " * node.sign + HOLE, (self._atom(atom.symbol),))
         if node.ast_type == ASTType.TheoryAtom:
-            raise UserError("theory atoms are not supported.", self.place)
+            raise UserError("theory atoms, which start with &, are not supported. Remove this one.", self.place)
         return Part(self._term(self.visit(node, is_head=is_head)), tuple(self.atoms))
 
     def visit_ConditionalLiteral(self, node: AST, is_head: bool) -> AST:
@@ -228,6 +232,6 @@ class _PartReader(ast.Transformer):
     def _term(self, node: AST) -> str:
         text = _canonical(str(node), self.constants)
         if '"' in text and _SUM_OF_LABELS.search(re.sub(STRING, "\0", text)):
-            message = 'clingo reads this as arithmetic on a label. Put the whole label in quotes, as in "a-b".'
+            message = 'this is read as arithmetic on an id. Put the whole id in quotes, as in "a-b".'
             raise UserError(message, self.place)
         return text

@@ -40,9 +40,15 @@ def check_predicates(rules: Sequence[Rule], relations: set[str], reserved: set[s
             if unread and not rule.body and (match := closest(signature, understood, _NEAR)):
                 raise UserError(f'no rule reads "{signature}". Did you mean "{match}"?', rule.place)
             if not atom.is_fact and unread and atom.predicate in relations:
-                raise UserError(f'the relation "{atom.predicate}" takes a subject and an object.', rule.place)
+                raise UserError(
+                    f'the relation "{atom.predicate}" takes a subject and an object. Give it two arguments.', rule.place
+                )
             if signature in DIRECTIVES and (rule.body or not all(map(is_constant, atom.terms))):
-                raise UserError(f"{atom.predicate} must be stated outright, with no body.", rule.place)
+                raise UserError(
+                    f"{atom.predicate} must be stated outright, with no body. "
+                    "Remove any variable, and any part after :-.",
+                    rule.place,
+                )
         for atom in rule.defines + rule.reads:
             _check_terms(atom, rule.place)
 
@@ -54,10 +60,10 @@ def _check_terms(atom: Atom, place: Place) -> None:
         if _ARITHMETIC.fullmatch(term):
             bare = re.sub("[()]", "", term)
             if _DATE.fullmatch(bare) or (_JOINED_NUMBERS.fullmatch(bare) and bare in place.text):
-                remedy = "Put the whole label in double quotes or, to compute, put spaces around the operators."
-                raise UserError(f"{bare} is not a label. {remedy}", place)
+                remedy = "Put the whole id in double quotes or, to compute, put spaces around the operators."
+                raise UserError(f"{bare} is not an id. {remedy}", place)
         elif not variables(term) or re.match(r"[\w']+\(", term):
-            raise UserError(f"{readable(term)} is not a label. Put the whole label in double quotes.", place)
+            raise UserError(f"{readable(term)} is not an id. Put the whole id in double quotes.", place)
 
 
 def check_relations(rules: Sequence[Rule], live: Sequence[Rule], vocabulary: Vocabulary) -> None:

@@ -158,6 +158,6 @@ def _skipped(rules: Sequence[Rule], live: Sequence[Rule]) -> dict[str, str]:
         if id(rule) not in kept and not is_statement(rule):
             skipped.setdefault(rule.place.file, []).append(rule)
     return {
-        file: f"skipped {count(len(idle), 'rule')} that nothing in the data feeds, such as {idle[0]}"
+        file: f"skipped {count(len(idle), 'rule')} whose premises nothing in the data can meet, such as {idle[0]}"
         for file, idle in skipped.items()
     }

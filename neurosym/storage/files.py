@@ -27,7 +27,9 @@ def replacing(path: Path) -> Iterator[Path]:
             _flush(scratch)
             scratch.replace(current(path))
     except OSError as error:
-        raise UserError(f"{path}: cannot be written: {error.strerror or error}.") from error
+        raise UserError(
+            f"{path}: cannot be written: {error.strerror or error}. Check permissions and free space."
+        ) from error
 
 
 @contextmanager
@@ -48,7 +50,9 @@ def replacing_together(folder: Path, outdated: Collection[Path] = ()) -> Iterato
         remove_files(folder, [file for file in outdated if current(file) == file])
         _move_up(folder)
     except OSError as error:
-        raise UserError(f"{folder}: cannot be written: {error.strerror or error}.") from error
+        raise UserError(
+            f"{folder}: cannot be written: {error.strerror or error}. Check permissions and free space."
+        ) from error
 
 
 def _flush(path: Path) -> None:

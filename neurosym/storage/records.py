@@ -53,7 +53,9 @@ def versions() -> dict[str, str]:
 def read_record(path: Path, kind: str, declared: type[Record]) -> Record:
     """In the newest format."""
     if not current(path).is_file():
-        raise UserError(f"{path.parent} is not a {kind} folder: it has no {path.name}.")
+        raise UserError(
+            f"{path.parent} is not a {kind} folder: it has no {path.name}. Give the folder that holds this file."
+        )
     try:
         record = json.loads(current(path).read_bytes())
         if (found := msgspec.convert(record, Stored)["format"]) > (newest := newest_format(path.name)):
@@ -62,9 +64,13 @@ def read_record(path: Path, kind: str, declared: type[Record]) -> Record:
         msgspec.convert(record, declared)
     except json.JSONDecodeError as error:
         place = Place(str(path), error.lineno)
-        raise UserError("cut short or damaged here. Copy the folder again, or make it anew.", place) from error
+        raise UserError(
+            "this file is cut short or damaged here. Copy the folder again, or make it anew.", place
+        ) from error
     except (OSError, ValueError, TypeError, msgspec.ValidationError) as error:
-        raise UserError(f"{path}: damaged, or not the record of a {kind}. {error}.") from error
+        raise UserError(
+            f"{path}: damaged, or not the record of a {kind}. {error}. Copy the folder again, or make it anew."
+        ) from error
     return cast(Record, record)
 
 

@@ -87,7 +87,9 @@ def _format(format: ReportFormat | None, out: PathLike | None) -> ReportFormat:
         return format or "html"
     suffix = plain_suffix(Path(out))
     if suffix in (".pdf", ".png") or (format and _FORMAT_OF_SUFFIX.get(suffix, format) != format):
-        raise UserError(f"{out}: its suffix does not match the format {format or 'html'}.")
+        raise UserError(
+            f"{out}: its suffix does not match the format {format or 'html'}. Change the suffix, or --format."
+        )
     if chosen := format or _FORMAT_OF_SUFFIX.get(suffix):
         return chosen
     raise UserError(f"{out}: no format has this suffix. Use {', '.join(_FORMAT_OF_SUFFIX)}, .pdf or .png, or --format.")
@@ -120,9 +122,9 @@ def save_charts(
     kind = format or (suffix if is_file else "pdf")
     check_choice("format", kind, ChartFormat)
     if is_file and kind != suffix:
-        raise UserError(f"{out}: its suffix does not match the format {kind}.")
+        raise UserError(f"{out}: its suffix does not match the format {kind}. Change the suffix, or --format.")
     if not (charts := _opened(runs, names).document().charts):
-        raise UserError("there are no results to draw.")
+        raise UserError("there are no results to draw. Export the tables instead, as with --format markdown.")
     if chart is not None and chart not in charts:
         raise UserError(unknown("chart", chart, charts))
     chosen = [chart] if chart else list(charts)
@@ -170,5 +172,5 @@ def _opened(runs: Runs, names: Names | None) -> Reportable:
         return opened.popitem()[1]
     comparisons = {name: run for name, run in opened.items() if isinstance(run, Run)}
     for name in opened.keys() - comparisons.keys():
-        raise UserError(f"{name} is a sweep, a transfer or a set of runs, which is reported by itself.")
+        raise UserError(f"{name} is a sweep, a transfer or a set of runs, which is reported by itself. Give it alone.")
     return pool(comparisons)

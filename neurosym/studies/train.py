@@ -62,7 +62,7 @@ def train(
         if whole and is_labelled(parts.train, parts.valid) != is_labelled(parts.facts, parts.valid):
             raise UserError(
                 "train and the whole data differ in whether they have enough false facts to learn from. "
-                "Add --split random, so that the split run is like the final one."
+                "Add --split random, so that the model that is tested is trained like the final one."
             )
         trained = _tested(learner, experiment, test_facts, output, overwrite)
         if whole:
@@ -99,7 +99,7 @@ def _check_options(
         )
     if whole and any(type(each).whole is Learner.whole for each in (learner, *learner.parts)):
         raise UserError(
-            f"{learner.name} trains and stops by itself, so --whole cannot repeat its stop on every fact. "
+            f"{learner.name} trains and stops by itself, so --whole cannot repeat its training on every fact. "
             "Leave out --whole."
         )
 

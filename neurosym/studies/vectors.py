@@ -70,7 +70,7 @@ def vectors(
             model = TrainedModel.load(model, "cpu")
         found = _every(_embedding(model), of)
         if not found.tables:
-            raise UserError(f"{model.name} has no vectors for single {of}.")
+            raise UserError(f"{model.name} has no vectors for single {of}. Change --of, or train another model.")
         if chosen := list(dict.fromkeys([labels] if isinstance(labels, str) else labels)):
             rows = _positions(found.labels, chosen)
             found = Vectors(found.labels[rows], {name: table[rows] for name, table in found.tables.items()})

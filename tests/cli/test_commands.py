@@ -37,7 +37,7 @@ def test_rules_deduce_and_explain(cli, write):
 
 
 def test_train_and_predict(cli, graph):
-    assert "Test: mrr" in cli("train", graph(), "--model", "complex", "--rank", "16", "--out", "m").out
+    assert "Test: MRR" in cli("train", graph(), "--model", "complex", "--rank", "16", "--out", "m").out
     assert "e4_0" in cli("predict", "m", "--subject", "e3_0", "--relation", "next", "--top", "5").out
     assert "Test MRR" in cli("compare", "graph", "--model", "m").out
 
@@ -52,7 +52,7 @@ def test_train_and_predict(cli, graph):
         ("compare families --rank 0", "--rank must be"),
         ("compare families --seed -1", "--seed must be"),
         ("compare families --time-budget nan", "--time-budget must be"),
-        ("data generate families --out d --entities 60", "--entities sizes properties"),
+        ("data generate families --out d --entities 60", "--entities is only for properties"),
     ],
 )
 def test_a_mistake_exits_with_2(cli, arguments, message):

@@ -60,7 +60,10 @@ def test_openke(write):
     write("d/test2id.txt", "1\n2 1 0\n")
     assert parts("d") == {"train": ["007 q New York", "b p 007"], "test": ["New York p b"]}
     assert (len(neurosym.load_data("d").files), neurosym.load_data("d").notes) == (4, ())
-    for text, message in [("1\n2 5 0\n", "test2id.txt:2: entity2id.txt has no id 5"), ("2\n2 1 0\n", "has 1 fact")]:
+    for text, message in [
+        ("1\n2 5 0\n", "test2id.txt:2: entity2id.txt lacks the number 5"),
+        ("2\n2 1 0\n", "has 1 fact"),
+    ]:
         write("d/test2id.txt", text)
         with pytest.raises(UserError, match=message):
             parts("d")

@@ -48,7 +48,7 @@ def test_a_negated_edge_is_false(write, columns):
 def test_gephi_types_are_directions(write):
     file = write("f.csv", "Source,Target,Type,Label\na,b,Undirected,no\nb,c,Directed,r\n")
     assert sorted(rows(file)) == [("a", "no", "b", True), ("b", "no", "a", True), ("b", "r", "c", True)]
-    with pytest.raises(UserError, match="Type is a direction"):
+    with pytest.raises(UserError, match="Type column holds directions"):
         rows(write("g.csv", "Source,Target,Type\na,b,Directed\n"))
 
 
@@ -56,7 +56,7 @@ def test_gephi_types_are_directions(write):
 def test_a_header_under_other_names_is_asked_about(write, columns):
     for part, facts in (("train", CHAIN[:4]), ("test", CHAIN[4:])):
         write(f"d/{part}.csv", "wer,wen,was\n" + lines(facts, "{0},{2},{1}"))
-    with pytest.raises(UserError, match="If it is a header, give --columns its names"):
+    with pytest.raises(UserError, match="If it is a header, give --columns the names"):
         rows("d", columns)
     assert sorted(rows("d", "wer,was,wen")) == CHAIN
 

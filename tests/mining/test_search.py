@@ -195,7 +195,7 @@ def test_rules_with_a_constant_stay_with_their_entities(write):
         "% confidence 1.5, support 2"
     )
     facts = Facts.of(towns())
-    with pytest.raises(UserError, match=r"r.lp:2: a confidence is from 0 to 1"):
+    with pytest.raises(UserError, match=r"r.lp:2: a confidence must be from 0 to 1"):
         read(write("r.lp", text), facts)
     model = read(write("r.lp", text.partition("\n")[0]), facts)
     assert [model.given(facts, same).score(facts).any() for same in (True, False)] == [True, False]

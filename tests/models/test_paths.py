@@ -66,7 +66,7 @@ def test_it_opens_with_the_same_scores(trained):
 
 def test_a_model_with_an_entity_table_takes_no_other_graph(graph):
     model = neurosym.train(graph(), training=Training(rank=2, epochs=1))
-    with pytest.raises(UserError, match="has an entity table"):
+    with pytest.raises(UserError, match="a vector for each entity"):
         neurosym.predict(model, "near", subject="e0_0", data=graph("other"))
 
 

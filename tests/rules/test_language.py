@@ -96,15 +96,15 @@ def test_many_rules_of_one_shape_keep_their_own_entities(deduced):
         ("\n\nsymmetric(“father”).", "rules.lp:3: .*straight quotes"),
         ("g(X,X) :- father(X,東京).", "double quotes"),
         ('g(X,X) :- father(X,"bo).', "not closed"),
-        ("g(X,X) :- father(X,a-b).", "arithmetic on a label"),
-        ("g(X,X) :- father(X,2020-10-12).", "is not a label"),
+        ("g(X,X) :- father(X,a-b).", "arithmetic on an id"),
+        ("g(X,X) :- father(X,2020-10-12).", "is not an id"),
         ("#program later.\ng(X,Y) :- father(X,Y).", "would never run"),
         ("#script (python)\nprint(1)\n#end.", "cannot run code"),
         ("g(X,@f(Y)) :- father(X,Y).", "cannot run code"),
         ('#include "other.lp".', "only the shipped rule files"),
         ("#include <incmode>.", "write an include as"),
         (":~ father(X,Y). [1,X]", "not supported"),
-        ("p(f(X)) :- father(X,_). g(T,T) :- p(T).", "only labels and numbers"),
+        ("p(f(X)) :- father(X,_). g(T,T) :- p(T).", "only ids and numbers"),
     ],
 )
 def test_mistakes_are_named(deduced, rules, message):
@@ -223,8 +223,8 @@ def test_arithmetic_on_constants_is_computed(facts, write, rules, value):
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
-        ("z(X,3-1) :- pop(X,5).", "3-1 is not a label.*spaces"),
-        ("#const day=2020-10-12.\nz(X,day) :- pop(X,5).", "is not a label"),
+        ("z(X,3-1) :- pop(X,5).", "3-1 is not an id.*spaces"),
+        ("#const day=2020-10-12.\nz(X,day) :- pop(X,5).", "is not an id"),
         ("z(X,60000*60000) :- pop(X,5).", "beyond"),
     ],
 )

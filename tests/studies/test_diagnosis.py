@@ -112,7 +112,7 @@ def test_an_omitted_answer_ties_below_the_listed_ones(data, write):
     run = neurosym.compare(data, "r.lp", scores={"m": write("s.txt", "e likes a -1e300\nzz likes a 1\n")})
     assert run.facts.query("predictor == 'm' and subject == 'e'")["tail_rank"].item() == 1 + (12 + 1) / 2
     assert "scores 0 of 4 test facts" in run.record["notes"][0]
-    assert "1 row with a label that the data lacks" in run.record["notes"][1]
+    assert "1 row with an id that the data lacks" in run.record["notes"][1]
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_an_omitted_answer_ties_below_the_listed_ones(data, write):
     [
         ("a above c nan\n", 's.txt:1: the score "nan"'),
         ("a above c 1\na above d\n", "s.txt:2: the score is missing"),
-        ("0 0 1 0.5\n", "no row matches the labels"),
+        ("0 0 1 0.5\n", "no row matches the ids"),
         ("a above c 1\na above c 2\n", "two different scores"),
         ("a above c\nHeads: a\n", "s.txt:2: expected candidates and finite scores"),
     ],
@@ -138,7 +138,7 @@ def test_any_object_with_a_score_method(data):
 
     run = neurosym.compare(data, "r.lp", {"next letter": Neighbours()})
     assert run.table("mrr", "undetermined").loc["likes", "next letter"] == 1
-    with pytest.raises(UserError, match="is no model"):
+    with pytest.raises(UserError, match="is not a model"):
         neurosym.compare(data, "r.lp", [object()])
 
 

@@ -91,7 +91,9 @@ def test_the_report(undisturbed, cli):
         f"{x}-properties-symmetric-random" for x in ("rank", "p")
     }
     assert "24 of 24 trials are done, on 4 splits" in cli("report", folder, "--format", "markdown").out
-    assert "All are done" in cli("sweep", undisturbed[1] / "grid.toml", "--out", folder, "--dry-run").out
+    assert (
+        "All of them are already done" in cli("sweep", undisturbed[1] / "grid.toml", "--out", folder, "--dry-run").out
+    )
 
 
 def test_a_dry_run_writes_nothing(write, cli):

@@ -100,7 +100,7 @@ def test_compare_reuses_a_model_by_label(model, write):
     by_relation = run.table("mrr", "all")["complex"]
     assert (by_relation["near"] + by_relation["next"]) / 2 == pytest.approx(model.record["test"]["mrr"], abs=0.02)
     assert by_relation["above"] == pytest.approx(1 / 31)
-    assert "lacks a label of 1 test fact" in run.record["notes"][-1]
+    assert "lacks an id of 1 test fact" in run.record["notes"][-1]
 
 
 def test_a_model_that_saw_the_test_facts_is_refused():

@@ -88,7 +88,7 @@ def test_candidates_come_from_the_target_alone(pair, write):
 
 def test_the_same_labels_count_as_other_entities(graph, cli):
     result = cli("transfer", graph("a"), graph("b", cliques=7), "--model", "mined-rules", "--out", "run")
-    assert "35 labels are in both graphs" in result.out
+    assert "35 ids are in both graphs" in result.out
     assert TransferRun.load("run").table("mined-rules")["target"].iloc[-1] > 0.9
 
 
@@ -110,7 +110,7 @@ def test_a_connected_graph_is_cut(graph, write):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"fractions": [0]}, "at p = 0, a target .* has no evidence"),
+        ({"fractions": [0]}, "at --train-fraction 0, a target .* has no evidence"),
         ({"evidence": ["naer"]}, 'Did you mean "near"'),
         ({"groups": {"e0_0": "a", "e0_1": "a"}}, "needs two groups"),
         ({"models": "pahts"}, 'Did you mean "paths"'),

@@ -59,7 +59,7 @@ def _wrong_width(rows: Sheet, row: int, value: Value) -> str:
     if rows.between:
         found += f" between {rows.between}"
     if rows.widths[row] > 4 and rows.between == "spaces":
-        return f"{found}, so the row cannot be split at its relation. Put labels with spaces in quotes, or use tabs."
+        return f"{found}, so the row cannot be split at its relation. Put ids with spaces in quotes, or use tabs."
     last = "an optional label" if value == "label" else "a score"
     message = f"{found}. A row has a subject, a relation, an object and {last}."
     return message + _OR_COLUMNS[value] if rows.widths[row] > 4 else message
@@ -98,7 +98,7 @@ def _usual(sheet: Sheet, value: Value) -> Layout:
     names = plain_names(rows.names)
     exported, is_gephi = export_positions(names, rows), direction_position(names, rows) is not None
     if is_gephi and not exported:
-        raise fault('its Type is a direction, and no relation. Name the column of relations "relation".')
+        raise fault('its Type column holds directions, not relations. Name the column of relations "relation".')
     if not (positions := exported or role_positions(names)):
         raise fault(f"its columns are {', '.join(rows.names[:12])}. Name three of them subject, relation and object.")
     others = [i for i, name in enumerate(names) if name not in ("", "id", "negated") and i not in positions]
@@ -140,7 +140,10 @@ def _chosen(sheet: Sheet, columns: str | Sequence[str], value: Value) -> Layout:
         lacking = next(name for name in wanted if name not in map(str.lower, known))
         raise sheet.fault_at(line, "--columns: " + unknown("column", lacking, known))
     else:
-        raise UserError("--columns takes different columns for the subject, relation, object and perhaps the label.")
+        raise UserError(
+            "--columns takes three or four different columns. "
+            "Give those of the subject, the relation, the object and any label, as in --columns 1,2,3."
+        )
     if not 0 <= min(positions) <= max(positions) < (widest := sheet.widths.max()):
         raise sheet.fault(0, f"--columns counts from 1 to {widest} here, so it cannot take {','.join(wanted)}.")
     return Layout(rows, positions, is_settled=bool(names) or not is_numbered, notes=notes)

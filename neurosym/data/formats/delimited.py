@@ -56,7 +56,7 @@ def _cells(line: str, separator: str) -> list[str]:
     else:
         cells = next(csv.reader([line + "\n"], delimiter=separator, skipinitialspace=True))
         if cells[-1].endswith("\n"):
-            raise csv.Error("a quote opens a cell and is not closed on the same line")
+            raise csv.Error("a quote opens a cell and is not closed on the same line. Close it, or remove it")
     is_remark = line.startswith(("#", "sep=")) and (_REMARK.match(cells[0].strip()) or not "".join(cells[1:]).strip())
     return [] if is_remark else cells
 

@@ -62,5 +62,5 @@ def separate_id_spaces(frames: Sequence[pd.DataFrame]) -> None:
         if space and len(frame):
             frame[end] = f"{space}:" + frame[end]
             example = frame[end].iloc[0]
-    note = f'The id spaces share ids, so each label starts with its space, as in "{example}".'
+    note = f'Some ids occur in several id spaces, so each id now starts with its space, as in "{example}".'
     frames[0].attrs.setdefault("notes", []).append(note)

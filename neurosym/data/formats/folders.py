@@ -56,6 +56,8 @@ def sources_in(folder: Path) -> list[Source]:
         message += f" To read one file, give its path, such as {others[0]}."
     elif subfolders := _subfolders(folder):
         message += f" To read a subfolder, give its path, such as {subfolders[0]}."
+    else:
+        message += " Give the file or the folder that holds the facts."
     raise UserError(message)
 
 
@@ -107,7 +109,7 @@ def pooling_notes(sources: Sequence[Source]) -> list[str]:
     pooled = [source.file.name for source in unusual if source.part == "facts"]
     notes = []
     if false:
-        notes.append(f'Read as false facts, for the "neg" in the name: {some(false, MOST_NAMED)}.')
+        notes.append(f'Read as false facts, because of the "neg" in the file name: {some(false, MOST_NAMED)}.')
     if len({match[1].lower() for match in map(_PART_IN_NAME.search, pooled) if match}) > 1:
         mend = "To keep their split, name them train, valid and test."
         notes.append(f"Read together, unsplit: {some(pooled, MOST_NAMED)}. {mend}")

@@ -85,7 +85,7 @@ def _is_valid(label: str) -> bool:
 def edge_frame(graph: Any) -> pd.DataFrame:
     """An undirected edge goes both ways."""
     if len(set(map(str, graph))) < len(graph):
-        raise UserError("two nodes of the graph have the same text, such as 1 and '1'. Relabel one of them.")
+        raise UserError("two nodes of the graph have the same text, such as 1 and '1'. Rename one of them.")
     rows = []
     for subject, object_, *key, values in graph.edges(data=True, **({"keys": True} if graph.is_multigraph() else {})):
         named = {str(name).lower(): value for name, value in values.items()}

@@ -80,7 +80,7 @@ def check_first_rows(frames: Sequence[pd.DataFrame]) -> None:
             raise UserError(frame.attrs["question"])
         frame.attrs["notes"].append(
             f'Took the first row, "{" ".join(row)}", for a fact, although no other row has its relation. '
-            "If it is a header, give --columns its names."
+            "If it is a header, give its column names with --columns."
         )
 
 

@@ -19,7 +19,9 @@ def read_names(path: Path, labels: Collection[str], kind: str = "name") -> dict[
     """From rows of a label and its name, in either order, or from a JSON object."""
     names = _from_json(path) if plain_suffix(path) == ".json" else _from_rows(path, labels, kind)
     if names.keys().isdisjoint(labels):
-        raise UserError(f"{path}: names no label of the data. A row is a label and then its {kind}.")
+        raise UserError(
+            f"{path}: holds no id of the data. Write rows of an id, as the data spells it, and then its {kind}."
+        )
     return names
 
 

@@ -27,7 +27,7 @@ def read_openke(path: Path) -> pd.DataFrame:
         raise sheet.fault(0, f"the file has {count(len(sheet) - 1, 'fact')}. If none is missing, correct this number.")
     rows = sheet[1:]
     for row in np.flatnonzero(rows.filled(0) != 3)[:1]:
-        raise rows.fault(row, "expected three ids: the subject, the object and the relation.")
+        raise rows.fault(row, "expected three numbers: those of the subject, the object and the relation.")
     facts = triple_table(rows, "label", "1,3,2" if len(rows) else None)[0]
     found = {name: file for name in _MAPS.values() for file in sorted(path.parent.glob(f"{name}*"))[:1]}
     files = {name: file for name, file in found.items() if file.name.removesuffix(".gz") == name}
@@ -36,7 +36,7 @@ def read_openke(path: Path) -> pd.DataFrame:
         if name in labels:
             ids, facts[column] = facts[column], facts[column].map(labels[name])
             for row in np.flatnonzero(facts[column].isna())[:1]:
-                raise rows.fault(row, f"{name} has no id {ids[row]}. Is it the map that was made with this file?")
+                raise rows.fault(row, f"{name} lacks the number {ids[row]}. Use the map that was made with this file.")
     facts = facts.assign(label=True, line=rows.lines + 1)
     facts.attrs = {"file": str(path), "maps": list(files.values())}
     return facts
@@ -51,7 +51,7 @@ def _read_map(path: Path) -> dict[str, str]:
         if not cells or (len(cells) == 1 and not labels):
             continue
         if len(cells) == 1 or not cells[1].isdecimal() or cells[1] in labels or cells[0] in seen:
-            raise UserError("expected a label and then its id, each in one row only.", Place(str(path), number, line))
+            raise UserError("expected an id and then its number, each in one row only.", Place(str(path), number, line))
         labels[cells[1]] = cells[0]
         seen.add(cells[0])
     return labels

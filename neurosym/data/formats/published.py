@@ -41,7 +41,9 @@ def read_matrix(path: Path) -> pd.DataFrame:
     try:
         signs: Any = loadmat(path).get("y")
     except Exception as error:  # scipy raises many unrelated types on a damaged file
-        raise UserError(f"{path}: not a MATLAB file of version 7 or earlier ({error}).") from error
+        raise UserError(
+            f"{path}: this is not a MATLAB file of version 7 or earlier ({error}). Save it with -v7."
+        ) from error
     signs = np.asarray(signs.toarray() if hasattr(signs, "toarray") else signs)
     if signs.ndim != 2 or signs.shape[0] != signs.shape[1] or signs.dtype.kind not in "iuf":
         raise UserError(f'{path}: expected a square matrix of numbers in the variable "y".')

@@ -41,7 +41,7 @@ def frame_scores(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _some(scores: pd.DataFrame, source: object) -> pd.DataFrame:
     if scores.empty:
-        raise UserError(f"{source}: holds no scores.")
+        raise UserError(f"{source}: holds no scores. Write rows of a subject, a relation, an object and a score.")
     return scores
 
 

@@ -26,8 +26,7 @@ from neurosym.texts import check_size, plain_suffix, read_text
 MOST_CELLS = 200_000_000
 _FEWEST_TO_SEEM_SWAPPED = 20
 _IF_HEADER = (
-    "If it is a header, give --columns its names for the subject, the relation, the object and any label, "
-    "in that order."
+    "If it is a header, give --columns the names of the subject, relation, object and any label column, in that order."
 )
 _NOT_READ = dict.fromkeys((".json", ".jsonl", ".ndjson", ".xls", ".ods"), "Save its rows as CSV, Parquet or xlsx")
 _NOT_READ |= dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz"), "Unpack it first")

@@ -98,5 +98,7 @@ def _tab_separated(table: pd.DataFrame) -> str:
 
 def _cell(label: str) -> str:
     if "\t" in label or "\n" in label:
-        raise UserError(f"{label!r} holds a tab or line break, which a tab-separated file cannot. Write .parquet.")
+        raise UserError(
+            f"{label!r} holds a tab or line break, which a tab-separated file cannot hold. Write .parquet instead."
+        )
     return '"' + label.replace('"', '""') + '"' if _UNQUOTABLE.match(label) else label

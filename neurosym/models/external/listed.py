@@ -39,8 +39,9 @@ class ListedScores:
         if not matched.any():
             subject, relation, object_ = rows[COLUMNS].iloc[0]
             raise UserError(
-                f"{source}: no row matches the labels of the data. Its first is {relation}({subject}, {object_}), "
-                f'and the data has entities such as "{vocabulary.entities[0]}". Write labels, not a model\'s own ids, '
+                f"{source}: no row matches the ids of the data. Its first is {relation}({subject}, {object_}), "
+                f'and the data has entities such as "{vocabulary.entities[0]}". '
+                "Write those ids, not a model's own numbers, "
                 "in the order subject, relation, object, or name the columns in a header."
             )
         self.is_ordered = "side" in rows

@@ -65,7 +65,10 @@ class PlugIn(Learner):
     def fit(self, task: Task) -> Fitted[ByLabel]:
         start, validation = time.monotonic(), Validation(task.train, task.valid)
         if not isinstance(found := self.model.fit(task), Predictor):
-            raise UserError(f"the fit of {self.name} gave a {type(found).__name__}, which has no score(triples).")
+            raise UserError(
+                f"the fit of {self.name} gave a {type(found).__name__}, which has no score(triples). "
+                "Make fit return an object with that method."
+            )
         predictor, choices = _Matched(self.name, found, task.train.vocabulary), plain_attributes(self.model)
         value = validation.quality(predictor)[0]
         return validation.concluded(predictor, choices | {"regime": "its own"}, value, time.monotonic() - start)

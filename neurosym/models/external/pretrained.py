@@ -51,7 +51,7 @@ def pretrained(choice: object, split: Split, device: Device) -> tuple[str, Pretr
     if isinstance(choice, type):
         raise UserError(f"{choice.__name__} is a class. Give an instance of it, such as {choice.__name__}().")
     raise UserError(
-        f"a {type(choice).__name__} is no model. Give a name, a folder, a neurosym.PyKEENModel, "
+        f"a {type(choice).__name__} is not a model. Give a name, a folder, a neurosym.PyKEENModel, "
         "or an object with a method score(triples)."
     )
 
@@ -60,15 +60,19 @@ def on_other_facts(trained: TrainedModel, every: Facts, evidence: Facts) -> tupl
     """A model without an entity table, reasoning from `evidence`, which is a part of `every` fact of a graph."""
     if not trained.learner.inductive:
         raise UserError(
-            f"{trained.name} has an entity table, so it cannot take another graph. Use paths or mined-rules."
+            f"{trained.name} has learned a vector for each entity, so it cannot take another graph. "
+            "Use paths or mined-rules."
         )
     learned, relations, notes = trained.split.train, every.vocabulary.relations, []
     if len(unmet := relations.difference(learned.vocabulary.relations)) == len(relations):
-        raise UserError(f'{trained.name} knows none of these relations, such as "{unmet[0]}". Is it of other data?')
+        raise UserError(
+            f'{trained.name} knows none of these relations, such as "{unmet[0]}". '
+            "Give data with the relations that it was trained on."
+        )
     if len(unmet):
         notes.append(Note(f'has not learned {count(len(unmet), "relation")}, such as "{unmet[0]}".'))
     if not (same := is_same_graph(trained.split.facts, every)) and len(learned.within(every.vocabulary)):
-        notes.append(Note("was trained on entities with the same labels but other facts, and takes these as new."))
+        notes.append(Note("was trained on entities with the same ids but other facts, and takes these as new."))
     return trained.predictor.given(evidence, same), notes
 
 
@@ -83,7 +87,11 @@ def reused(trained: TrainedModel, source: str, split: Split) -> Pretrained:
     if trained.learner.inductive:
         seen = replace(seen, graph=own.facts)
     if isinstance(predictor, Taught) and was_whole(record):
-        notes.append(Note("was taught all that follows, so its figures on consequences may be of memory.", "caveat"))
+        notes.append(
+            Note(
+                "was taught all that follows, so its figures on consequences may only show what it memorised.", "caveat"
+            )
+        )
     choices = record["choices"] | {"protocol": record["training"]["protocol"], "from": source}
     fitted = Fitted(predictor, choices, (*map(Note, record["notes"]), *notes))
     return Pretrained(fitted, [seen, *trained.learner.exposures], trained.learner.inductive)
@@ -106,9 +114,12 @@ def _differences(source: str, trained_on: Triples, split: Split) -> tuple[Note, 
     """From a model that was trained on this split."""
     vocabulary, notes = trained_on.vocabulary, []
     if not len(matched := split.test.within(vocabulary)):
-        raise UserError(f"{source}: this model knows the labels of no test fact. Was it trained on other data?")
+        raise UserError(
+            f"{source}: this model knows the ids of no test fact. "
+            "Give the data that it was trained on, with the same ids."
+        )
     if unmatched := len(split.test) - len(matched):
-        notes.append(Note(f"lacks a label of {count(unmatched, 'test fact')}, which get its lowest score."))
+        notes.append(Note(f"lacks an id of {count(unmatched, 'test fact')}, which get its lowest score."))
     train = split.train if isinstance(trained_on, Facts) else split.train[split.train.labels]
     if not len(train) == len(trained_on) == train.within(vocabulary).among(trained_on).sum():
         notes.append(Note("was trained on other facts than this train set, which logic sees."))
@@ -127,7 +138,7 @@ def listed_scores(source: PathLike | pd.DataFrame, split: Split) -> Pretrained:
     if len(listed.unmatched):
         subject, relation, object_ = listed.unmatched[COLUMNS].iloc[0]
         unmatched = count(len(listed.unmatched), "row")
-        remarks.append(f"has {unmatched} with a label that the data lacks, such as {relation}({subject}, {object_}).")
+        remarks.append(f"has {unmatched} with an id that the data lacks, such as {relation}({subject}, {object_}).")
     has_rivals = listed.lists_rivals(test[test.labels], split.facts)
     if listed.is_ordered and has_rivals and is_ranked(split):
         fall, rise = listed.tie_effects(test[test.labels], split.facts[split.facts.labels])

@@ -19,7 +19,7 @@ from neurosym.evaluation.labels import ByLabel
 _TRIPLES_AT_ONCE = 2**12
 _SCORES_AT_ONCE = 2**19  # PyKEEN holds a vector for each
 _REMEDY = (
-    "PyKEEN's from_path_binary does that to labels such as 007 and NA. "
+    "PyKEEN's from_path_binary does that to ids such as 007 and NA. "
     'Give PyKEENModel the folder that the training run itself saved, as in PyKEENModel("DIR").'
 )
 
@@ -39,7 +39,7 @@ class PyKEENModel(ByLabel):
         if not hasattr(training, "entity_to_id"):
             raise UserError(
                 "give a PyKEEN pipeline's result, the folder that it saved, "
-                "or a model and its labelled training TriplesFactory."
+                "or a model and its training TriplesFactory, with entity_to_id and relation_to_id."
             )
         self.model: Any = getattr(model, "model", model)
         self.name = f"pykeen-{type(self.model).__name__.lower()}"
@@ -105,9 +105,9 @@ def _labels(ids: Mapping[Any, int], size: int, kind: str) -> pd.Index:
     """By id."""
     wrong = [label for label in ids if not isinstance(label, str) or not label]
     if wrong:
-        problem = f"it has {wrong[0]!r} where the text of a label belongs"
+        problem = f"it has {wrong[0]!r} where the text of an id belongs"
     elif sorted(ids.values()) != list(range(size)):
-        problem = f"it has {count(len(ids), 'label')} for the model's ids 0 to {size - 1}"
+        problem = f"it has {count(len(ids), 'id')} for the model's rows 0 to {size - 1}"
     else:
         return pd.Index([str(label) for label in sorted(ids, key=ids.__getitem__)], dtype=object)
     raise UserError(f"this model's {kind} map is damaged: {problem}. {_REMEDY}")

@@ -29,7 +29,10 @@ def numbered_facts(answer: str, vocabulary: Vocabulary) -> tuple[Ids, Triples]:
 def _tagged_triples(text: str, vocabulary: Vocabulary) -> tuple[pa.ChunkedArray, Triples]:
     if (compound := text.find("(")) >= 0:
         terms = text[text.rfind("\n", 0, compound) : text.find("\n", compound)].partition(",")[2]
-        raise UserError(f"the rules derive fact({readable(terms)}), but a fact holds only labels and numbers.")
+        raise UserError(
+            f"the rules derive fact({readable(terms)}), but a fact holds only ids and numbers. "
+            "Put each id in double quotes."
+        )
     names = ["tag", *COLUMNS]
     table = csv.read_csv(
         pa.BufferReader((text + "\n").encode()),

@@ -19,7 +19,9 @@ from neurosym.rules.terms import STRING, VARIABLE, is_constant, is_integer, to_l
 
 LARGEST = 2**31 - 1
 
-_MESSAGE = f"this rule computes a number beyond ±{LARGEST:,}, which clingo cannot hold. Rescale the values."
+_MESSAGE = (
+    f"this rule computes a number beyond ±{LARGEST:,}, which the solver, clingo, cannot hold. Rescale the values."
+)
 _OPERATORS = re.compile(r"[-+*^?&~]|#sum")
 _OPERATIONS = (ASTType.BinaryOperation, ASTType.UnaryOperation, ASTType.Interval)
 _LARGEST_BASES = ";".join(f"{power},{int(LARGEST ** (1 / power))}" for power in range(2, 31))

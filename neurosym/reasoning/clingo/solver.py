@@ -48,7 +48,7 @@ def solve(task: Task, rules: str, inputs: Iterable[str], caps: Reasoning) -> lis
     for first, output in enumerate(outputs):
         found = list(_answers(output))
         if len(found) != len(range(first, total, len(outputs))):
-            raise UserError("clingo's output was cut short, so there are no verdicts.")
+            raise UserError("the solver's output was cut short, so there are no verdicts. Run the command again.")
         answers[first :: len(outputs)] = found
     return answers
 
@@ -102,7 +102,10 @@ def _run(task: Task, folder: Path, total: int, caps: Reasoning) -> list[bytes]:
             if worker.returncode == OVERFLOW:
                 raise UserError(to_label(message))
             if worker.returncode not in (0, *SOLVED):
-                raise UserError(f"logic stopped with code {worker.returncode}. {message[-2000:]}")
+                raise UserError(
+                    f"logic stopped with code {worker.returncode}. Check the rules with `neurosym rules check`, and "
+                    f"that the machine has free memory. {message[-2000:]}"
+                )
         return [output.result() for output in outputs]
 
 

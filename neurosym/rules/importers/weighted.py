@@ -109,7 +109,7 @@ def _commented(place: Place) -> tuple[float, int] | None:
 
 def _confidence(cell: str, place: Place) -> float:
     if not 0 <= (confidence := _number(cell, place)) <= 1:
-        raise UserError(f"a confidence is from 0 to 1, not {cell}.", place)
+        raise UserError(f"a confidence must be from 0 to 1, not {cell}.", place)
     return confidence
 
 

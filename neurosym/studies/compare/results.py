@@ -219,7 +219,8 @@ class Run(RunFolder):
             raise UserError("no test fact is deducible, so there is no gap. Give rules that decide some.")
         if not self.is_mostly_right:
             raise UserError(
-                "half or more of logic's verdicts go against the test label, so there is no gap to measure."
+                "half or more of logic's verdicts go against the test label, so there is no gap to measure. "
+                "Find the wrong rules with `neurosym rules check RULES DATA`."
             )
         rows = self.metrics[self.metrics["relation"].isna() & (self.metrics["subset"] == "deducible")]
         rows = rows[rows["predictor"].isin([LOGIC, *self.models])]

@@ -66,7 +66,10 @@ def complete(
     with output_file(out, overwrite) as output:
         trained = model if isinstance(model, TrainedModel) else TrainedModel.load(model, device)
         if keep_test and trained.record["whole"]:
-            raise UserError("a model made with --whole has learned its test facts, so they cannot count as new.")
+            raise UserError(
+                "a model made with --whole has learned its test facts, so they cannot count as new. "
+                "Leave out --keep-test."
+            )
         known = trained.split.evidence("train+valid") if keep_test else trained.split.facts
         labels = [*known.vocabulary.entities, *known.vocabulary.relations]
         names, types = names_and_types(names, types, labels)

@@ -14,8 +14,11 @@ from neurosym.rules.theory import Theory
 from neurosym.settings import Reasoning
 
 MOST_PREMISES = 50  # a reason is one cell of a table
-_IN_EVERY_WORLD = "It holds in every world that fits the rules."
-_OVER_CAPS = "It follows from the rules. All the proofs together would pass logic's caps; `neurosym explain` gives one."
+_IN_EVERY_WORLD = "No single rule proves it, but the rules and the facts together force it."
+_OVER_CAPS = (
+    "It follows from the rules. "
+    "Listing all the proofs would exceed --logic-timeout or --logic-memory, but `neurosym explain` gives this one."
+)
 
 
 def learned_reasons(model: Comparable, triples: Triples) -> np.ndarray:

@@ -93,7 +93,9 @@ def estimate_sweep(
 
 def _check_workers(workers: int | None, scheduler: str | None) -> None:
     if workers is not None and scheduler:
-        raise UserError("--workers counts local processes. With --scheduler, start workers by `dask worker`.")
+        raise UserError(
+            "--workers counts local processes. With --scheduler, leave it out and start workers with `dask worker`."
+        )
     check_range("--workers", 1 if workers is None else workers, 1, 1024)
 
 

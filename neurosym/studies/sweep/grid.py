@@ -186,7 +186,7 @@ def _listed(values: Values, key: str, *default: object) -> list[Any]:
 def _runs(values: Values) -> Sequence[int]:
     folds, runs = values.get("folds"), values.get("runs")
     if "seeds" in values and (folds or runs):
-        raise UserError("give seeds, or else runs and folds.")
+        raise UserError("seeds cannot be combined with runs or folds. Remove one of them.")
     check_range("folds", 3 if folds is None else folds, 3)
     check_range("runs", 1 if runs is None else runs, 1, folds or MOST_TRIALS)
     return values.get("seeds") or range(runs or folds or 1)
@@ -198,7 +198,9 @@ def _size(values: Values) -> int:
 
 def _splittings(values: Values) -> Iterator[Splitting | None]:
     if "folds" in values and ("p" in values or _listed(values, "splits", "random") != ["random"]):
-        raise UserError("folds divide all facts at random, so they go with neither splits nor p.")
+        raise UserError(
+            "folds divide all facts at random, so they go with neither splits nor p. Remove folds, or those two."
+        )
     for kind in _listed(values, "splits", "random" if "p" in values else GIVEN):
         check_choice("split", kind, Literal["given", SplitKind])
         evidence = tuple(_listed(values, "evidence")) if kind in ("evidence", "family") else ()
@@ -215,7 +217,7 @@ def _combinations(values: Values, folder: Path) -> Iterator[tuple[Setting, str, 
 
     for key, example in (("data", "families"), ("models", "complex")):
         if key not in values:
-            raise UserError(f'it names no {key}. Add a line such as {key} = ["{example}"].')
+            raise UserError(f'the file names no {key}. Add a line such as {key} = ["{example}"].')
     reasoning = Reasoning(**{field: values[key] for key, field in _REASONING_KEYS.items() if key in values})
     axes = {key: _listed(values, key) for key in TRAINING_KEYS if key in values} | {
         "rank": _listed(values, "ranks", None)

@@ -131,5 +131,8 @@ def cluster_workers(address: str) -> Iterator[Workers]:
             print(f"Waiting for a worker. Start one with `dask worker {address}`.", file=sys.stderr)
             client.wait_for_workers(1)
         if any(found != VERSION for found in client.run(_version, on_error="return").values()):
-            raise UserError(f"every worker needs neurosym {VERSION} installed, and one at {address} lacks it.")
+            raise UserError(
+                f"every worker needs neurosym {VERSION} installed, and one at {address} lacks it. "
+                "Install it there, and restart that worker."
+            )
         yield Workers(lambda job: client.submit(run_trial, *job, pure=False), room)

@@ -72,9 +72,12 @@ def transfer(
     check_choice("--validate", validate, Validating)
     check_range("--folds", folds, 2, 1000)
     if target is not None and groups is not None:
-        raise UserError("--groups divides one graph, so it does not go with a TARGET.")
+        raise UserError("--groups divides one graph, so it does not go with a TARGET. Leave out one of them.")
     if reasoning.sees != "train" and validate == "source":
-        raise UserError("--logic-sees train+valid would show logic target labels. Add --validate target.")
+        raise UserError(
+            "--logic-sees train+valid would show the target's validation facts to logic, but not to the models. "
+            "Add --validate target."
+        )
     with output_folder(out) as output:
         if output:
             output.check_free(overwrite)
@@ -175,7 +178,10 @@ def _pairs(models: Models, plan: Plan, training: Training, given: GivenRules) ->
 def _saved(trained: TrainedModel, plan: Plan) -> Pretrained:
     on_other_facts(trained, plan.target, plan.target[:0])
     if is_same_graph(trained.split.facts, plan.target):
-        raise UserError(f"{trained.name} was trained on facts of the target.")
+        raise UserError(
+            f"{trained.name} was trained on facts of the target. "
+            "Give a target that it has not seen, or test it with `compare`."
+        )
     [fold] = plan.folds
     learner = reused(trained, trained.name, fold.unmarked)
     if fold.unmarked.train.vocabulary.entities.equals(fold.source.train.vocabulary.entities):

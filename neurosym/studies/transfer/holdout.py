@@ -70,8 +70,8 @@ def divided(facts: Facts, is_evidence: Mask, p: float, seed: int, name: str) -> 
     if not (len(split.train) and len(split.test)):
         lacking = "evidence" if len(split.test) else "test facts"
         raise UserError(
-            f"at p = {p:g}, {name} with its {count(len(facts), 'fact')} has no {lacking}. Change p, "
-            "--evidence or --folds."
+            f"at --train-fraction {p:g}, {name} with its {count(len(facts), 'fact')} has no {lacking}. Change "
+            "--train-fraction, --evidence or --folds."
         )
     return split
 
@@ -82,7 +82,9 @@ def thinned(split: Split, is_evidence: Mask, p: float, seed: int) -> Split:
     pool = stratified_shuffle(split.train[~kept], seed)
     train = Facts.join([split.train[kept], pool[: (end := math.ceil(round(p * len(pool), 6)))]]).sorted()
     if not len(train):
-        raise UserError(f"at p = {p:g} the target has no evidence. Raise p, or name relations with --evidence.")
+        raise UserError(
+            f"at --train-fraction {p:g} the target has no evidence. Raise it, or name relations with --evidence."
+        )
     return Split(train, split.valid, split.test, withheld=pool[end:])
 
 

@@ -102,7 +102,10 @@ class Design:
 
     def between(self, source: Dataset, target: Dataset) -> Plan:
         if not target.vocabulary.relations.isin(source.vocabulary.relations).any():
-            raise UserError(f"{source.name} and {target.name} have no relation in common, so nothing can carry over.")
+            raise UserError(
+                f"{source.name} and {target.name} have no relation in common, so nothing can carry over. "
+                "Give the same relation the same id in both."
+            )
         marked = holdout.apart_from(source.facts, target.vocabulary)
         first, second = (Vocabulary(each.entities, self.relations) for each in (marked, target.vocabulary))
 
@@ -132,9 +135,6 @@ def _differences(source: Dataset, target: Dataset) -> Iterator[str]:
     if is_same_graph(source.facts, target.facts):
         yield "Caution: the two graphs have mostly the same facts, so this is no test on new entities."
     if both := int(source.vocabulary.entities.isin(target.vocabulary.entities).sum()):
-        yield (
-            f"{count(both, 'label is', 'labels are')} in both graphs. They count as two entities, one marked "
-            '"(source)".'
-        )
+        yield (f'{count(both, "id is", "ids are")} in both graphs. Each counts as two entities, one marked "(source)".')
     if len(unmet := target.vocabulary.relations.difference(source.vocabulary.relations)):
         yield f'The source lacks {count(len(unmet), "relation")} of the target, such as "{unmet[0]}".'
