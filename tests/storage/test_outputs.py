@@ -126,7 +126,7 @@ def test_models_are_saved_before_the_diagnosis(graph, monkeypatch, earlier):
     if earlier:
         neurosym.compare("graph", models="cp", training=Training(rank=3, epochs=1), out="run")
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr("neurosym.studies.compare.command.diagnose", lambda *arguments: bytearray(2**62))
+        patch.setattr("neurosym.studies.compare.comparison.diagnose", lambda *arguments: bytearray(2**62))
         neurosym.compare("graph", models="cp", training=TINY, out="run", overwrite=earlier)
     assert neurosym.load_model("run/new-models/cp" if earlier else "run/models/cp").record["choices"]["rank"] == 2
     if earlier:
