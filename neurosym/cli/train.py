@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 import neurosym
 from neurosym.cli import options as shared
-from neurosym.cli.choices import choice_lines
 from neurosym.errors import count
+from neurosym.report.choices import choice_lines
 from neurosym.report.terminal import say, show_frame, show_notes
 from neurosym.settings import VectorsOf
 

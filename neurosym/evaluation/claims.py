@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from neurosym.data.facts import Facts, Ids, Mask, is_among
+from neurosym.data.facts import Facts, Ids, Mask
 from neurosym.data.splits import Split
+from neurosym.evaluation.linked import Linked, avoids_links
 from neurosym.rules.confidence import labelled_relations
 
 TAIL = 0.025  # on each side of an interval
 LEAST_PRECISION = 0.5
-FEWEST_MISSED = 20  # facts that a random valid would hold, before their absence is taken for design
 
 
 @dataclass(frozen=True)
@@ -66,17 +66,7 @@ def precision_by_group(claims: Facts, groups: Ids, size: int, split: Split) -> l
 
 def never_held_out(claims: Facts, split: Split) -> Mask:
     """Some benchmarks, such as FB15k-237, hold out no fact whose two ends are linked in train."""
-    pairs = np.sort(_pairs(split.train))
-    is_repeat = pairs[1:] == pairs[:-1]
-    shared = np.count_nonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
-    if shared * len(split.valid) / max(len(pairs), 1) < FEWEST_MISSED or is_among(_pairs(split.valid), pairs).any():
-        return np.zeros(len(claims), dtype=bool)
-    return is_among(_pairs(claims), pairs)
-
-
-def _pairs(facts: Facts) -> Ids:
-    low, high = np.minimum(facts.subjects, facts.objects), np.maximum(facts.subjects, facts.objects)
-    return np.asarray(low * len(facts.vocabulary.entities) + high)
+    return Linked(split.train).holds(claims) if avoids_links(split.train, split.valid) else np.zeros(len(claims), bool)
 
 
 def _interval(right: Ids, cases: Ids) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -8,7 +8,7 @@ from neurosym.data.facts import Facts, Ids, Mask, Triples
 from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
 
-FEWEST_EXPECTED = 30  # facts of valid with a linked pair, if it were drawn like train
+FEWEST_EXPECTED = 20  # facts of valid with a linked pair, if it were drawn like train
 MOST_FOUND = 0.05  # of those expected
 PENALTY = 100.0  # on a logit
 _ENDS: Ids = np.array([1, 0, 1])  # makes all relations the first

@@ -62,7 +62,10 @@ class MinedRules(Learner):
                 mined = mine(train, given, longest, self.time_budget, task.seed, advance, with_priors=True)
                 return RuleModel.of(ModelRules(mined.table, train), train, FADING, TIE_BREAK), mined.cut_short
             if not (model := RuleModel.of(ModelRules.read(file, train), train, FADING, TIE_BREAK)).size:
-                raise UserError(f"{file.shown_path}: holds no rule with a confidence that fits the labels of the data.")
+                raise UserError(
+                    f"{file.shown_path}: holds no rule with a confidence for the relations of this data. "
+                    "Check that the file spells them as the data does, or leave out --rule-file to mine rules."
+                )
         return model, False
 
     def fit(self, task: Task) -> Fitted["RuleModel"]:

@@ -32,7 +32,7 @@ class Paths(Learner):
         from neurosym.models.paths.training import Course
 
         if not task.train.labels.any():
-            raise TooFew("paths needs true facts in train, to pass its messages along.")
+            raise TooFew("paths needs true facts in train, to pass its messages along. Add some, or use an embedding.")
         return Course.of(task, self).trained(self.name)
 
     def whole(self, task: Task, fitted: Fitted["PathModel"], facts: Facts) -> Fitted["PathModel"]:

@@ -228,7 +228,7 @@ class Comparison:
             and evaluator.near_chance(evaluation.facts, evaluation.consequences)
         ):
             record["caveats"].append(
-                f"{name} is near chance or below it. It may be undertrained; if its scores are distances, negate them."
+                f"{name} scores very low. It may be undertrained; if its scores are distances, negate them."
             )
         predictor = fitted.predictor
         if isinstance(predictor, Taught):

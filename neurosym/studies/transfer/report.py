@@ -150,7 +150,7 @@ def _protocol(run: TransferRun) -> dict[str, str]:
     lines["Fitting"] = "; ".join(f"{', '.join(models)}: {how[kind]}" for kind, models in kinds.items() if models)
     lines["Validation"] = "on the source; no target label is used, and a control holds out a tenth of its evidence"
     if record["validate"] == TARGET:
-        lines["Validation"] = "target labels ARE used, for the controls and for models with an entity table"
+        lines["Validation"] = "target labels ARE used: its valid facts tune every model that trains on the target"
     lines["Rules"] = ", ".join(record["rules"]["files"]) or "those found in the source"
     if run.metric == "mrr":
         lines["Ranks"] = "both sides, with candidates and filter from that graph alone; ties at their mean"

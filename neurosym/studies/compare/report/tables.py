@@ -8,6 +8,7 @@ import pandas as pd
 from neurosym.evaluation.intervals import FEWEST
 from neurosym.evaluation.metrics import HITS, has_gap, is_deduced, strata, weights_of
 from neurosym.reasoning.derivations import ALL_WORLDS
+from neurosym.report.choices import title_of_choice, worded
 from neurosym.report.document import FEW, Cell, Table, number, signed
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
@@ -238,9 +239,11 @@ def pattern_tables(run: Run) -> list[Table]:
 def model_table(models: dict[str, dict[str, Any]]) -> Table:
     """What validation chose for each model."""
     settings = pd.DataFrame.from_dict(models, orient="index", dtype=object).dropna(axis=1, how="all")
-    rows = [[Cell(str(name)), *map(_setting, row)] for name, row in settings.iterrows()]
-    return Table("What validation chose", ["model", *(name.replace("_", " ") for name in settings.columns)], rows)
-
-
-def _setting(value: Any) -> Cell:
-    return Cell("") if pd.isna(value) else Cell(value) if isinstance(value, str) else Cell.of(value, ".4g")
+    rows = [
+        [
+            Cell(title_of_choice(str(key))),
+            *(Cell("" if pd.isna(value) else worded(str(key), value)) for value in values),
+        ]
+        for key, values in settings.to_dict("list").items()
+    ]
+    return Table("What validation chose", ["choice", *settings.index], rows)

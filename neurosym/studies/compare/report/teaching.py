@@ -14,7 +14,7 @@ from neurosym.studies.compare.report.tables import MOST_ROWS
 from neurosym.studies.compare.results import Run
 
 _TEXT = (
-    "A taught model trains on what the rules derive from train. A hash of the labels sets a tenth of all triples "
+    "A taught model trains on what the rules derive from train. A hash of the ids sets a tenth of all triples "
     "aside, and the figures of each rule come from that tenth, so memorising earns nothing there. The test facts are "
     "the same for every model, and those that follow may have been taught."
 )

@@ -35,16 +35,16 @@ _METHODS = {
 
 def choice_lines(choices: Choices) -> Iterator[str]:
     """One to a line, since a recipe's name may hold commas. Those of a user's own model keep their names."""
-    shown = {
-        _TITLES.get(key, key.replace("_", " ")): _worded(key, value)
-        for key, value in choices.items()
-        if value is not None
-    }
+    shown = {title_of_choice(key): worded(key, value) for key, value in choices.items() if value is not None}
     width = max(map(len, shown), default=0)
     return (f"  {title:<{width}}  {text}" for title, text in shown.items())
 
 
-def _worded(key: str, value: object) -> str:
+def title_of_choice(key: str) -> str:
+    return _TITLES.get(key, key.replace("_", " "))
+
+
+def worded(key: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int):
