@@ -202,3 +202,15 @@ def test_listed_triples_score_as_candidates_do(monkeypatch, most):
     ids = random.integers((size, 6, size), size=(50, 3))
     expected = net.against_all(graph, ids[:, 0], ids[:, 1])[np.arange(50), ids[:, 2]]
     assert net.of_triples(graph, ids).numpy() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["paths", "hybrid"])
+def test_a_time_budget_cuts_the_training_short(graph, name):
+    record = neurosym.train(graph(), name, training=Training(rank=4, max_length=2, time_budget=0.01)).record
+    assert record["choices"]["steps"] < 20
+    assert any("--time-budget" in note for note in record["notes"])
+
+
+def test_no_query_gets_no_scores():
+    model = untrained(Facts.of(random_facts()), True)
+    assert model.score_candidates(Queries(model.vocabulary, 0, np.arange(0), "tail")).shape == (0, 30)

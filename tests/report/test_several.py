@@ -7,6 +7,7 @@ import pytest
 
 import neurosym
 from neurosym import Training
+from neurosym.studies.compare.comparison import Comparison
 
 
 def compared(out, rank=2, training_seed=0, seed=0):
@@ -74,3 +75,12 @@ def test_fewer_runs_replace_more_and_spare_other_files(graph, write):
     assert list(neurosym.compare("graph", runs=2, training=how, out="all", overwrite=True).runs) == ["seed-0", "seed-1"]
     assert list(mine.parent.iterdir()) == [mine]
     assert list(neurosym.Pool.load("all").runs) == ["seed-0", "seed-1"]
+
+
+def test_an_interrupted_overwrite_leaves_the_earlier_runs_whole(graph, monkeypatch):
+    how, run = Training(rank=2, epochs=1), Comparison._run
+    before = neurosym.compare(graph(), runs=2, training=how, out="all").summary
+    monkeypatch.setattr(Comparison, "_run", lambda self: 1 / (1 - self.experiment.training.seed) and run(self))
+    with pytest.raises(ZeroDivisionError):
+        neurosym.compare(graph("other", cliques=9), runs=2, training=how, out="all", overwrite=True)
+    assert neurosym.Pool.load("all").summary["mean"].equals(before["mean"])

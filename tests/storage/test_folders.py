@@ -45,6 +45,15 @@ def test_format_2_opens(stored, cli):
         assert table.iloc[-1, 1] == pytest.approx(mrr, abs=1e-4)
 
 
+def test_the_later_weights_of_paths_and_the_hybrid_and_pooled_runs_open(stored, cli):
+    shutil.copytree(STORED.with_name("format-2"), "later")
+    for name in ("paths", "hybrid"):
+        recorded, run = neurosym.load_model(f"later/{name}").record, neurosym.compare("graph", "near", f"later/{name}")
+        assert run.table("mrr", "all")[name].iloc[-1] == pytest.approx(recorded["test"]["mrr"])
+    assert list(neurosym.Pool.load("later/runs").runs) == ["seed-0", "seed-1"]
+    assert cli("report", "later/runs").code == cli("report", "later/transfer").code == 0
+
+
 @pytest.mark.parametrize("name", ["paths", "mined-rules", "hybrid"])
 def test_every_kind_of_model_of_format_1_scores_as_it_did(stored, name):
     recorded = neurosym.load_model(name).record["test"]["mrr"]

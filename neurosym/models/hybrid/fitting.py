@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from neurosym.data.facts import Scores
 from neurosym.evaluation.learner import Fitted, Note, Task
 from neurosym.evaluation.sampling import affordable
 from neurosym.evaluation.validation import Validation, is_labelled
@@ -90,22 +91,19 @@ class Fitting:
     ) -> tuple[Hybrid, float, list[Note]]:
         """The blend with its validation metric or, if a part does clearly better, that part alone."""
         value, metric = validation.quality(hybrid)[0], f"valid_{validation.metric.lower()}"
-        best = max(fits, key=lambda name: fits[name].choices[metric] or 0)
-        if (fits[best].choices[metric] or 0) <= value + TOLERATED:
-            return hybrid, value, []
-        weights = blending.alone(best, fits["mined"].predictor.popularity)
+        tried: list[tuple[Hybrid, float, list[Note]]] = [(hybrid, value, [])]
+        for name, fitted in fits.items():
+            if (fitted.choices[metric] or 0) > value + TOLERATED:  # its own figure may be of another sample
+                alone = self._alone(hybrid, blending.alone(name, fits["mined"].predictor.popularity))
+                note = Note(f'scores by its part "{name}" alone, which did better on validation than the blend.')
+                tried.append((alone, validation.quality(alone)[0], [note]))
+        return max(tried, key=lambda each: each[1])
+
+    def _alone(self, hybrid: Hybrid, weights: Scores) -> Hybrid:
         if hybrid.ranking is not None:
-            alone = replace(hybrid, ranking=np.tile(weights, (len(hybrid.ranking), 1)))
-        else:
-            weights = blending.calibrated_alone(weights, self._examples(hybrid.parts, MOST_FITTED))
-            alone = replace(hybrid, calibration=np.tile(weights, (len(hybrid.vocabulary.relations), 1)))
-        if (found := validation.quality(alone)[0]) <= value:
-            return hybrid, value, []
-        return (
-            alone,
-            found,
-            [Note(f'scores by its part "{best}" alone, which did better on validation than the blend.')],
-        )
+            return replace(hybrid, ranking=np.tile(weights, (len(hybrid.ranking), 1)))
+        weights = blending.calibrated_alone(weights, self._examples(hybrid.parts, MOST_FITTED))
+        return replace(hybrid, calibration=np.tile(weights, (len(hybrid.vocabulary.relations), 1)))
 
     def blended(self) -> Fitted[Hybrid]:
         task, fits = self.task, self._parts()

@@ -15,7 +15,7 @@ from neurosym.reasoning.barring import with_barring
 from neurosym.reasoning.given import GivenRules
 from neurosym.settings import Training
 from neurosym.storage.arrays import WEIGHTS_FILE, read_arrays
-from neurosym.storage.migrations import upgraded_blend
+from neurosym.storage.weight_migrations import upgraded_blend
 
 if TYPE_CHECKING:  # Numba takes a while to load
     from neurosym.models.hybrid.predictor import Hybrid

@@ -66,8 +66,9 @@ class RuleModel(ByLabel):
 
     def given(self, evidence: Facts, same_entities: bool) -> Self:
         known = evidence.vocabulary.including(relations=self.vocabulary.relations)
-        grounded = replace(Grounded.of(self.rules, evidence.over(known), same_entities), hashes=self.grounded.hashes)
-        return replace(self, grounded=grounded, avoids_links=self.avoids_links and same_entities)
+        model = replace(self, grounded=Grounded.of(self.rules, evidence.over(known), same_entities))
+        # What valid chose about overlaps and linked pairs says nothing of another graph.
+        return model.merging(self.grounded.hashes) if same_entities else replace(model, avoids_links=False)
 
     def merging(self, hashes: int) -> Self:
         return replace(self, grounded=replace(self.grounded, hashes=hashes))

@@ -23,7 +23,7 @@ from neurosym.models.paths.explaining import heaviest_paths
 from neurosym.models.paths.links import Links
 from neurosym.models.paths.network import Graph, Network, Shape
 from neurosym.storage.arrays import WEIGHTS_FILE, Arrays, write_arrays
-from neurosym.storage.migrations import upgraded_paths
+from neurosym.storage.weight_migrations import upgraded_paths
 
 QUERIES_AT_ONCE = 16
 _NO_PATH = "no path; the score comes from the relations that each end takes part in"
@@ -104,6 +104,8 @@ class PathModel(ByLabel):
         return np.asarray(mean - PENALTY * self._linked.holds(triples) if self.avoids_links else mean)
 
     def against_all(self, anchors: Ids, relation: int, for_subject: bool) -> NDArray[np.float32]:
+        if not len(anchors):
+            return np.zeros((0, len(self.vocabulary.entities)), dtype=np.float32)
         directed, graph = relation + len(self.vocabulary.relations) * for_subject, self._graph
         batches = np.array_split(anchors, len(anchors) // QUERIES_AT_ONCE + 1)
         with side_by_side(len(batches)) as each:

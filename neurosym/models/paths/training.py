@@ -114,7 +114,7 @@ class Course:
             while done < 1:
                 rate = self._share * (self.how.rate or RATE) * min(1, 0.1 + 30 * done, 1.5 * (1 - done))
                 gradients = list(each(partial(self._gradients, descent), range(shards)))
-                descent.step(gradients, rate, min(AVERAGED_SPANS / (descent.steps / done if done else steps), 1))
+                descent.step(gradients, rate, min(AVERAGED_SPANS * done / max(descent.steps, 1), 1))
                 done = min(max(descent.steps / steps, clock()), 1)
                 yield done
 
@@ -123,7 +123,7 @@ class Course:
         if task.checkpoint and task.checkpoint.is_resumable():
             descent.unpack(*task.checkpoint.load())
             notes.append(Note(f"was resumed after step {descent.steps:,}."))
-        most = int(np.clip(budget * VALIDATED_PER_SECOND, FEWEST_VALIDATED, MOST_VALIDATED * min(self.how.effort, 1)))
+        most = int(max(min(budget * VALIDATED_PER_SECOND, MOST_VALIDATED * min(self.how.effort, 1)), FEWEST_VALIDATED))
         validation, checks = Validation(task.train, task.valid, most), max(round(CHECKS * self._share), 1)
         with task.progress(name) as advance:
             self._gradients(descent, 0)  # so that compiling is not charged to the budget

@@ -1,6 +1,7 @@
 """The main job: which models are compared, in one run or in several."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any, Literal, overload
 
 import pandas as pd
@@ -77,23 +78,24 @@ def compare(  # type: ignore[misc]  # the overloads leave out the other options
 
 
 def _pooled(first: Comparison, runs: int, output: OutputFolder | None) -> Pool:
-    """Logic is asked once. Each run has a folder of its own, so those that are finished survive an interruption."""
+    """Logic is asked once. In a new folder each run is kept as it ends. Earlier results are replaced only by all."""
     if all(isinstance(learner, Pretrained) for learner in first.learners.values()):
         raise UserError("--runs trains from several seeds, but every model is already trained. Leave out --runs.")
-    start, done = training_seed(first.experiment.training, first.experiment.seed), {}
+    start = training_seed(first.experiment.training, first.experiment.seed)
     check_settings(start + runs - 1)
-    seeds = {f"seed-{seed}": seed for seed in range(start, start + runs)}
-    if output:
-        output.protect([POOL_FILE, REPORT_FILE], first.inputs)
-    for name, seed in seeds.items():
-        with output_folder(output.path / name if output else None) as own:
-            done[name] = first.with_seed(seed).written(own)
+    each = {f"seed-{seed}": first.with_seed(seed) for seed in range(start, start + runs)}
+    if output is None:
+        return pool({name: each.pop(name).written(None) for name in list(each)})
+    files = (f"{name}/{file}" for name in each for file in first.file_names())
+    output.protect([POOL_FILE, REPORT_FILE, *files], first.inputs)
+    with output.replacing() if output.earlier else nullcontext(output.path) as folder:
+        Pool.announce(folder, list(each))
+        done = {}
+        for name in list(each):
+            with output_folder(folder / name) as own:
+                done[name] = each.pop(name).written(own)
     pooled = pool(done)
-    if output:
-        output.earlier = {file for file in output.earlier if file.relative_to(output.path).parts[0] not in seeds}
-        with output.replacing() as scratch:
-            pooled.write(scratch)
-        write_report(pooled, output.path)
+    write_report(pooled, output.path)
     return pooled
 
 

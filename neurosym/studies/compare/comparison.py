@@ -71,13 +71,13 @@ class Comparison:
     def written(self, output: OutputFolder | None) -> Run:
         self.output = output
         if output:
-            output.protect(self._file_names(), self.inputs)
+            output.protect(self.file_names(), self.inputs)
         run = self._run()
         if output:
             self._write(run, output)
         return run
 
-    def _file_names(self) -> Iterator[str]:
+    def file_names(self) -> Iterator[str]:
         yield from Run.file_names()
         if not self.experiment.given.files:
             yield DETECTED_FILE

@@ -44,9 +44,10 @@ class Pool(Reportable):
         names = read_record(Path(folder, POOL_FILE), "pool", _PoolRecord)["runs"]
         return pool({name: Run.load(Path(folder, name)) for name in names})
 
-    def write(self, folder: Path) -> None:
-        """Each run has a folder of its own in this one."""
-        write_record(folder / POOL_FILE, {"format": newest_format(POOL_FILE), "kind": "runs", "runs": list(self.runs)})
+    @staticmethod
+    def announce(folder: Path, runs: list[str]) -> None:
+        """Record that these folders in it hold the runs."""
+        write_record(folder / POOL_FILE, {"format": newest_format(POOL_FILE), "kind": "runs", "runs": runs})
 
     def shareable(self) -> "Pool":
         return pool({name: run.shareable() for name, run in self.runs.items()})
