@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from neurosym.report.document import FEW, Document, Table
 
 # At \footnotesize, in the text block of the article class. A character is reckoned as the width of a digit.
-LINE, PAGE = 76, 46  # characters, and lines
+LINE, PAGE = 76, 44  # characters, and lines
 WIDEST_FIRST, WIDEST, BETWEEN = 34, 26, 2  # characters of a column, and between two
 _POINTS_PER_CHARACTER = 4.3
 
@@ -55,7 +55,8 @@ def _table(table: Table) -> str:
             pieces += [*lines, r"\bottomrule", r"\end{tabular}\par\medskip"]
     note = [rf"\noindent {_escaped(table.note)}\par\medskip"] if table.note else []
     opening = r"{\footnotesize\raggedright\setlength{\tabcolsep}{4pt}"
-    return "\n".join([f"% {_escaped(table.title)}", opening, *pieces, *note, "}", ""])
+    title = rf"\noindent\textbf{{{_escaped(table.title)}}}\par\nopagebreak\smallskip"
+    return "\n".join([opening, title, *pieces, *note, "}", ""])
 
 
 def _side_by_side(widths: Sequence[int]) -> Iterator[list[int]]:

@@ -11,7 +11,7 @@ from neurosym.errors import count, duration
 from neurosym.report.document import Cell, Document, Section, Table
 from neurosym.settings import LOGIC
 from neurosym.studies.compare.report.plots import Draw, lazily
-from neurosym.studies.compare.report.summary import measure_name
+from neurosym.studies.compare.report.summary import measure_name, runner_up
 from neurosym.studies.compare.report.tables import MOST_ROWS
 from neurosym.studies.sweep.results import SETTING, SweepRun
 
@@ -95,11 +95,13 @@ def _winners(table: pd.DataFrame) -> Iterator[str]:
     models = table[table["model"] != LOGIC].dropna(subset="mean")
     wins = models[models["mean"] == models.groupby("setting")["mean"].transform("max")]["model"].value_counts()
     for setting, own in list(models.groupby("setting", sort=False))[:MOST_DESCRIBED]:
-        best = own.sort_values("mean", ascending=False, kind="stable").iloc[0]
+        best = (ordered := own.sort_values("mean", ascending=False, kind="stable")).iloc[0]
         logic = table.loc[(table["model"] == LOGIC) & (table["setting"] == setting), "mean"].dropna()
         figure = f"{Cell.of_mean(best['mean'], best['deviation']).text} over {count(int(best['runs']), 'run')}"
         bound = f" Logic has {logic.iloc[0]:.3f}." if len(logic) and best["metric"] == "ap" else ""
-        yield f"On {setting}, {best['model']} has the highest test {measure_name(best['metric'])}: {figure}.{bound}"
+        figure += f" in test {measure_name(best['metric'])}"
+        has = "leads with" if len(own) > 1 else "has"
+        yield f"On {setting}, {best['model']} {has} {figure}.{runner_up(ordered, 'model')}{bound}"
     if (settings := models["setting"].nunique()) > MOST_DESCRIBED:
         listed = ", ".join(f"{model} in {times}" for model, times in wins.items())
         yield f"Over all {settings:,} settings, the best or tied model is {listed}."

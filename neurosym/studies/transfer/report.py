@@ -16,7 +16,7 @@ from neurosym.studies.compare.report.summary import measure_name
 from neurosym.studies.compare.report.tables import model_table
 from neurosym.studies.transfer.results import ADAPTED, CONTROL, FAILING_DROP, SOURCE, TARGET, TransferRun
 
-MOST_NAMED = 15
+MOST_NAMED, MOST_NEW = 15, 3
 _COLUMNS = (
     "Source: on source facts withheld from training. Target: on the new entities. Drop: the first minus the second. "
     "Adapted: on the new entities, after the model has also learned from the target's evidence. "
@@ -70,6 +70,14 @@ def _conclusions(run: TransferRun, tables: dict[str, pd.DataFrame]) -> Iterator[
             f"{model} goes from {number(overall[SOURCE])} on the source to {number(overall[TARGET])} on the target. "
             f"{adapted}Its control, trained on the target alone, reaches {number(overall[CONTROL])}. {verdict}"
         )
+        if len(new := table.iloc[:-1].query("source.isna() and target.notna()")) and table[SOURCE].count():
+            figures = [f"{name(str(each))} ({_on_target(run, model, row)})" for each, row in new.iterrows()]
+            lacking = count(len(new), "relation")
+            yield f"{model} has no drop for {lacking} that the source does not test: {some(figures, MOST_NEW)}."
+
+
+def _on_target(run: TransferRun, model: str, row: pd.Series) -> str:
+    return f"target {row[TARGET]:.2f}" + (f", adapted {row[ADAPTED]:.2f}" if _adapts(run, model) else "")
 
 
 def _adapts(run: TransferRun, model: str) -> bool:
@@ -90,6 +98,10 @@ def _by_relation(run: TransferRun, model: str, table: pd.DataFrame, title: str) 
         elif relation and row["drop"] > FAILING_DROP:
             side = TARGET if fewest[relation] == row["true"] else SOURCE
             outcome = f"too few facts to tell: {fewest[relation]} in the {side}"
+        elif relation and pd.isna(row[SOURCE]):
+            outcome = "not tested in the source"
+        elif relation and pd.notna(row["drop"]):
+            outcome = "holds"
         rows.append([label, Cell.of(row["true"], ",.0f"), *values, Cell(outcome)])
     note = f"{FEW} Fewer than {FEWEST} true facts in the target." if (table["true"] < FEWEST).any() else ""
     return Table(title, ["relation", *table.columns, "outcome"], rows, has_total=True, note=note, counts=1)

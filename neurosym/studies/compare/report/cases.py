@@ -168,7 +168,9 @@ class _Cases:
         texts: dict[tuple[Any, ...], list[str]] = {}
         for (*key, side), names in rivals.groupby([*keys, "side"])["rival"]:
             end = "subject" if side == "head" else "object"
-            texts.setdefault(tuple(key), []).append(f"as {end}: {', '.join(map(self.name, names.iloc[:MOST_RIVALS]))}")
+            texts.setdefault(tuple(key), []).append(
+                f"in the {end}'s place: {', '.join(map(self.name, names.iloc[:MOST_RIVALS]))}"
+            )
         return lambda case: "; ".join(texts.get(tuple(case[column] for column in keys), []))
 
 

@@ -5,20 +5,32 @@ from collections.abc import Iterator
 import pandas as pd
 
 from neurosym.consequences.scorecard import LEARNED, WHOLE
+from neurosym.errors import count
 from neurosym.report.document import Cell, Section, Table
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
 from neurosym.studies.compare.pooling import Pool
 from neurosym.studies.compare.report.plots import MOST_IN_ORDER, Draw, lazily
-from neurosym.studies.compare.report.scorecard import rule_cell
+from neurosym.studies.compare.report.scorecard import MOST_DESCRIBED, rule_cell
 from neurosym.studies.compare.report.summary import measure_name
 from neurosym.studies.compare.report.tables import MOST_ROWS
 
 _BY_RULE = (
     "Each predictor is tested on a sample of all that follows from the rules. A figure is the mean over the seeds, "
-    "± their deviation. Below it stands how many of the seeds learned the rule."
+    "± their deviation."
 )
 _BY_DEPTH = "The deducible test facts, by the longest chain of rules in their shortest proof."
+
+
+def learned_sentences(pool: Pool) -> Iterator[str]:
+    if pool.scorecard.empty:
+        return
+    rows = pool.scorecard[(pool.scorecard["rule"] != WHOLE) & (pool.scorecard["judgement"].fillna("") != "")]
+    for model, own in list(rows.groupby("predictor", sort=False))[:MOST_DESCRIBED]:
+        sizes, share = own.groupby("rule")["rules"].first(), own["judgement"].eq(LEARNED).groupby(own["rule"]).mean()
+        always, sometimes = sizes[share == 1].sum(), sizes[share.between(0, 1, "neither")].sum()
+        some = f", and {sometimes:,} more from some seeds" if sometimes else ""
+        yield f"{model} learned {always:,} of {count(sizes.sum(), 'rule')} from every seed{some}."
 
 
 def pooled_sections(pool: Pool) -> Iterator[tuple[Section, dict[str, Draw]]]:
@@ -76,7 +88,8 @@ def _table(title: str, heading: str, labels: dict[str, Cell], pooled: pd.DataFra
     predictors, cells = list(pooled["predictor"].unique()), {}
     for row in pooled.to_dict("records"):
         cell = Cell.of_mean(row["mean"], row["deviation"])
-        aside = f"learned by {row['learned']} of {row['seeds']}" if row.get("judged") else ""
+        aside = f"{row['learned']} of {row['seeds']}" if row.get("judged") else ""
         cells[row["row"], row["predictor"]] = Cell(cell.text, cell.value, aside=aside)
     rows = [[label, *(cells.get((key, each), Cell("n/a")) for each in predictors)] for key, label in labels.items()]
-    return Table(title, [heading, *predictors], rows[:MOST_ROWS], has_total=list(labels)[:MOST_ROWS][-1] == WHOLE)
+    note = "With each figure stands how many of the seeds learned the rule." if "judged" in pooled else ""
+    return Table(title, [heading, *predictors], rows[:MOST_ROWS], list(labels)[:MOST_ROWS][-1] == WHOLE, note=note)

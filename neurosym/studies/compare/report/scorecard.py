@@ -97,7 +97,7 @@ def _table(run: Run, rows: pd.DataFrame, title: str, is_main: bool) -> Table:
         notes.append(_DOUBT_NOTE)
     if all(rows["rule"].str.startswith(kind).any() for kind in ("relation: ", "shape: ")):
         notes.append("Rules for the smaller relations are grouped by their shape.")
-    return Table(title, columns, lines, rows["rule"].iloc[-1] == WHOLE, is_main, " ".join(notes))
+    return Table(title, columns, lines, rows["rule"].iloc[-1] == WHOLE, is_main, " ".join(notes), counts=2)
 
 
 def _marks(rows: pd.DataFrame) -> Iterator[str]:

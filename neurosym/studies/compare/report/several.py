@@ -11,9 +11,9 @@ from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC, POPULARITY
 from neurosym.studies.compare.pooling import Pool, training_seed
 from neurosym.studies.compare.report.plots import lazily
-from neurosym.studies.compare.report.rules_and_depths import pooled_sections
+from neurosym.studies.compare.report.rules_and_depths import learned_sentences, pooled_sections
 from neurosym.studies.compare.report.scorecard import MOST_DESCRIBED
-from neurosym.studies.compare.report.summary import measure_name, protocol, title_of
+from neurosym.studies.compare.report.summary import measure_name, protocol, runner_up, title_of
 from neurosym.studies.compare.report.tables import MOST_ROWS
 
 _POOLING = (
@@ -61,7 +61,7 @@ def pool_document(pool: Pool) -> Document:
     lines = {key: text for key, text in protocols[0].items() if all(each.get(key) == text for each in protocols)}
     lines["Runs"] = ", ".join(f"{name} (training seed {training_seed(run)})" for name, run in pool.runs.items())
     title = f"{title_of(first)}, {count(len(pool.runs), 'run')}"
-    sentences = [*(_best(pool, *view) for view in views), *_disagreement_sentences(pool)]
+    sentences = [*learned_sentences(pool), *(_best(pool, *view) for view in views), *_disagreement_sentences(pool)]
     return Document(title, sentences, lines, list(notes), sections, charts, first.record["versions"])
 
 
@@ -70,14 +70,12 @@ def _best(pool: Pool, metric: str, subset: str) -> str:
     rows = pool.summary[pool.summary["relation"].isna() & (pool.summary["metric"] == metric)]
     rows = rows[rows["subset"] == subset]
     names = rows["predictor"].str.partition(" (")[0]
-    best = rows[names.isin(models)].sort_values("mean", ascending=False, kind="stable").iloc[0]
+    best = (ordered := rows[names.isin(models)].sort_values("mean", ascending=False, kind="stable")).iloc[0]
     value = f"{Cell.of_mean(best['mean'], best['deviation']).text} over {count(int(best['seeds']), 'seed')}"
     has = "has the highest mean:" if names.isin(models).sum() > 1 else "has"
-    sentence = f"In {measure_name(metric, subset)}, {best['predictor']} {has} {value}."
+    sentence = f"In {measure_name(metric, subset)}, {best['predictor']} {has} {value}.{runner_up(ordered, 'predictor')}"
     baseline = rows.loc[(names == POPULARITY) & ~names.isin(models), "mean"].max()
-    return (
-        f"{sentence} It does not beat popularity, which has {baseline:.3f}." if best["mean"] <= baseline else sentence
-    )
+    return f"{sentence} No model beats popularity, which has {baseline:.3f}." if best["mean"] <= baseline else sentence
 
 
 def _asked(pool: Pool) -> tuple[str, str]:
@@ -117,7 +115,7 @@ def _side_by_side(pool: Pool, overall: pd.DataFrame, metrics: pd.DataFrame, name
     columns["seeds"] = [Cell.of(int(seeds), "d") for seeds in overall["seeds"]]
     pooled = zip(*columns.values(), strict=True)
     rows = [[*cells, *map(Cell.of, own)] for cells, own in zip(pooled, values.to_numpy(), strict=True)]
-    return Table(f"Test {name}, run by run", [*columns, *pool.runs], rows)
+    return Table(f"{name[0].upper()}{name[1:]}, run by run", [*columns, *pool.runs], rows)
 
 
 def _by_relation(pool: Pool, summary: pd.DataFrame, name: str) -> Table:
@@ -133,4 +131,4 @@ def _by_relation(pool: Pool, summary: pd.DataFrame, name: str) -> Table:
         [Cell(naming(relation)), *map(Cell.of_mean, means.loc[relation], deviations.loc[relation])]
         for relation in means.dropna(how="all").index[:MOST_ROWS]
     ]
-    return Table(f"Test {name}, by relation", ["relation", *predictors], rows)
+    return Table(f"{name[0].upper()}{name[1:]}, by relation", ["relation", *predictors], rows)

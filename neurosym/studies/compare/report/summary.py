@@ -9,10 +9,11 @@ import pandas as pd
 
 from neurosym.data.facts import COLUMNS
 from neurosym.errors import count, listed
+from neurosym.evaluation.evaluate import as_claims
 from neurosym.evaluation.intervals import FEWEST
 from neurosym.evaluation.metrics import CONSEQUENCES, is_deducible, is_rule_error
 from neurosym.evaluation.sampling import sample_sentences
-from neurosym.report.document import signed
+from neurosym.report.document import Cell, signed
 from neurosym.report.naming import Naming
 from neurosym.settings import LOGIC
 from neurosym.studies.compare.results import Run
@@ -35,6 +36,16 @@ def title_of(run: Run) -> str:
 def best_model(run: Run) -> str:
     """On all facts: several models may well be perfect on the deducible ones."""
     return str(run.table(run.headline[0], "all").iloc[-1][run.models].fillna(0).idxmax())
+
+
+def runner_up(ordered: pd.DataFrame, column: str) -> str:
+    """For models by their falling `mean`, with their `deviation` over seeds. `column` has their names."""
+    if len(ordered) < 2:
+        return ""
+    first, second = ordered.iloc[0], ordered.iloc[1]
+    is_level = first["mean"] - second["mean"] <= ordered["deviation"].iloc[:2].max()
+    figure = Cell.of_mean(second["mean"], second["deviation"]).text
+    return f" The next is {second[column]}, with {figure}{', which is within the deviation' if is_level else ''}."
 
 
 class Conclusions(NamedTuple):
@@ -196,11 +207,22 @@ def _mistakes(run: Run, best: str) -> Iterator[str]:
         parts.append(f"{of(run.beyond_logic):,} of {count(undetermined, 'undetermined fact')} right")
     where = " in the sample" if run.record["test_sample"] else ""
     sentences = [f"{best} gets {' and '.join(parts)}{where}."]
+    if loops := _lost_to_loops(run, best):
+        sentences.append(f"{loops:,} of the wrong ones lose only to the given entity itself, as in r(x, x).")
     if justified := of(run.justified):
         verb = "follows" if justified == 1 else "follow"
         where = " on undetermined facts" if run.record["entailed_filter"] and run.rule_errors.empty else ""
         sentences.append(f"{justified:,} of the answers that count against it{where} {verb} from the rules.")
     yield " ".join([*sentences, _contradictions(run, best)])
+
+
+def _lost_to_loops(run: Run, model: str) -> int:
+    """How many missed deductions have no rival but a fact with one entity at both ends."""
+    missed = run.missed[run.missed["predictor"] == model]
+    if missed.empty or run.rivals.empty:
+        return 0
+    rivals = as_claims(run.rivals.merge(missed[["predictor", *COLUMNS]].reset_index()))
+    return int((rivals["subject"] == rivals["object"]).groupby(rivals["index"]).all().sum())
 
 
 def _contradictions(run: Run, best: str) -> str:
