@@ -54,8 +54,8 @@ PUBLIC = {
     "fb-three": "compare {data}/FB15k-237 --model complex --model distmult --model atte --time-budget 10 --out three",
     "report": "report three",
     "transfer": "transfer {data}/families",
-    "paths-wn": "transfer {data}/grail/WN18RR_v1 {data}/grail/WN18RR_v1_ind --model paths",
-    "paths-fb": "transfer {data}/grail/fb237_v1 {data}/grail/fb237_v1_ind --model paths",
+    "paths-wn": "train {data}/WN18RR --model paths --out paths-wn",
+    "paths-fb": "train {data}/FB15k-237 --model paths --out paths-fb",
     "mined-family": f"compare {NEW_FAMILY} --model mined-rules",
     "mined-wn": "train {data}/WN18RR --model mined-rules --out mined-wn",
     "mined-fb": "train {data}/FB15k-237 --model mined-rules --out mined-fb",
@@ -72,7 +72,12 @@ PUBLIC = {
     "complete-fb": "complete fb --top 1000 --keep-test --out fb.tsv",
 }
 PUBLIC |= {
-    f"hybrid-{name.lower()}": f"compare {{data}}/{name} --model hybrid" for name in ("UMLS", "Kinships", "CoDEx-S")
+    f"hybrid-{name.lower()}": f"train {{data}}/{name} --model hybrid --out hybrid-{name}"
+    for name in ("UMLS", "Kinships", "CoDEx-S")
+}
+PUBLIC |= {
+    f"transfer-{job}": f"transfer {{data}}/grail/{name} {{data}}/grail/{name}_ind --model paths"
+    for job, name in (("wn", "WN18RR_v1"), ("fb", "fb237_v1"), ("nell", "nell_v2"))
 }
 _TINY = "--model distmult --rank 4 --time-budget 1"
 PUBLIC |= {

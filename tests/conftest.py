@@ -21,6 +21,22 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def brief_paths(request, monkeypatch):
+    """Most tests only need `paths` to run, by itself or in the hybrid."""
+    if not request.node.get_closest_marker("full_training"):
+        for name, value in (("EPOCHS", 0), ("FEWEST_STEPS", 10), ("LABELLED_STEPS", 10)):
+            monkeypatch.setattr(f"neurosym.models.paths.sizes.{name}", value)
+
+
+@pytest.fixture
+def brief_embeddings(monkeypatch):
+    """For tests that look at no figure."""
+    monkeypatch.setattr("neurosym.models.embeddings.entrants.STEPS_PER_CHECK", 1)
+    monkeypatch.setattr("neurosym.models.embeddings.entrants.MOST_EPOCHS", 4)
+    monkeypatch.setattr("neurosym.models.embeddings.entrants.CHECKS", 2)
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():

@@ -37,7 +37,7 @@ def the_readers_files(graph, write):
 
 
 @pytest.mark.parametrize("page", sorted(filter(commands, PAGES.keys() - {"tutorial.md"})))
-def test_the_commands(page, cli):
+def test_the_commands(page, cli, brief_embeddings):
     for command in commands(page):
         result = cli(*command)
         assert result.code == 0, result.err
@@ -66,12 +66,12 @@ def test_the_tutorial(cli, write):
     assert holds == (new["verdict"].astype(str).str.lower() == "true").tolist()
 
 
-def test_the_python_example(capsys):
+def test_the_python_example(capsys, brief_embeddings):
     exec(blocks("python.md", "python")[0], {})
     assert 'grandfather("al","cy") is true.' in capsys.readouterr().out
 
 
-def test_the_example_of_vectors(capsys):
+def test_the_example_of_vectors(capsys, brief_embeddings):
     exec(blocks("teaching.md", "python")[0], {})
     assert "(60, 8)" in capsys.readouterr().out
 

@@ -195,7 +195,7 @@ def _gain_from_avoiding(name: str, predictor: Any, evaluator: Evaluator, facts: 
     mrr = np.average(reciprocal[ranked], weights=weights[ranked])
     gain = np.average(reciprocal[again] - (1 / plain).mean(axis=1), weights=weights[again])
     return Note(
-        "gains from how this data was split: valid has hardly a fact about two entities that train already links, so "
+        "gains from how this data was split: valid has no fact about two entities that train already links, so "
         f"the model puts such candidates last. Without that, its MRR would be about {mrr - gain:.3f}, not {mrr:.3f}.",
         "caveat",
     )

@@ -9,7 +9,6 @@ from neurosym.evaluation.predictor import Queries
 from neurosym.evaluation.ranking import Answers
 
 FEWEST_EXPECTED = 20  # facts of valid with a linked pair, if it were drawn like train
-MOST_FOUND = 0.05  # of those expected
 PENALTY = 100.0  # on a logit
 _ENDS: Ids = np.array([1, 0, 1])  # makes all relations the first
 
@@ -37,14 +36,14 @@ class Linked:
 
 
 def avoids_links(train: Facts, valid: Facts) -> bool:
-    """Whether valid has hardly any linked pair, although many facts of train share their pair with another."""
+    """Whether valid has no linked pair, although many facts of train share their pair with another."""
     if valid.has_false and train.has_false:
         return False
     true, asked = train[train.labels], valid[valid.labels]
     pairs, relations = pair_numbers(true), len(train.vocabulary.relations)
     shared = np.bincount(true.relations, np.bincount(pairs)[pairs] > 1, relations)
     expected = (shared / np.bincount(true.relations, minlength=relations).clip(1))[asked.relations].sum()
-    return bool(expected >= FEWEST_EXPECTED and Linked(train).holds(asked).sum() <= MOST_FOUND * expected)
+    return bool(expected >= FEWEST_EXPECTED and not Linked(train).holds(asked).any())
 
 
 @runtime_checkable

@@ -13,7 +13,7 @@ _POINTS_PER_CHARACTER = 4.3
 
 _ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
-_ESCAPES |= {FEW: r"\dag{}", "±": r"$\pm$", "−": "$-$", '"': r"\textquotedbl{}", "\n": " "}
+_ESCAPES |= {"λ": r"$\lambda$", FEW: r"\dag{}", "±": r"$\pm$", "−": "$-$", '"': r"\textquotedbl{}", "\n": " "}
 _ESCAPES |= {character: f"\\{character}" for character in "&%$#_{}"}
 
 

@@ -35,6 +35,7 @@ def test_only_a_split_without_linked_pairs_is_taken_for_one(shop, unlinked):
     assert avoids_links(split.train, split.valid) == unlinked
 
 
+@pytest.mark.full_training
 @pytest.mark.parametrize("name", ["mined-rules", "paths", "hybrid"])
 def test_the_run_gives_the_figure_without_the_gain(shop, cli, name):
     neurosym.train(shop(True), name, training=Training(rank=8, epochs=1, max_length=3), out="model")

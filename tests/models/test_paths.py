@@ -19,6 +19,7 @@ from neurosym.models.paths.predictor import PathModel
 from neurosym.models.paths.selection import Cells, highest
 from neurosym.storage import arrays
 
+pytestmark = pytest.mark.full_training
 NEW_FAMILY = Splitting("family", 0)
 
 

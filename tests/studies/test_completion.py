@@ -194,6 +194,7 @@ def test_an_ontology_brings_its_names(write):
     assert (found["object_name"] == "term " + found["object"].str[2:]).all()
 
 
+@pytest.mark.full_training
 @pytest.mark.parametrize("name", ["complex", "hybrid"])
 def test_false_facts_in_valid_alone_give_the_chance_of_being_true(graph, write, name):
     folder = graph()

@@ -143,6 +143,7 @@ def test_a_saved_model_that_knows_test_facts_is_refused(graph):
         neurosym.transfer(facts, facts.assign(object=facts["object"].to_numpy()[::-1]), model)
 
 
+@pytest.mark.full_training
 @pytest.mark.parametrize("model", ["paths", "mined-rules", "saved"])
 def test_an_adapted_model_learns_a_relation_that_only_the_target_has(write, model):
     """In both graphs r is symmetric. In the target, `back` is also the inverse of `forth`."""

@@ -25,7 +25,7 @@ def test_a_file_has_a_row_for_each_label(graph, cli, suffix):
     expected = neurosym.vectors(neurosym.train(graph(), "cp", training=TINY, out="model")).frame()
     assert (
         cli("vectors", "model", "--out", f"vectors{suffix}").out
-        == f"Wrote 60 vectors of 6 numbers to vectors{suffix}\n"
+        == f"Wrote 60 vectors of 6 numbers to vectors{suffix}.\n"
     )
     if suffix == ".parquet":
         table = pd.read_parquet("vectors.parquet").set_index("entity")

@@ -154,14 +154,20 @@ class Grounded:
         """By query, as far as one was asked: the readings that serve it, and the best of each one's group."""
         return {}
 
+    @cached_property
+    def _codes(self) -> Ids:
+        """(entities, 2 × hashes): odd numbers that follow from an entity's id, however the entities are numbered."""
+        salted = self.evidence.vocabulary.hashes[0][:, None] + np.arange(2 * self.hashes, dtype=np.uint64)
+        return np.asarray(pd.util.hash_array(salted.ravel()).view(np.int64).reshape(salted.shape) | 1)
+
     def _groups(self, query: int, rows: Ids) -> Ids:
         if not self.hashes:
             return rows
         if query not in self._leaders:
             edges, size = self.edges, len(self.evidence.vocabulary.entities)
             every = self.serving(query % edges.relations, query >= edges.relations)[1]
-            anchors = edges.sources[edges.first_source[query] : edges.first_source[query + 1]][:_SKETCHED_ANCHORS]
-            codes = np.random.default_rng(0).integers(2**62, size=(size, 2 * self.hashes)) * 2 + 1
+            anchors, codes = edges.sources[edges.first_source[query] : edges.first_source[query + 1]], self._codes
+            anchors = anchors[np.argsort(codes[anchors, 0])[:_SKETCHED_ANCHORS]]
             least, held = np.full((len(every), self.hashes), _NOTHING), np.zeros(size + 1, np.int64)
             _sketch(edges, self.readings[0][every], query, anchors, Trail.over(edges), held, codes, least)
             _, first, group = np.unique(least, axis=0, return_index=True, return_inverse=True)
