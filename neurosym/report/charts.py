@@ -111,7 +111,9 @@ def curves(
             handles += axes.plot(xs, ys, color=colour, linestyle=dash, marker=marker, markersize=4, fillstyle="none")
             if chosen:
                 is_chosen = np.isin(xs, chosen.get((title, name), []))
-                axes.plot(xs[is_chosen], ys[is_chosen], "*", color=colour, markersize=11, clip_on=False)
+                axes.plot(
+                    xs[is_chosen], ys[is_chosen], "*", color=colour, markersize=11, clip_on=False, in_layout=False
+                )
             for deviation in spread:
                 axes.vlines(xs, ys - deviation, ys + deviation, colour, linewidth=0.8)
         axes.set_ylabel(y if number % columns == 0 else "")

@@ -65,7 +65,8 @@ class Fitting:
         probe = replace(course, how=replace(how, effort=effort, time_budget=left and PROBING_SHARE * left))
         fitted = probe.trained(f"try {how.name}")
         parts = Parts.of(embedding.predictor, rules.predictor, fitted.predictor)
-        if blending.gain_from("paths", self._examples(parts, PROBED_FACTS)) < LEAST_GAIN:
+        is_telling = fitted.choices["steps"] >= PROBING_STEPS  # a time budget may have cut it short
+        if is_telling and blending.gain_from("paths", self._examples(parts, PROBED_FACTS)) < LEAST_GAIN:
             return replace(fitted, notes=(_BRIEFLY,))
         probed = time.monotonic() - began
         fitted = replace(course, how=replace(how, time_budget=left and max(left - probed, 0.001))).trained(how.name)
