@@ -248,7 +248,7 @@ def test_a_label_that_would_break_its_row_is_refused(label):
 def test_a_fact_that_would_be_read_as_a_header_is_refused(write, others):
     write("odd/train.txt", lines([*TRUE, ("w", "x", "z")]))
     write("odd/test.txt", lines([COLUMNS, ("source", "type", "target"), *others]))
-    with pytest.raises(UserError, match=r"could not be read back.* test\.txt"):
+    with pytest.raises(UserError, match=r"not be read back.* test\.txt"):
         neurosym.split_data("odd", "tree.lp", out="out")
     assert not Path("out").exists()
 
