@@ -82,12 +82,9 @@ def _bisect(values: np.ndarray, costs: np.ndarray, starts: Ids, budget: int, cho
 
 def spread(sent: Sendings, links: Links, rows: Cells, batch: int) -> tuple[Cells, Ids, Ids]:
     """The rows, followed by the new cells that are reached. And for each message, its sending and its cell."""
-    counts = links.counts[sent.bundles]
-    sendings, cells = np.repeat(np.arange(len(counts)), counts), np.empty(counts.sum(), dtype=np.int64)
-    receivers = links.receivers[
-        np.arange(len(cells)) + (links.first_link[sent.bundles + 1] - counts.cumsum())[sendings]
-    ]
-    first_message = np.append(0, counts.cumsum())[_starts(sent.queries, batch)]
+    sendings, used = spans(links.first_link[sent.bundles], links.first_link[sent.bundles + 1])
+    receivers, cells = links.receivers[used], np.empty_like(used)
+    first_message = sendings.searchsorted(_starts(sent.queries, batch))
     entities, ends = np.empty(len(rows) + len(cells) + 1, dtype=np.int64), np.empty(batch, dtype=np.int64)
     entities[: len(rows)], cell_of = rows.entities, np.full(links.size, -1, dtype=np.int32)
     first_row = _starts(rows.queries[rows.by_query], batch)
