@@ -244,11 +244,11 @@ def test_a_label_that_would_break_its_row_is_refused(label):
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("others", [[], [("w", "x", "y")]])
-def test_a_fact_that_would_be_read_as_a_header_is_refused(write, others):
+@pytest.mark.parametrize(("others", "verb"), [([], "could"), ([("w", "x", "y")], "would")])
+def test_a_fact_that_would_be_read_as_a_header_is_refused(write, others, verb):
     write("odd/train.txt", lines([*TRUE, ("w", "x", "z")]))
     write("odd/test.txt", lines([COLUMNS, ("source", "type", "target"), *others]))
-    with pytest.raises(UserError, match=r"not be read back.* test\.txt"):
+    with pytest.raises(UserError, match=rf"{verb} not be read back.* test\.txt"):
         neurosym.split_data("odd", "tree.lp", out="out")
     assert not Path("out").exists()
 

@@ -81,7 +81,7 @@ def test_each_rule_is_judged_by_itself(folder):
 
     parents = {s: o for s, r, o in parts["train"] if r == "is_a"}
     two_steps = sum(parent in parents for parent in parents.values())
-    half, whole = sorted(neurosym.Run.load("run").document().sentences[:2])
+    half, whole = neurosym.Run.load("run").document().sentences[:2]
     assert whole == f"whole learned both rules: MRR 1.00 on {len(new):,} facts that follow."
     assert half.startswith("half learned the symmetry of like but not the transitivity of is_a: MRR 0.")
     assert half.endswith(f"{sizes['is_a']:,} facts that follow. Train holds 0 of its {two_steps} one-step conclusions.")
@@ -300,6 +300,7 @@ def test_pooled_runs_keep_their_scorecards(folder):
         neurosym.compare(*folder(parts), {"lookup": knowing(parts["train"])}, out=name)
     text = neurosym.make_report(["one", "two"], "markdown")
     assert "| rule | lookup | popularity |" in text and "lookup learned 0 of 2 rules" in text
+    assert re.search(r"\| transitivity of is\\_a [^|]*\| 0\.\d+ \(0 of 1\) \|", text)
     assert re.search(r"In MRR on all that follows, lookup has .*No model beats popularity", text)
 
 
